@@ -1,0 +1,63 @@
+/**
+ * Every error code, with its class. Each interface maps the class, in one place, to an exit
+ * status or the like. Codes are stable: callers branch on them.
+ */
+const ERROR_CLASSES = {
+  bad_usage: "input",
+  file_not_found: "input",
+  file_unreadable: "input",
+  invalid_session: "input",
+  unsupported_version: "input",
+  checksum_mismatch: "input",
+  session_expired: "input",
+  limit_exceeded: "input",
+  key_required: "input",
+  invalid_key: "input",
+  wrong_key: "input",
+  sealed_file_damaged: "input",
+  unknown_format: "input",
+  invalid_input: "input",
+  no_session_in_file: "input",
+  browser_not_found: "failure",
+  browser_launch_failed: "failure",
+  browser_unreachable: "failure",
+  browser_disconnected: "failure",
+  browser_error: "failure",
+  no_display: "failure",
+  timeout: "failure",
+  cancelled: "failure",
+  write_failed: "failure",
+  disk_full: "failure",
+  state_lost: "failure",
+  internal: "failure",
+} as const satisfies Record<string, ErrorClass>;
+
+export type ErrorClass = "failure" | "input" | "logged_out" | "conflict";
+export type ErrorCode = keyof typeof ERROR_CLASSES;
+
+/** The one error type. `message` names the cause and `fix` the next step; neither holds a secret. */
+export class PspError extends Error {
+  override readonly name = "PspError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly fix: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function errorClass(code: ErrorCode): ErrorClass {
+  return ERROR_CLASSES[code];
+}
+
+/** Whether `error` carries one of these codes, PSP's own or the system's (`ENOENT`). */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

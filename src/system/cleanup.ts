@@ -1,0 +1,23 @@
+const pending = new Set<() => void>();
+let hooked = false;
+
+/**
+ * Runs `clean` (synchronously) if the process exits before the returned function withdraws it.
+ * The last resort for browsers and temporary files. The CLI turns signals into an orderly exit.
+ */
+export function onExit(clean: () => void): () => void {
+  if (!hooked) {
+    hooked = true;
+    process.once("exit", () => {
+      for (const task of [...pending].reverse()) {
+        try {
+          task();
+        } catch {
+          // The process is ending: one failed clean-up must not stop the others.
+        }
+      }
+    });
+  }
+  pending.add(clean);
+  return () => void pending.delete(clean);
+}

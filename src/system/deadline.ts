@@ -1,0 +1,29 @@
+import { PspError } from "../base/errors.js";
+
+/** Rejects with `expired()` unless `work` settles within `ms`. The work itself is not stopped. */
+export async function withDeadline<T>(work: Promise<T>, ms: number, expired: () => Error): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(expired()), ms);
+  });
+  try {
+    return await Promise.race([work, deadline]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function cancelled(): PspError {
+  return new PspError("cancelled", "The operation was cancelled.", "Run it again when you are ready.");
+}
+
+/** Rejects with `cancelled` as soon as `signal` aborts. The work itself is not stopped. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(cancelled());
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

@@ -1,0 +1,31 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** What the environment says. Entry points read it once and pass it down. */
+export interface Settings {
+  /** For finding programs and for child processes. */
+  readonly env: Environment;
+  readonly platform: NodeJS.Platform;
+  readonly userHome: string;
+  readonly pspHome: string;
+  readonly browserPath: string | undefined;
+  readonly encryptionKey: string | undefined;
+  readonly passphrase: string | undefined;
+}
+
+export function readSettings(env: Environment, platform: NodeJS.Platform = process.platform): Settings {
+  const userHome = (platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
+  // Settings files and service units do not expand `~` as a shell does.
+  const path = (value: string): string => resolve(value.replace(/^~(?=$|[\\/])/, () => userHome));
+  return {
+    env,
+    platform,
+    userHome,
+    pspHome: env.PSP_HOME ? path(env.PSP_HOME) : join(userHome, ".psp"),
+    browserPath: env.PSP_BROWSER_PATH || undefined,
+    encryptionKey: env.PSP_ENCRYPTION_KEY || undefined,
+    passphrase: env.PSP_PASSPHRASE || undefined,
+  };
+}

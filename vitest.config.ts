@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  // Node 20 has no `await using`, so it is compiled away.
+  oxc: { target: "node20" },
+  test: {
+    include: ["tests/**/*.test.ts"],
+    exclude: ["**/node_modules/**"],
+    // Most files start browsers; more than two at once only makes each slower.
+    maxWorkers: 2,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
