@@ -1,0 +1,111 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import type { Writable } from "node:stream";
+import { PspError } from "../base/errors.js";
+import { type Launcher, type LaunchOptions, type Preferences, proxyUrl } from "./options.js";
+import { lockHolder } from "./process.js";
+
+const QUIET = [
+  "--no-first-run",
+  "--no-default-browser-check",
+  "--disable-search-engine-choice-screen",
+  "--hide-crash-restore-bubble",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-default-apps",
+  "--disable-domain-reliability",
+  "--disable-sync",
+  "--disable-breakpad",
+  // Edge on Windows otherwise starts itself again, as a process that PSP does not own.
+  "--edge-skip-compat-layer-relaunch",
+];
+const FEATURES_OFF = [
+  "AutofillServerCommunication",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "Translate",
+];
+const DISABLE_FEATURES = "--disable-features=";
+const PROFILE_DIRECTORY = "--profile-directory=";
+
+export const chromiumLauncher: Launcher = {
+  protocol: "cdp",
+
+  prepare(profile, options) {
+    const args = commandLine(profile, options);
+    const [folder = "Default"] = valuesOf(PROFILE_DIRECTORY, args);
+    if (options.prefs) writePreferences(join(profile, folder), options.prefs);
+    return args;
+  },
+
+  profileHolder(profile) {
+    if (!existsSync(join(profile, "SingletonSocket"))) return undefined;
+    return lockHolder(join(profile, "SingletonLock"), (prefix) => prefix === `${hostname()}-`);
+  },
+
+  // The same URL goes to DevToolsActivePort, but in a kept profile that file may be an earlier run's.
+  endpoint: (output) => /DevTools listening on (ws:\/\/\S+)\s/.exec(output)?.[1],
+
+  async quit(child) {
+    (child.stdio[3] as Writable).write(`${JSON.stringify({ id: 1, method: "Browser.close" })}\0`);
+  },
+};
+
+function commandLine(profile: string, options: LaunchOptions): string[] {
+  const { args = [], proxy } = options;
+  const passwordStore = options.passwordStore ?? (options.userDataDir ? "system" : "basic");
+  const server = proxy && proxyUrl(proxy);
+  return [
+    `--user-data-dir=${profile}`,
+    "--remote-debugging-port=0",
+    // The browser quits when this pipe closes, so it cannot outlive PSP.
+    "--remote-debugging-pipe",
+    ...QUIET,
+    // Only the last such switch counts, so the caller's list joins this one.
+    DISABLE_FEATURES + [...FEATURES_OFF, ...valuesOf(DISABLE_FEATURES, args)].join(","),
+    ...(options.headless ? ["--headless=new"] : []),
+    ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+    ...(passwordStore === "basic" ? ["--password-store=basic", "--use-mock-keychain"] : []),
+    ...(server ? [`--proxy-server=${server.protocol}//${server.host}`] : []),
+    ...(proxy?.bypass ? [`--proxy-bypass-list=${proxy.bypass.join(";")}`] : []),
+    ...args.filter((arg) => !arg.startsWith(DISABLE_FEATURES)),
+    // The new-tab page would contact the search engine.
+    ...(args.some((arg) => /^(?:[^-]|--app=|--no-startup-window$)/.test(arg)) ? [] : ["about:blank"]),
+  ];
+}
+
+function valuesOf(prefix: string, args: readonly string[]): string[] {
+  return args.filter((arg) => arg.startsWith(prefix)).map((arg) => arg.slice(prefix.length));
+}
+
+type Tree = Record<string, unknown>;
+
+function writePreferences(folder: string, prefs: Preferences): void {
+  const file = join(folder, "Preferences");
+  const root = existsSync(file) ? readPreferences(file) : {};
+  for (const [name, value] of Object.entries(prefs)) setPreference(root, name.split("."), value);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.psp`, JSON.stringify(root), { mode: 0o600 });
+  renameSync(`${file}.psp`, file);
+}
+
+function setPreference(tree: Tree, [key = "", ...rest]: string[], value: unknown): Tree {
+  const branch = Object.hasOwn(tree, key) && tree[key] instanceof Object ? (tree[key] as Tree) : {};
+  tree[key] = rest.length > 0 ? setPreference(branch, rest, value) : value;
+  return tree;
+}
+
+function readPreferences(file: string): Tree {
+  const text = readFileSync(file, "utf8");
+  try {
+    return { ...JSON.parse(text) };
+  } catch {
+    throw new PspError(
+      "browser_launch_failed",
+      `The profile's settings in ${file} are damaged.`,
+      "Open the profile once in the browser, which repairs the file, and try again.",
+    );
+  }
+}

@@ -1,0 +1,95 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Launcher, type Preferences, type ProxyOptions, proxyUrl } from "./options.js";
+import { lockHolder } from "./process.js";
+
+const QUIET: Preferences = {
+  "app.normandy.enabled": false,
+  "app.update.disabledForTesting": true,
+  "browser.aboutwelcome.enabled": false,
+  "browser.newtabpage.enabled": false,
+  "browser.region.network.url": "",
+  "browser.region.update.enabled": false,
+  "browser.shell.checkDefaultBrowser": false,
+  "browser.startup.homepage_override.mstone": "ignore",
+  "browser.startup.page": 0,
+  "datareporting.healthreport.uploadEnabled": false,
+  "datareporting.policy.dataSubmissionEnabled": false,
+  "dom.push.connection.enabled": false,
+  "extensions.getAddons.cache.enabled": false,
+  "extensions.systemAddon.update.enabled": false,
+  "extensions.update.enabled": false,
+  "identity.fxaccounts.enabled": false,
+  "media.gmp-manager.updateEnabled": false,
+  "network.captive-portal-service.enabled": false,
+  "network.connectivity-service.enabled": false,
+  "services.settings.server": "data:,#remote-settings-dummy/v1",
+  "toolkit.telemetry.enabled": false,
+};
+const OURS = " // Set by PSP";
+
+export const firefoxLauncher: Launcher = {
+  protocol: "bidi",
+
+  prepare(profile, { prefs, proxy, headless, args = [] }) {
+    writePreferences(profile, { ...QUIET, ...(proxy && proxyPreferences(proxy)), ...prefs });
+    const mode = headless ? ["--headless"] : [];
+    return ["--profile", profile, "--no-remote", "--remote-debugging-port=0", ...mode, ...args];
+  },
+
+  profileHolder: (profile) => lockHolder(join(profile, "lock"), (prefix) => /:\+?$/.test(prefix)),
+
+  endpoint(output) {
+    const base = /WebDriver BiDi listening on (ws:\/\/\S+)\s/.exec(output)?.[1];
+    return base && `${base}/session`;
+  },
+
+  async quit(child, wsUrl) {
+    const { WebSocket } = await import("ws");
+    const socket = new WebSocket(wsUrl);
+    const send = (id: number, method: string, params: object): void =>
+      socket.send(JSON.stringify({ id, method, params }));
+    // Firefox allows one session. While another client holds it, a signal is the only way to ask.
+    const signal = (): void => void child.kill("SIGTERM");
+    socket.on("error", signal);
+    socket.once("open", () => send(1, "session.new", { capabilities: {} }));
+    socket.once("message", (reply) => {
+      if (String(reply).includes('"type":"success"')) send(2, "browser.close", {});
+      else signal();
+    });
+  },
+};
+
+/** Replaces the lines of an earlier launch, and keeps the owner's. */
+function writePreferences(profile: string, prefs: Preferences): void {
+  const file = join(profile, "user.js");
+  const lines = existsSync(file) ? readFileSync(file, "utf8").trimEnd().split("\n") : [];
+  const added = Object.entries(prefs).map(
+    ([name, value]) => `user_pref(${JSON.stringify(name)}, ${JSON.stringify(value)});${OURS}`,
+  );
+  writeFileSync(file, [...lines.filter((line) => !line.endsWith(OURS)), ...added, ""].join("\n"), {
+    mode: 0o600,
+  });
+}
+
+function proxyPreferences(proxy: ProxyOptions): Preferences {
+  const { protocol, hostname, port } = proxyUrl(proxy);
+  if (protocol === "https:") {
+    // Firefox reaches a proxy over TLS only through a configuration script.
+    const script = `function FindProxyForURL(url, host) {
+      const direct = ${JSON.stringify(proxy.bypass ?? [])}.some((pattern) => shExpMatch(host, pattern));
+      return direct ? "DIRECT" : ${JSON.stringify(`HTTPS ${hostname}:${port || 443}`)};
+    }`;
+    return { "network.proxy.type": 2, "network.proxy.autoconfig_url": `data:,${encodeURIComponent(script)}` };
+  }
+  const prefs: Record<string, string | number> = {
+    "network.proxy.type": 1,
+    "network.proxy.no_proxies_on": proxy.bypass?.join(",") ?? "",
+    "network.proxy.socks_version": protocol === "socks4:" ? 4 : 5,
+  };
+  for (const kind of protocol === "http:" ? ["http", "ssl"] : ["socks"]) {
+    prefs[`network.proxy.${kind}`] = hostname;
+    prefs[`network.proxy.${kind}_port`] = Number(port || (kind === "socks" ? 1080 : 80));
+  }
+  return prefs;
+}

@@ -1,0 +1,60 @@
+import { PspError } from "../base/errors.js";
+import type { BrowserProcess } from "./process.js";
+
+export type Preferences = Readonly<Record<string, string | number | boolean>>;
+
+export interface ProxyOptions {
+  /** Such as `http://host:3128` or `socks5://host:1080`, without credentials. */
+  readonly server: string;
+  /** Hosts to reach directly. */
+  readonly bypass?: readonly string[];
+}
+
+export interface LaunchOptions {
+  /** chrome, chromium, edge, brave or firefox. By default, any of the Chromium family. */
+  readonly browser?: string;
+  /** The program to start, in place of a search. */
+  readonly executable?: string;
+  readonly headless: boolean;
+  /** A profile to use and keep. By default a private temporary one, removed on close. */
+  readonly userDataDir?: string;
+  readonly args?: readonly string[];
+  /** Written to the profile before the start, by dotted name: `session.restore_on_startup`. */
+  readonly prefs?: Preferences;
+  readonly proxy?: ProxyOptions;
+  /**
+   * Where Chromium gets the key to its cookies: `system` is the usual keyring, and `basic` never
+   * prompts. By default `basic` for a temporary profile and `system` for a given one.
+   */
+  readonly passwordStore?: "basic" | "system";
+  /** How long the start may take: a minute by default. */
+  readonly timeoutMs?: number;
+  /** Cancels the start. It does not close a browser that has started. */
+  readonly signal?: AbortSignal;
+}
+
+/** What differs between the browser families. */
+export interface Launcher {
+  readonly protocol: "cdp" | "bidi";
+  /** Writes the preferences into the profile and returns the command line. */
+  prepare(profile: string, options: LaunchOptions): string[];
+  /** The running process that holds this profile, where its lock says so. */
+  profileHolder(profile: string): number | undefined;
+  /** The WebSocket URL, once the browser has printed it. */
+  endpoint(output: string): string | undefined;
+  /** Asks for an orderly exit, which writes the profile to disk. */
+  quit(child: BrowserProcess, wsUrl: string): Promise<void>;
+}
+
+export function proxyUrl({ server }: ProxyOptions): URL {
+  const text = server.includes("://") ? server : `http://${server}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.hostname && /^(https?|socks[45]):$/.test(url.protocol) && !url.username && !url.password)
+    return url;
+  // The address is not quoted, since it may hold a password.
+  throw new PspError(
+    "bad_usage",
+    "The proxy address is not one that a browser can be started with.",
+    "Write it as http://HOST:PORT, or with https, socks4 or socks5, and without a user name or password.",
+  );
+}
