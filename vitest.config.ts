@@ -6,6 +6,7 @@ export default defineConfig({
   test: {
     include: ["tests/**/*.test.ts"],
     exclude: ["**/node_modules/**"],
+    globalSetup: ["tests/support/build.ts"],
     // Most files start browsers; more than two at once only makes each slower.
     maxWorkers: 2,
     testTimeout: 120_000,

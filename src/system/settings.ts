@@ -10,6 +10,7 @@ export interface Settings {
   readonly platform: NodeJS.Platform;
   readonly userHome: string;
   readonly pspHome: string;
+  readonly storageDir: string;
   readonly browserPath: string | undefined;
   readonly encryptionKey: string | undefined;
   readonly passphrase: string | undefined;
@@ -19,11 +20,13 @@ export function readSettings(env: Environment, platform: NodeJS.Platform = proce
   const userHome = (platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
   // Settings files and service units do not expand `~` as a shell does.
   const path = (value: string): string => resolve(value.replace(/^~(?=$|[\\/])/, () => userHome));
+  const pspHome = env.PSP_HOME ? path(env.PSP_HOME) : join(userHome, ".psp");
   return {
     env,
     platform,
     userHome,
-    pspHome: env.PSP_HOME ? path(env.PSP_HOME) : join(userHome, ".psp"),
+    pspHome,
+    storageDir: env.PSP_STORAGE_DIR ? path(env.PSP_STORAGE_DIR) : join(pspHome, "sessions"),
     browserPath: env.PSP_BROWSER_PATH || undefined,
     encryptionKey: env.PSP_ENCRYPTION_KEY || undefined,
     passphrase: env.PSP_PASSPHRASE || undefined,

@@ -1,0 +1,52 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Assignment, except that `__proto__` is a key like any other. */
+export function setOwn(target: object, key: string, value: unknown): void {
+  if (key === "__proto__") {
+    Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+  } else {
+    (target as Record<string, unknown>)[key] = value;
+  }
+}
+
+/** A copy without the keys whose value is `undefined`, so that it equals its own JSON round trip. */
+export function defined<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined)) as T;
+}
+
+/** Writes JSON with sorted keys and no spaces, in pieces, so that a large value can be hashed. */
+export function writeCanonical(value: unknown, write: (piece: string) => void): void {
+  if (Array.isArray(value)) {
+    write("[");
+    for (let index = 0; index < value.length; index++) {
+      if (index > 0) write(",");
+      writeCanonical(value[index], write);
+    }
+    write("]");
+  } else if (isRecord(value)) {
+    let separator = "";
+    write("{");
+    for (const key of Object.keys(value).sort()) {
+      if (value[key] === undefined) continue;
+      write(`${separator}${JSON.stringify(key)}:`);
+      writeCanonical(value[key], write);
+      separator = ",";
+    }
+    write("}");
+  } else {
+    write(JSON.stringify(value) ?? "null");
+  }
+}
+
+export function canonicalJson(value: unknown): string {
+  let text = "";
+  writeCanonical(value, (piece) => {
+    text += piece;
+  });
+  return text;
+}

@@ -1,0 +1,122 @@
+import { PspError } from "./errors.js";
+
+export type LossCode =
+  | "cookie_expired"
+  | "cookie_invalid"
+  | "cookie_rejected"
+  | "cookie_evicted"
+  | "cookie_changed"
+  | "password_omitted"
+  | "entry_truncated"
+  | "key_not_extractable"
+  | "value_not_portable"
+  | "storage_unreadable"
+  | "storage_not_written"
+  | "database_blocked"
+  | "partition_unsupported"
+  | "origin_unsupported"
+  | "size_limit"
+  | "service_worker_failed"
+  | "tab_unreadable"
+  | "tab_not_restored"
+  | "passkey_not_moved"
+  | "skipped_on_request"
+  | "device_bound"
+  | "not_captured"
+  | "record_invalid"
+  | "target_cannot_hold";
+
+export type NoticeCode =
+  | "origins_incomplete"
+  | "other_contexts"
+  | "session_empty"
+  | "context_while_attached"
+  | "context_not_applied"
+  | "tabs_not_reopened"
+  | "tab_load_failed"
+  | "profile_may_lag"
+  | "launcher_setting"
+  | "value_assumed"
+  | "migrated";
+
+/** One thing that did not move. It names the thing and never holds its value. */
+export interface Loss {
+  code: LossCode;
+  subject: string;
+  reason: string;
+  fix?: string;
+}
+
+/** Something to know that is not a loss. */
+export interface Notice {
+  code: NoticeCode;
+  message: string;
+}
+
+export interface Counts {
+  cookies: number;
+  /** Origins, and partitions of them, that hold any storage. */
+  origins: number;
+  localStorage: number;
+  sessionStorage: number;
+  databases: number;
+  records: number;
+  cacheEntries: number;
+  files: number;
+  serviceWorkers: number;
+  tabs: number;
+  passkeys: number;
+}
+
+export interface Report {
+  moved: Counts;
+  losses: Loss[];
+  notices: Notice[];
+}
+
+/** A result with its report beside it. `report` is not enumerable, so it is never serialised. */
+export type Reported<T> = T & { readonly report: Report };
+
+export interface Progress {
+  /** What is being done, for a person to read. */
+  step: string;
+  done?: number;
+  total?: number;
+}
+
+export function emptyCounts(): Counts {
+  return {
+    cookies: 0,
+    origins: 0,
+    localStorage: 0,
+    sessionStorage: 0,
+    databases: 0,
+    records: 0,
+    cacheEntries: 0,
+    files: 0,
+    serviceWorkers: 0,
+    tabs: 0,
+    passkeys: 0,
+  };
+}
+
+export function emptyReport(): Report {
+  return { moved: emptyCounts(), losses: [], notices: [] };
+}
+
+export function withReport<T extends object>(value: T, report: Report): Reported<T> {
+  return Object.defineProperty(value, "report", { value: report, configurable: true }) as Reported<T>;
+}
+
+/** What `strict` does: throws `state_lost`, with the report on the error, if anything was lost. */
+export function refuseLosses(report: Report): void {
+  const [first] = report.losses;
+  if (!first) return;
+  const others = report.losses.length > 1 ? `, and ${report.losses.length - 1} more` : "";
+  const error = new PspError(
+    "state_lost",
+    `Strict mode allows no loss, and this did not move: ${first.subject}${others}.`,
+    "Deal with each loss in the report, or accept them by leaving out --strict.",
+  );
+  throw withReport(error, report);
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import type { Progress } from "../base/report.js";
+import type { Host } from "../operations/options.js";
+
+/** What a running command may use. Progress and warnings go to standard error. */
+export interface Cli extends Host {
+  readonly json: boolean;
+  /** Aborted by Ctrl-C, SIGTERM or SIGHUP, with the signal's name as its reason. */
+  readonly signal: AbortSignal;
+  onProgress(progress: Progress): void;
+  /** A line for the person, on standard error. */
+  say(text: string): void;
+  /** Prints the result now, for a command that then keeps running. Its `run` then returns nothing. */
+  ready(result: Result): void;
+}
+
+export interface Result {
+  json: unknown;
+  text: string;
+  exitCode?: number;
+  /** Standard output already carries data, so this goes to standard error. */
+  aside?: boolean;
+}
+
+/**
+ * A command only declares. `run` imports its operation when it is called, so that `psp --help`
+ * and small commands load none of the others' code.
+ */
+export interface CommandSpec<Options = never> {
+  name: string;
+  summary: string;
+  examples: string[];
+  declare(command: Command): void;
+  run(args: string[], options: Options, cli: Cli): Promise<Result | undefined>;
+  /** After a signal, how long the command may take to tidy up before the process just exits. */
+  graceMs?: number;
+}

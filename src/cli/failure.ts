@@ -1,0 +1,28 @@
+import { type ErrorClass, errorClass, PspError } from "../base/errors.js";
+import type { Report } from "../base/report.js";
+import { formatRemarks } from "./print/report.js";
+import { paragraphs } from "./print/text.js";
+import type { Terminal } from "./terminal.js";
+
+const EXIT_STATUS: Record<ErrorClass, number> = { failure: 1, input: 2, logged_out: 3, conflict: 4 };
+
+/** Prints an error and returns the exit status for it. */
+export function reportFailure(thrown: unknown, terminal: Terminal, debug: boolean): number {
+  const error = thrown instanceof PspError ? thrown : unexpected(thrown);
+  const { code, message, fix, report } = error as PspError & { report?: Report };
+  terminal.say(paragraphs(report && formatRemarks(report), `Error: ${message} [${code}]\nFix: ${fix}`));
+  for (let cause = thrown; debug && cause instanceof Error; cause = cause.cause)
+    terminal.say(cause.stack ?? "");
+  if (terminal.json) terminal.print({ json: { error: { code, message, fix }, report }, text: "" });
+  return EXIT_STATUS[errorClass(code)];
+}
+
+/** Another library's message may quote a secret, so it is shown only with --debug. */
+function unexpected(thrown: unknown): PspError {
+  const kind = thrown instanceof Error ? ((thrown as NodeJS.ErrnoException).code ?? thrown.name) : "error";
+  return new PspError(
+    "internal",
+    `PSP met an unexpected ${kind}.`,
+    "Run the command again with --debug to see where, and report it.",
+  );
+}

@@ -1,0 +1,82 @@
+#!/usr/bin/env node
+import { constants } from "node:os";
+import { Command, CommanderError } from "commander";
+import { hasCode, PspError } from "../base/errors.js";
+import { packageVersion } from "../system/version.js";
+import type { CommandSpec } from "./command.js";
+import { COMMANDS } from "./commands/index.js";
+import { reportFailure } from "./failure.js";
+import { openTerminal } from "./terminal.js";
+
+const DEFAULT_GRACE_MS = 10_000;
+
+const argv = process.argv.slice(2);
+// Read before parsing, so that even a usage error is answered in JSON. What follows `--` is not ours.
+const ownArgs = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+const interrupt = new AbortController();
+const terminal = openTerminal(ownArgs.includes("--json"), interrupt.signal);
+
+function signalStatus(): number {
+  return 128 + constants.signals[interrupt.signal.reason as NodeJS.Signals];
+}
+
+/** The first signal asks the command to tidy up and stop. A second, or a long wait, just exits. */
+function stopOnSignals(graceMs: number): void {
+  let firstAt = 0;
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(name, () => {
+      // npm and npx pass on a Ctrl-C that the terminal has already delivered.
+      if (interrupt.signal.aborted)
+        return performance.now() - firstAt > 500 ? process.exit(signalStatus()) : undefined;
+      firstAt = performance.now();
+      interrupt.abort(name);
+      setTimeout(() => process.exit(signalStatus()), graceMs).unref();
+    });
+  }
+}
+
+function register(program: Command, spec: CommandSpec): void {
+  const command = program.command(spec.name).description(spec.summary);
+  spec.declare(command);
+  command
+    .addHelpText("after", `\nExamples:\n${spec.examples.map((line) => `  ${line}`).join("\n")}`)
+    .action(async () => {
+      stopOnSignals(spec.graceMs ?? DEFAULT_GRACE_MS);
+      const result = await spec.run(command.args, command.opts() as never, terminal);
+      if (result) terminal.print(result);
+      process.exitCode = result?.exitCode ?? 0;
+    });
+}
+
+function usageError({ message }: CommanderError): PspError {
+  const command = COMMANDS.find(({ name }) => ownArgs.includes(name));
+  const cause = message.replace(/^error: (.)/, (_, first) => first.toUpperCase()).replaceAll("\n", " ");
+  return new PspError("bad_usage", cause, `See \`psp ${command ? `${command.name} ` : ""}--help\`.`);
+}
+
+// A reader that stops early, as `head` does, is no failure of ours.
+process.stdout.on("error", (error) => {
+  if (!hasCode(error, "EPIPE")) process.exitCode = 1;
+});
+
+const program = new Command("psp")
+  .description("Log in once, and use that login from any browser, tool or agent.")
+  .version(packageVersion())
+  .option("--json", "print one JSON document on standard output")
+  .option("--debug", "show stack traces")
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: () => {} })
+  .exitOverride();
+for (const spec of COMMANDS) register(program, spec);
+
+try {
+  await program.parseAsync(argv, { from: "user" });
+} catch (error) {
+  if (error instanceof CommanderError && /^commander\.(help|version)/.test(error.code)) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const failure = error instanceof CommanderError ? usageError(error) : error;
+    const status = reportFailure(failure, terminal, ownArgs.includes("--debug"));
+    process.exitCode = interrupt.signal.aborted ? signalStatus() : status;
+  }
+}

@@ -1,0 +1,1 @@
+export { PspError } from "./base/errors.js";

@@ -1,0 +1,46 @@
+import { checksumOf } from "../session/checksum.js";
+import type { Secret } from "../session/keys.js";
+import type { PSPSession } from "../session/schema.js";
+import { type SealOptions, seal } from "../session/seal.js";
+import { documentText, refuseDeepNesting } from "../session/text.js";
+import { validateSession } from "../session/validate.js";
+import { writePrivateFile } from "../system/files.js";
+import type { Host } from "./options.js";
+import { secretToSeal } from "./secrets.js";
+
+export interface WriteOptions extends Secret, Omit<SealOptions, "costs"> {
+  /** Seal the file. A `.enc` path, or any other option here, asks for the same. */
+  encrypt?: boolean;
+}
+
+export interface SessionWriter {
+  sealed: boolean;
+  write(session: PSPSession): Promise<void>;
+}
+
+/** Settles the key first, so that a missing one is found before any long work. `-` is standard output. */
+export async function prepareWriter(path: string, options: WriteOptions, host: Host): Promise<SessionWriter> {
+  const { encrypt, key, passphrase, derivation, fields } = options;
+  const sealed = Boolean(
+    encrypt || /\.enc$/i.test(path) || (key ?? passphrase ?? derivation ?? fields) !== undefined,
+  );
+  const secret = sealed ? await secretToSeal(options, host) : undefined;
+  return {
+    sealed,
+    async write(session) {
+      // Never write what could not be read back.
+      refuseDeepNesting(validateSession(session));
+      const document = secret
+        ? await seal(session, secret, { derivation, fields })
+        : { ...session, checksum: checksumOf(session) };
+      await writeOutput(path, documentText(document));
+    },
+  };
+}
+
+export async function writeOutput(path: string, text: string): Promise<void> {
+  if (path !== "-") return writePrivateFile(path, text);
+  await new Promise<void>((resolve, reject) => {
+    process.stdout.write(text, (error) => (error ? reject(error) : resolve()));
+  });
+}

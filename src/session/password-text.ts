@@ -1,0 +1,57 @@
+import { MAY_NAME_PASSWORD, namesPassword } from "./password-names.js";
+
+/**
+ * Cuts string fields that name a password out of a JSON text, and adds their names to `found`.
+ * It edits the text rather than parsing and rewriting it, which would change spacing, escapes and
+ * large numbers. A text that is not JSON comes back as it is.
+ */
+export function cutPasswordFields(text: string, found: string[]): string {
+  if (!/^\s*[[{"]/.test(text) || !MAY_NAME_PASSWORD.test(text) || !isJson(text)) return text;
+  let output = "";
+  let copied = 0;
+  for (let start = text.indexOf('"'); start !== -1; ) {
+    let end = endOfString(text, start);
+    const content: string = JSON.parse(text.slice(start, end));
+    const colon = skipSpace(text, end);
+    if (text[colon] !== ":") {
+      // State libraries keep JSON inside JSON strings.
+      const inner = cutPasswordFields(content, found);
+      if (inner !== content) {
+        output += text.slice(copied, start) + JSON.stringify(inner);
+        copied = end;
+      }
+    } else if (text[skipSpace(text, colon + 1)] === '"' && namesPassword(content)) {
+      found.push(content);
+      output += text.slice(copied, start);
+      end = endOfString(text, skipSpace(text, colon + 1));
+      const next = skipSpace(text, end);
+      // One comma goes with the field: the one after it or, for the last field, the one before.
+      if (text[next] === ",") end = skipSpace(text, next + 1);
+      else if (output.trimEnd().endsWith(",")) output = output.trimEnd().slice(0, -1);
+      copied = end;
+    }
+    start = text.indexOf('"', end);
+  }
+  return output + text.slice(copied);
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  let index = start + 1;
+  while (text[index] !== '"') index += text[index] === "\\" ? 2 : 1;
+  return index + 1;
+}
+
+function skipSpace(text: string, start: number): number {
+  let index = start;
+  while (/\s/.test(text[index] ?? "")) index++;
+  return index;
+}

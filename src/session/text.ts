@@ -1,0 +1,73 @@
+import { PspError } from "../base/errors.js";
+
+export const MAX_SESSION_BYTES = 256 * 1024 * 1024;
+export const MAX_NESTING = 256;
+
+export function tooLarge(what: string): PspError {
+  return new PspError(
+    "limit_exceeded",
+    `${what} is larger than the limit of 256 MB.`,
+    "Capture less, with --site or --origin.",
+  );
+}
+
+/** Text from a file's bytes: UTF-8, or the UTF-16 that PowerShell's `>` writes, with or without a BOM. */
+export function decodeText(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  if ((first === 0xff && second === 0xfe) || (first && second === 0))
+    return new TextDecoder("utf-16le").decode(bytes);
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second))
+    return new TextDecoder("utf-16be").decode(bytes);
+  return new TextDecoder().decode(bytes);
+}
+
+/** `JSON.parse` within the nesting limit, with an error that quotes none of the text. */
+export function parseJson(text: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text.replace(/^\uFEFF/, ""));
+  } catch (error) {
+    throw new PspError(
+      "invalid_session",
+      describeBadJson(text, (error as Error).message),
+      "Use a complete copy of the file, or capture the session again.",
+    );
+  }
+  refuseDeepNesting(value);
+  return value;
+}
+
+function describeBadJson(text: string, engineMessage: string): string {
+  if (text.trim() === "") return "The file is empty.";
+  const position = /at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(engineMessage)?.[1];
+  if (engineMessage.startsWith("Unexpected end") || Number(position) >= text.trimEnd().length) {
+    return "The file is cut short: its JSON ends too early.";
+  }
+  if (position === undefined) return "The file is not valid JSON.";
+  return `The file is not valid JSON, from line ${text.slice(0, Number(position)).split("\n").length}.`;
+}
+
+export function refuseDeepNesting(value: unknown, depth = 1): void {
+  if (typeof value !== "object" || value === null) return;
+  if (depth > MAX_NESTING) {
+    throw new PspError(
+      "limit_exceeded",
+      `The JSON is nested deeper than the limit of ${MAX_NESTING} levels.`,
+      "Check that this is a session file; PSP never writes one this deep.",
+    );
+  }
+  for (const item of Array.isArray(value) ? value : Object.values(value)) refuseDeepNesting(item, depth + 1);
+}
+
+/** A document as a file's text. What is too large to read back is refused here. */
+export function documentText(document: object): string {
+  let text: string;
+  try {
+    text = JSON.stringify(document);
+  } catch (error) {
+    throw error instanceof RangeError ? tooLarge("The session") : error;
+  }
+  if (Buffer.byteLength(text) >= MAX_SESSION_BYTES) throw tooLarge("The session");
+  // Indenting helps people read a small file, and only slows a large one.
+  return `${text.length < 1_000_000 ? JSON.stringify(document, null, 2) : text}\n`;
+}

@@ -1,0 +1,42 @@
+import type * as z from "zod";
+import { PspError } from "../base/errors.js";
+import { isRecord } from "../base/json.js";
+import { EXTENSIONS_VERSION, PROTOCOL_VERSION, type PSPSession, sessionSchema } from "./schema.js";
+
+const UPGRADE = "Upgrade PSP to the version that wrote it.";
+
+export function refuseNewerVersion(document: unknown): void {
+  if (!isRecord(document)) return;
+  const major = Number(/^(\d{1,6})\./.exec(String(document.protocolVersion))?.[1]);
+  if (major > 2) {
+    const message = `The session uses protocol version ${major}, and this PSP reads ${PROTOCOL_VERSION}.`;
+    throw new PspError("unsupported_version", message, UPGRADE);
+  }
+  const version = isRecord(document.extensions) ? document.extensions.version : undefined;
+  if (typeof version === "number" && version > EXTENSIONS_VERSION) {
+    const message = `The session uses extensions version ${version}, and this PSP reads ${EXTENSIONS_VERSION}.`;
+    throw new PspError("unsupported_version", message, UPGRADE);
+  }
+}
+
+/** Returns the same object, typed. Throws `invalid_session` or `unsupported_version`. */
+export function validateSession(document: unknown): PSPSession {
+  refuseNewerVersion(document);
+  const result = sessionSchema.safeParse(document);
+  if (result.success) return document as PSPSession;
+  throw new PspError(
+    "invalid_session",
+    `This is not a valid PSP session: ${describeIssues(result.error)}.`,
+    "Correct those fields (docs/format.md lists them all), or capture the session again.",
+  );
+}
+
+/** The first few faults by place and rule. No value is quoted. */
+export function describeIssues({ issues }: z.ZodError): string {
+  const shown = issues.slice(0, 3).map(({ path, message }) => {
+    const place = path.map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`)).join("");
+    const rule = message.endsWith("received undefined") ? "missing" : message.replace(/^Invalid \w+: /, "");
+    return `${place.replace(/^\./, "") || "the document"}: ${rule}`;
+  });
+  return shown.join("; ") + (issues.length > 3 ? `; and ${issues.length - 3} more` : "");
+}

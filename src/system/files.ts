@@ -1,0 +1,99 @@
+import { randomBytes } from "node:crypto";
+import { createReadStream, rmSync } from "node:fs";
+import { mkdir, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { hasCode, PspError } from "../base/errors.js";
+import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
+import { onExit } from "./cleanup.js";
+
+/**
+ * Writes a file that only its owner can read, making its folder if need be. A reader sees the old
+ * contents or the new, never a part, even after a crash.
+ */
+export async function writePrivateFile(path: string, data: string | Uint8Array): Promise<void> {
+  try {
+    // Renaming onto a link or a device (/dev/stdout, a named pipe) would replace it.
+    const existing = await stat(path).catch(() => undefined);
+    if (existing && !existing.isFile()) return await writeFile(path, data);
+    await replaceFile(existing ? await realpath(path) : path, data);
+  } catch (error) {
+    throw writeError(path, error);
+  }
+}
+
+async function replaceFile(path: string, data: string | Uint8Array): Promise<void> {
+  const folder = dirname(path);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const temporary = join(folder, `.psp-${randomBytes(8).toString("hex")}.tmp`);
+  const forget = onExit(() => rmSync(temporary, { force: true }));
+  try {
+    const file = await open(temporary, "wx", 0o600);
+    try {
+      await file.writeFile(data);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, path);
+    await syncFolder(folder);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  } finally {
+    forget();
+  }
+}
+
+/** Makes a rename durable. Windows and some network file systems cannot sync a folder. */
+export async function syncFolder(folder: string): Promise<void> {
+  try {
+    const handle = await open(folder, "r");
+    await handle.sync().finally(() => handle.close());
+  } catch (error) {
+    if (!hasCode(error, "EPERM", "EACCES", "EISDIR", "EINVAL", "ENOTSUP")) throw error;
+  }
+}
+
+export function writeError(path: string, cause: unknown): PspError {
+  if (cause instanceof PspError) return cause;
+  if (hasCode(cause, "ENOSPC", "EDQUOT", "EFBIG")) {
+    const message = `There is no room on the disk for ${path}. Any earlier file there is unchanged.`;
+    return new PspError("disk_full", message, "Free some space, or write to another disk.", { cause });
+  }
+  const message = `Could not write ${path}: ${systemReason(cause)}.`;
+  return new PspError("write_failed", message, "Choose a file in a folder that you can write to.", { cause });
+}
+
+/** A file's bytes, up to the size limit of a session. */
+export async function readLimitedFile(path: string): Promise<Buffer> {
+  try {
+    if ((await stat(path)).size > MAX_SESSION_BYTES) throw tooLarge(path);
+    return await readLimited(createReadStream(path, { highWaterMark: 1 << 22 }), path);
+  } catch (cause) {
+    if (cause instanceof PspError) throw cause;
+    if (hasCode(cause, "ENOENT", "ENOTDIR")) {
+      throw new PspError("file_not_found", `There is no file at ${path}.`, "Check the path.", { cause });
+    }
+    const message = `Could not read ${path}: ${systemReason(cause)}.`;
+    throw new PspError("file_unreadable", message, "Give the path of a file that you can read.", { cause });
+  }
+}
+
+export async function readLimited(stream: AsyncIterable<Buffer>, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MAX_SESSION_BYTES) throw tooLarge(name);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function systemReason(error: unknown): string {
+  if (hasCode(error, "EACCES", "EPERM")) return "permission was denied";
+  if (hasCode(error, "EISDIR")) return "it is a folder";
+  if (hasCode(error, "EROFS")) return "the disk is read-only";
+  if (hasCode(error, "ENOTDIR", "EEXIST")) return "part of the path is not a folder";
+  return `the system answered ${(error as NodeJS.ErrnoException).code ?? "with an unknown error"}`;
+}
