@@ -49,7 +49,9 @@ function register(program: Command, spec: CommandSpec): void {
 }
 
 function usageError({ message }: CommanderError): PspError {
-  const command = COMMANDS.find(({ name }) => ownArgs.includes(name));
+  const command = Object.values(COMMANDS)
+    .flat()
+    .find(({ name }) => ownArgs.includes(name));
   const cause = message.replace(/^error: (.)/, (_, first) => first.toUpperCase()).replaceAll("\n", " ");
   return new PspError("bad_usage", cause, `See \`psp ${command ? `${command.name} ` : ""}--help\`.`);
 }
@@ -66,8 +68,12 @@ const program = new Command("psp")
   .option("--debug", "show stack traces")
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: () => {} })
+  .helpCommand(false)
   .exitOverride();
-for (const spec of COMMANDS) register(program, spec);
+for (const [heading, specs] of Object.entries(COMMANDS)) {
+  program.commandsGroup(heading);
+  for (const spec of specs) register(program, spec);
+}
 
 try {
   await program.parseAsync(argv, { from: "user" });

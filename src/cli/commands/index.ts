@@ -1,6 +1,11 @@
 import type { CommandSpec } from "../command.js";
-import { diff } from "./diff.js";
-import { inspect } from "./inspect.js";
+import { BROWSER_COMMANDS } from "./browser/index.js";
+import { FILE_COMMANDS } from "./files/index.js";
+import { NAMED_COMMANDS } from "./named/index.js";
 
-/** In the order that `psp --help` lists them. */
-export const COMMANDS: CommandSpec[] = [inspect, diff];
+/** By heading, in the order that `psp --help` lists them. */
+export const COMMANDS: Record<string, CommandSpec[]> = {
+  "Browsers:": BROWSER_COMMANDS,
+  "Files:": FILE_COMMANDS,
+  "Named sessions:": NAMED_COMMANDS,
+};

@@ -1,8 +1,8 @@
-import { PspError } from "../../base/errors.js";
-import type { Change } from "../../session/diff.js";
-import type { CommandSpec } from "../command.js";
-import { type ReadFlags, readFlags } from "../flags.js";
-import { plural } from "../print/text.js";
+import { PspError } from "../../../base/errors.js";
+import type { Change } from "../../../session/diff.js";
+import type { CommandSpec } from "../../command.js";
+import { type ReadFlags, readFlags } from "../../flags.js";
+import { plural } from "../../print/text.js";
 
 const SIGNS = { added: "+", removed: "-", changed: "~" };
 
@@ -16,8 +16,8 @@ export const diff: CommandSpec<ReadFlags & { reveal?: boolean }> = {
       .argument("<b>", "the later session")
       .option("--reveal", "show secret values too"),
   async run([a = "", b = ""], options, cli) {
-    const { resolveSession } = await import("../../operations/resolve-session.js");
-    const { diffSessions } = await import("../../session/diff.js");
+    const { resolveSession } = await import("../../../operations/resolve-session.js");
+    const { diffSessions } = await import("../../../session/diff.js");
     const load = (reference: string): ReturnType<typeof resolveSession> =>
       resolveSession(reference, options, cli).catch((error: unknown) => {
         // With two inputs, an error has to say which one it is about.

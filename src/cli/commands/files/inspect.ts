@@ -1,8 +1,8 @@
-import type { CommandSpec } from "../command.js";
-import { type ReadFlags, readFlags } from "../flags.js";
-import { formatDescription } from "../print/description.js";
-import { formatRemarks } from "../print/report.js";
-import { paragraphs } from "../print/text.js";
+import type { CommandSpec } from "../../command.js";
+import { type ReadFlags, readFlags } from "../../flags.js";
+import { formatDescription } from "../../print/description.js";
+import { formatRemarks } from "../../print/report.js";
+import { paragraphs } from "../../print/text.js";
 
 export const inspect: CommandSpec<ReadFlags & { reveal?: boolean }> = {
   name: "inspect",
@@ -13,8 +13,8 @@ export const inspect: CommandSpec<ReadFlags & { reveal?: boolean }> = {
       .argument("<session>", "the session to show")
       .option("--reveal", "show secret values too"),
   async run([reference = ""], options, cli) {
-    const { resolveSession } = await import("../../operations/resolve-session.js");
-    const { describeSession } = await import("../../session/describe.js");
+    const { resolveSession } = await import("../../../operations/resolve-session.js");
+    const { describeSession } = await import("../../../session/describe.js");
     const { session, sealed, report } = await resolveSession(reference, options, cli);
     const description = describeSession(session, options);
     return {
