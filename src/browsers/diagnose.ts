@@ -17,7 +17,7 @@ export function noDisplay({ title }: InstalledBrowser): PspError {
 
 export function profileInUse({ title }: InstalledBrowser, profile: string, pid?: number): PspError {
   return new PspError(
-    "browser_launch_failed",
+    "profile_in_use",
     `The profile ${profile} is in use by another ${title}${pid ? ` (process ${pid})` : ""}.`,
     "Close that browser, which may be on another computer or in a container, or use another profile.",
   );

@@ -108,7 +108,7 @@ function usualPlaces(name: BrowserName, { env, platform, userHome }: Settings): 
 }
 
 /** Newest first, in the layout of @puppeteer/browsers: chrome/PLATFORM-VERSION/ARCHIVE/PROGRAM. */
-function chromeForTesting({ pspHome, platform }: Settings): string[] {
+export function chromeForTesting({ pspHome, platform }: Settings): string[] {
   const mac = "Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing";
   const program = platform === "darwin" ? mac : platform === "win32" ? "chrome.exe" : "chrome";
   return subfolders(join(pspHome, "browsers", "chrome"))

@@ -44,7 +44,8 @@ const OUTPUT_CHARS = 16_384;
 
 /**
  * Starts a browser with a debugging endpoint on a free loopback port. Throws `browser_not_found`,
- * `no_display`, `browser_launch_failed`, `timeout` or `cancelled`, and then leaves nothing behind.
+ * `no_display`, `profile_in_use`, `browser_launch_failed`, `timeout` or `cancelled`, and then
+ * leaves nothing behind.
  */
 export async function launchBrowser(options: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> {
   if (options.signal?.aborted) throw cancelled();

@@ -71,25 +71,28 @@ export async function widgetState(plant?: string) {
       request.onsuccess = request.oncomplete = () => resolve(request.result);
       request.onerror = () => reject(request.error);
     });
+  if (plant) await fetch("/set-partitioned");
+  const state = { cookie: await (await fetch("/echo")).text(), local: null as string | null, record: null };
+  try {
+    state.local = localStorage.getItem("widget");
+  } catch (error: any) {
+    // With partitioning off, a private context denies third-party frames all storage.
+    if (error.name === "SecurityError") return state;
+    throw error;
+  }
   if (plant) {
-    await fetch("/set-partitioned");
     localStorage.setItem("widget", plant);
     const opening = indexedDB.open("widget", 1);
     opening.onupgradeneeded = () => opening.result.createObjectStore("values").put(plant, "token");
     (await done(opening)).close();
-  }
-  let record = null;
-  if ((await indexedDB.databases()).some(({ name }) => name === "widget")) {
+  } else if ((await indexedDB.databases()).some(({ name }) => name === "widget")) {
     const db = await done(indexedDB.open("widget"));
-    if (db.objectStoreNames.contains("values"))
-      record = await done(db.transaction("values").objectStore("values").get("token"));
+    if (db.objectStoreNames.contains("values")) {
+      state.record = (await done(db.transaction("values").objectStore("values").get("token"))) ?? null;
+    }
     db.close();
   }
-  return {
-    cookie: await (await fetch("/echo")).text(),
-    local: localStorage.getItem("widget"),
-    record: record ?? null,
-  };
+  return state;
 }
 
 /** Has a new frame at `url` evaluate `expression`, which gives JSON text. */

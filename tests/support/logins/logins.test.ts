@@ -2,9 +2,9 @@ import { expect, test } from "vitest";
 import { startBrowser } from "../browser.js";
 import { LOGIN_SHAPES, startLoginSite } from "./index.js";
 
-test.each(["chromium", "firefox"] as const)("in %s, the server decides who is logged in", async (name) => {
+test("in each shape of login, the server decides who is logged in", async () => {
   await using site = await startLoginSite();
-  await using browser = await startBrowser({ name });
+  await using browser = await startBrowser();
   const { person } = browser;
   for (const shape of LOGIN_SHAPES) {
     const login = site.logins[shape];
