@@ -17,6 +17,10 @@ const QUIET = [
   "--disable-domain-reliability",
   "--disable-sync",
   "--disable-breakpad",
+  // Two requests escape the switches above: components on demand, and the list of Google accounts,
+  // which would carry the profile's Google cookies.
+  "--component-updater=url-source=data:",
+  '--gaia-config-contents={"urls":{"list_accounts_url":{"url":"data:,"}}}',
   // Edge on Windows otherwise starts itself again, as a process that PSP does not own.
   "--edge-skip-compat-layer-relaunch",
 ];

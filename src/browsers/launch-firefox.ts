@@ -30,6 +30,8 @@ const OURS = " // Set by PSP";
 
 export const firefoxLauncher: Launcher = {
   protocol: "bidi",
+  // A release build ignores services.settings.server without the first.
+  env: { MOZ_REMOTE_SETTINGS_DEVTOOLS: "1", MOZ_CRASHREPORTER_DISABLE: "1" },
 
   prepare(profile, { prefs, proxy, headless, args = [] }) {
     writePreferences(profile, { ...QUIET, ...(proxy && proxyPreferences(proxy)), ...prefs });
@@ -49,7 +51,8 @@ export const firefoxLauncher: Launcher = {
     const socket = new WebSocket(wsUrl);
     const send = (id: number, method: string, params: object): void =>
       socket.send(JSON.stringify({ id, method, params }));
-    // Firefox allows one session. While another client holds it, a signal is the only way to ask.
+    // Firefox allows one session. While another client holds it, only a signal is left, and
+    // that skips the last write to the profile.
     const signal = (): void => void child.kill("SIGTERM");
     socket.on("error", signal);
     socket.once("open", () => send(1, "session.new", { capabilities: {} }));

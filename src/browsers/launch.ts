@@ -33,7 +33,10 @@ export interface LaunchedBrowser extends AsyncDisposable {
   readonly userDataDir: string;
   /** Resolves when the browser has ended, for whatever reason. */
   readonly exited: Promise<BrowserExit>;
-  /** Asks the browser to quit, ends whatever is left, and removes a temporary profile. */
+  /**
+   * Asks the browser to quit, ends whatever is left, and removes a temporary profile.
+   * End any BiDi session first, or Firefox cannot be asked and its latest writes may be lost.
+   */
   close(): Promise<void>;
 }
 
@@ -86,11 +89,10 @@ async function start(
   try {
     const holder = launcher.profileHolder(profile);
     if (holder) throw profileInUse(browser, profile, holder);
-    child = await spawnBrowser(
-      browser.executable,
-      launcher.prepare(profile, options),
-      browserEnv(settings.env),
-    );
+    child = await spawnBrowser(browser.executable, launcher.prepare(profile, options), {
+      ...browserEnv(settings.env),
+      ...launcher.env,
+    });
   } catch (error) {
     destroy();
     throw error;

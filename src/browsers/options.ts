@@ -36,6 +36,8 @@ export interface LaunchOptions {
 /** What differs between the browser families. */
 export interface Launcher {
   readonly protocol: "cdp" | "bidi";
+  /** Added to the browser's environment. */
+  readonly env?: Readonly<Record<string, string>>;
   /** Writes the preferences into the profile and returns the command line. */
   prepare(profile: string, options: LaunchOptions): string[];
   /** The running process that holds this profile, where its lock says so. */

@@ -57,7 +57,7 @@ const pairOf = ({ name, value }: JarCookie) => (name ? `${name}=${value}` : valu
 
 export function setCookie(cookie: JarCookie) {
   return [
-    `${cookie.name}=${cookie.value}`,
+    pairOf(cookie),
     `Path=${cookie.path}`,
     cookie.domain.startsWith(".") && `Domain=${cookie.domain}`,
     cookie.expires > 0 && `Expires=${new Date(cookie.expires * 1000).toUTCString()}`,

@@ -33,12 +33,12 @@ test("Chromium holds all the kinds over HTTPS", async () => {
   expect((await site.check(browser.person)).missing).toEqual([]);
 });
 
-test("Firefox holds all but a cookie's priority, across two BiDi sessions", async () => {
+test("Firefox holds all but two kinds of cookie, across two BiDi sessions", async () => {
   await using site = await startKindsSite();
   await using browser = await startBrowser({ name: "firefox" });
   await site.plant(browser.person);
   await browser.person.disconnect();
-  expect((await site.check(browser.person)).missing).toEqual(["cookie: priority"]);
+  expect((await site.check(browser.person)).missing).toEqual(["cookie: nameless", "cookie: priority"]);
 });
 
 test("a Playwright context holds all but partitioned storage, which Playwright turns off", async () => {
