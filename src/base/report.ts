@@ -34,6 +34,7 @@ export type NoticeCode =
   | "context_not_applied"
   | "tabs_not_reopened"
   | "tab_load_failed"
+  | "expiry_capped"
   | "profile_may_lag"
   | "launcher_setting"
   | "value_assumed"

@@ -1,13 +1,11 @@
+export { plural } from "../../base/words.js";
+
 /** Sites choose the names that PSP prints, so control characters are shown, never sent to the terminal. */
 export function printable(text: string): string {
   return text.replace(
     /[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
-}
-
-export function plural(count: number, one: string, many: string = `${one}s`): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? one : many}`;
 }
 
 /** Rows as aligned columns. A very wide cell pushes its own row along, not every row. */

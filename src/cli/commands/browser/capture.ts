@@ -1,0 +1,54 @@
+import type { CaptureRequest } from "../../../operations/capture-to.js";
+import type { CommandSpec } from "../../command.js";
+import { positiveNumber, repeatable, type SealFlags, sealFlags } from "../../flags.js";
+import { formatReport } from "../../print/report.js";
+import { type TargetFlags, targetFlags, targetOf } from "./target-flags.js";
+
+type Flags = TargetFlags &
+  SealFlags &
+  Pick<CaptureRequest, "output" | "name" | "ttl" | "maxFilesMb" | "strict" | "force"> & {
+    site?: string[];
+    origin?: string[];
+    tag?: string[];
+  };
+
+export const capture: CommandSpec<Flags> = {
+  name: "capture",
+  summary: "Save the logins of a browser",
+  examples: [
+    "psp capture --browser chrome --profile Default --output session.psp.json",
+    "psp capture --browser-url http://127.0.0.1:9222 --site example.com --output session.psp.enc",
+    "psp capture --browser firefox --site example.com --name work",
+  ],
+  declare(command) {
+    targetFlags(command)
+      .option("-o, --output <file>", "the file to write, or - for standard output")
+      .option("--name <name>", "the session's name; without --output it is saved in the store")
+      .option("--tag <tag>", "a tag for the session (repeatable)", repeatable)
+      .option("--site <host>", "keep only this site and its subdomains (repeatable)", repeatable)
+      .option("--origin <url>", "read the storage of just this origin (repeatable)", repeatable)
+      .option("--ttl <time>", "how long the session lasts, or never (default: 30d)")
+      .option(
+        "--max-files-mb <n>",
+        "CacheStorage and OPFS to take from each origin (default: 32)",
+        positiveNumber,
+      )
+      .option("--strict", "fail, and write nothing, if anything cannot be captured")
+      .option("--force", "replace an earlier save even if this capture holds no login");
+    sealFlags(command);
+  },
+  async run(_args, { site: sites, origin: origins, tag: tags, ...flags }, cli) {
+    const target = targetOf(flags);
+    const { captureTo } = await import("../../../operations/capture-to.js");
+    const { signal, onProgress } = cli;
+    const saved = await captureTo(target, { ...flags, sites, origins, tags, signal, onProgress }, cli);
+    const { name, output, sealed, report } = saved;
+    const file = output === "-" ? "standard output" : output;
+    const place = file === undefined ? "the store" : `${file}${sealed ? " (sealed)" : ""}`;
+    return {
+      json: saved,
+      text: formatReport(`Captured ${JSON.stringify(name)} to ${place}:`, report),
+      aside: output === "-",
+    };
+  },
+};

@@ -1,0 +1,108 @@
+import type { Protocol } from "devtools-protocol";
+import type { Notice } from "../../base/report.js";
+import { webOrigin } from "../../session/storage-key.js";
+import { type BrowserInfo, type ContextSettings, type Driver, STUB_PATH } from "../driver.js";
+import { getCookies, setCookies } from "./cookies.js";
+import { emulate, onEveryPage, setPermissions } from "./emulation.js";
+import { listStorageKeys } from "./origins.js";
+import { OwnPages } from "./pages.js";
+import type { BrowserSession } from "./session.js";
+import { serveStubs } from "./stubs.js";
+import { newTab, siteTab } from "./tabs.js";
+
+/** Drives one context of a Chromium browser: the default one unless an id is given. It owns `browser`. */
+export async function cdpDriver(browser: BrowserSession, contextId?: string): Promise<Driver> {
+  const [version, { browserContextIds }] = await Promise.all([
+    browser.send("Browser.getVersion"),
+    browser.send("Target.getBrowserContexts"),
+  ]).catch(async (error: unknown) => {
+    await browser.close();
+    throw error;
+  });
+  // Targets report an id for the default context too, but most methods do not accept that id.
+  const ownId = contextId !== undefined && browserContextIds.includes(contextId) ? contextId : undefined;
+  const inContext = (id = ""): boolean =>
+    contextId === undefined ? !browserContextIds.includes(id) : id === contextId;
+  const pages = new OwnPages(browser, ownId);
+  const isSiteTab = ({ type, subtype, url, targetId }: Protocol.Target.TargetInfo): boolean =>
+    type === "page" &&
+    !subtype &&
+    webOrigin(url) !== undefined &&
+    !url.endsWith(STUB_PATH) &&
+    !pages.owns(targetId);
+  let forNewTabs: ContextSettings = {};
+
+  return {
+    closed: browser.closed,
+    getCookies: (losses) => getCookies(browser, ownId, losses),
+    setCookies: (cookies) => setCookies(browser, ownId, cookies),
+    listStorageKeys: () => listStorageKeys(pages, ownId === undefined),
+
+    async describe() {
+      const { targetInfos } = await browser.send("Target.getTargets");
+      const elsewhere = targetInfos.filter(
+        (target) => isSiteTab(target) && !inContext(target.browserContextId),
+      );
+      const notices = contextId === undefined && elsewhere.length > 0 ? [otherContexts(elsewhere)] : [];
+      return { ...identify(version), product: version.product, notices };
+    },
+
+    async listTabs() {
+      const { targetInfos } = await browser.send("Target.getTargets");
+      const tabs = targetInfos.filter((target) => isSiteTab(target) && inContext(target.browserContextId));
+      return tabs.map((tab) => siteTab(browser, tab, targetInfos));
+    },
+
+    async openStubPage() {
+      const { session, close } = await pages.open("hidden");
+      return { visit: (await serveStubs(browser, session)).visit, close };
+    },
+
+    async openTab() {
+      const page = await pages.open("tab");
+      return newTab(
+        browser,
+        page,
+        async () => void (await emulate(page.session, forNewTabs, version.userAgent)),
+      );
+    },
+
+    async applyContext(settings, stayAttached) {
+      const { adopt } = browser;
+      if (!stayAttached || !adopt) {
+        // Permissions are left out: on detaching, the browser would also drop those that other clients set.
+        const { permissions: _, ...rest } = settings;
+        forNewTabs = rest;
+        return { reach: "tabs", applied: Object.keys(rest) as (keyof ContextSettings)[] };
+      }
+      const trial = await pages.open("hidden");
+      const applied = await emulate(trial.session, settings, version.userAgent).finally(trial.close);
+      if (settings.permissions && (await setPermissions(browser, ownId, settings.permissions)))
+        applied.push("permissions");
+      await onEveryPage({ ...browser, adopt }, inContext, (session) =>
+        emulate(session, settings, version.userAgent),
+      );
+      return { reach: "attached", applied };
+    },
+
+    async close() {
+      await pages.closeAll();
+      await browser.close();
+    },
+  };
+}
+
+function identify({ product, userAgent }: Protocol.Browser.GetVersionResponse): Pick<BrowserInfo, "source"> {
+  return {
+    source: { type: /\bEdg\//.test(`${product} ${userAgent}`) ? "edge" : "chrome", captureMethod: "cdp" },
+  };
+}
+
+function otherContexts(tabs: Protocol.Target.TargetInfo[]): Notice {
+  const byContext = new Map(tabs.map(({ browserContextId, url }) => [browserContextId, webOrigin(url)]));
+  const list = [...byContext].map(([id, origin]) => `${id} (showing ${origin})`).join(", ");
+  return {
+    code: "other_contexts",
+    message: `The browser has other contexts with logins of their own, which were left alone: ${list}. Choose one with --context-id ID.`,
+  };
+}

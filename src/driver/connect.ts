@@ -1,0 +1,29 @@
+import { PspError } from "../base/errors.js";
+import { connectCdp } from "./cdp/connect.js";
+import { cdpDriver } from "./cdp/driver.js";
+import type { Driver } from "./driver.js";
+import { discoverEndpoint, parseBrowserUrl } from "./endpoint.js";
+import type { ConnectOptions } from "./socket.js";
+
+export interface DriverOptions extends ConnectOptions {
+  /** A browser context other than the default one. */
+  contextId?: string;
+}
+
+/** A driver for the browser at an `http:` debugging address or a `ws:` endpoint. */
+export async function connectDriver(address: string, options: DriverOptions = {}): Promise<Driver> {
+  const browser = await connectCdp(await discoverEndpoint(parseBrowserUrl(address), options), options);
+  const { contextId } = options;
+  if (contextId !== undefined) {
+    const { browserContextIds: ids } = await browser.send("Target.getBrowserContexts");
+    if (!ids.includes(contextId)) {
+      await browser.close();
+      const fix =
+        ids.length > 0
+          ? `Use one of: ${ids.join(", ")}.`
+          : "Leave it out: this browser has only its default context.";
+      throw new PspError("bad_usage", "The browser has no context with that id.", fix);
+    }
+  }
+  return cdpDriver(browser, contextId);
+}

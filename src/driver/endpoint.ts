@@ -1,0 +1,65 @@
+import { get as httpGet } from "node:http";
+import { get as httpsGet } from "node:https";
+import { PspError } from "../base/errors.js";
+import { cancelled } from "../system/deadline.js";
+import { CONNECT_TIMEOUT_MS, type ConnectOptions, networkReason, unreachable } from "./socket.js";
+
+const MAX_REPLY_BYTES = 65_536;
+
+/** Takes a URL, `host:port`, or a bare port. */
+export function parseBrowserUrl(address: string): URL {
+  const text = address.trim().replace(/^\d+$/, "127.0.0.1:$&");
+  const full = text.includes("://") ? text : `http://${text}`;
+  if (URL.canParse(full) && /^(http|ws)s?:/i.test(full)) return new URL(full);
+  // The address is not quoted, since it may carry a token.
+  throw new PspError(
+    "bad_usage",
+    "The browser's address is not an http or ws URL.",
+    "Give it as http://127.0.0.1:9222, or as the ws:// URL that the browser printed.",
+  );
+}
+
+/** The browser's WebSocket URL, asked of `/json/version` unless `url` is already one. */
+export async function discoverEndpoint(url: URL, options: ConnectOptions): Promise<URL> {
+  if (url.protocol.startsWith("ws")) return url;
+  const question = new URL(url);
+  question.pathname = `${url.pathname.replace(/\/(json(\/version)?\/?)?$/, "")}/json/version`;
+  const { status, body } = await fetchText(question, options);
+  const advertised = /"webSocketDebuggerUrl"\s*:\s*("[^"]+")/.exec(body)?.[1];
+  if (status !== 200 || !advertised || !URL.canParse(JSON.parse(advertised))) {
+    throw unreachable(url, `the server there is not a debugging endpoint (HTTP ${status} for /json/version)`);
+  }
+  // Behind a tunnel or in a container, the browser does not know the address that reaches it.
+  const { pathname, search } = new URL(JSON.parse(advertised));
+  const endpoint = new URL(url);
+  endpoint.protocol = url.protocol.replace("http", "ws");
+  endpoint.pathname = pathname;
+  endpoint.search = search || url.search;
+  endpoint.hash = "";
+  return endpoint;
+}
+
+/** Not `fetch`, which refuses some ports and takes longer to load than the request does. */
+function fetchText(url: URL, options: ConnectOptions): Promise<{ status?: number; body: string }> {
+  const { headers, signal, timeoutMs = CONNECT_TIMEOUT_MS } = options;
+  return new Promise((resolve, reject) => {
+    const fail = (error: unknown): void =>
+      reject(signal?.aborted ? cancelled() : unreachable(url, networkReason(error)));
+    const get = url.protocol === "https:" ? httpsGet : httpGet;
+    const request = get(url, { headers, signal, agent: false }, (response) => {
+      let body = "";
+      response
+        .setEncoding("utf8")
+        .on("error", fail)
+        .on("end", () => resolve({ status: response.statusCode, body }));
+      response.on("data", (chunk: string) => {
+        body += chunk;
+        if (body.length <= MAX_REPLY_BYTES) return;
+        resolve({ status: response.statusCode, body: "" });
+        request.destroy();
+      });
+    });
+    const timer = setTimeout(() => request.destroy(new Error("timed out")), timeoutMs);
+    request.on("error", fail).on("close", () => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,112 @@
+import { access, constants } from "node:fs/promises";
+import { dirname } from "node:path";
+import { hasCode, PspError } from "../base/errors.js";
+import { plural } from "../base/words.js";
+import { findBrowser, installedBrowsers } from "../browsers/find.js";
+import { launchBrowser } from "../browsers/launch.js";
+import { connectDriver } from "../driver/connect.js";
+import { NEUTRAL_KEY } from "../driver/stub-route.js";
+import { rawKey } from "../session/keys.js";
+import { unlessAborted } from "../system/deadline.js";
+import type { Settings } from "../system/settings.js";
+import type { Host, TaskOptions } from "./options.js";
+
+export interface Finding {
+  check: string;
+  status: "ok" | "warning" | "failed";
+  detail: string;
+  fix?: string;
+}
+
+type Outcome = Omit<Finding, "check">;
+
+/** Checks this machine, and a browser: the one at `browserUrl`, or else one that it starts. */
+export async function doctor(
+  options: TaskOptions & { browserUrl?: string },
+  { settings }: Host,
+): Promise<Finding[]> {
+  const { browserUrl, signal } = options;
+  const checks: Record<string, () => Outcome | Promise<Outcome>> = {
+    Node: checkNode,
+    Browsers: () => checkInstalled(settings, browserUrl === undefined),
+    Connection: () =>
+      browserUrl === undefined ? checkLaunch(settings, signal) : checkBrowser(browserUrl, signal),
+    Key: () => checkKey(settings),
+    Store: () => checkFolder(settings.storageDir),
+  };
+  const findings: Finding[] = [];
+  for (const [check, run] of Object.entries(checks)) {
+    options.onProgress?.({ step: `Checking: ${check}` });
+    try {
+      findings.push({ check, ...(await run()) });
+    } catch (error) {
+      if (!(error instanceof PspError) || error.code === "cancelled") throw error;
+      findings.push({ check, status: "failed", detail: error.message, fix: error.fix });
+    }
+  }
+  return findings;
+}
+
+function checkNode(): Outcome {
+  const detail = process.versions.node;
+  const [major = 0, minor = 0] = detail.split(".").map(Number);
+  if (major > 20 || (major === 20 && minor >= 19)) return { status: "ok", detail };
+  return { status: "failed", detail, fix: "Install Node 20.19 or newer." };
+}
+
+function checkInstalled(settings: Settings, needed: boolean): Outcome {
+  if (needed) findBrowser(settings);
+  const found = installedBrowsers(settings).map(({ title, executable }) => `${title} (${executable})`);
+  return { status: "ok", detail: found.join(", ") || "none installed here" };
+}
+
+async function checkLaunch(settings: Settings, signal: AbortSignal | undefined): Promise<Outcome> {
+  await using browser = await launchBrowser({ headless: true, signal }, settings);
+  return await checkBrowser(browser.wsUrl, signal);
+}
+
+/** Tries the two things that capture rests on: listing origins, and running in a stub page. */
+async function checkBrowser(address: string, signal: AbortSignal | undefined): Promise<Outcome> {
+  const driver = await connectDriver(address, { signal });
+  const work = async (): Promise<Outcome> => {
+    const { product, notices } = await driver.describe();
+    const { complete } = await driver.listStorageKeys();
+    const frame = await (await driver.openStubPage()).visit(NEUTRAL_KEY);
+    await frame?.call("readWebStorage", "localStorage");
+    const detail = `${product} answers, with ${plural((await driver.getCookies([])).length, "cookie")}`;
+    if (!complete) {
+      return {
+        status: "warning",
+        detail: `${detail}, but cannot list its origins`,
+        fix: "Name them with --origin when you capture.",
+      };
+    }
+    return notices[0] ? { status: "warning", detail, fix: notices[0].message } : { status: "ok", detail };
+  };
+  return unlessAborted(work(), signal).finally(() => driver.close());
+}
+
+function checkKey({ encryptionKey, passphrase }: Settings): Outcome {
+  if (encryptionKey !== undefined && rawKey(encryptionKey))
+    return { status: "ok", detail: "PSP_ENCRYPTION_KEY is valid" };
+  return {
+    status: "ok",
+    detail: passphrase ? "PSP_PASSPHRASE is set" : "none set; sealing a file asks for a passphrase",
+  };
+}
+
+async function checkFolder(folder: string): Promise<Outcome> {
+  for (let path = folder; ; path = dirname(path)) {
+    try {
+      await access(path, constants.W_OK);
+      return { status: "ok", detail: `${folder} can be ${path === folder ? "written" : "made"}` };
+    } catch (error) {
+      if (hasCode(error, "ENOENT") && path !== dirname(path)) continue;
+      return {
+        status: "failed",
+        detail: `${path} cannot be written`,
+        fix: "Set PSP_HOME or PSP_STORAGE_DIR to a folder of your own.",
+      };
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { emptyCounts, type Report, refuseLosses } from "../base/report.js";
+import { refuseExpired } from "../session/expiry.js";
+import { openTarget } from "./open-target.js";
+import type { Host } from "./options.js";
+import type { LoadedSession } from "./read-session.js";
+import { checkRestoreOptions, type RestoreOptions, writeDriver } from "./restore-driver.js";
+import type { Target } from "./target.js";
+
+/** The report. Its two other members matter only with `keepAttached`, and are not enumerable. */
+export interface Restored extends Report {
+  detach(): Promise<void>;
+  /** Resolves once PSP is no longer attached, as when the browser closes. */
+  readonly detached: Promise<void>;
+}
+
+export async function restore(
+  target: Target,
+  loaded: Pick<LoadedSession, "session" | "report">,
+  options: RestoreOptions,
+  host: Host,
+): Promise<Restored> {
+  checkRestoreOptions(options);
+  if (!options.allowExpired) refuseExpired(loaded.session);
+  const report = {
+    moved: emptyCounts(),
+    losses: [...loaded.report.losses],
+    notices: [...loaded.report.notices],
+  };
+  const driver = await openTarget(target, options, host);
+  let stay = false;
+  try {
+    await writeDriver(driver, loaded.session, options, report);
+    if (options.strict) refuseLosses(report);
+    stay = options.keepAttached ?? false;
+  } finally {
+    if (!stay) await driver.close();
+  }
+  const members = { detach: { value: () => driver.close() }, detached: { value: driver.closed } };
+  return Object.defineProperties(report, members) as Restored;
+}

@@ -1,0 +1,145 @@
+// What the drivers may ask of the code in a page. Node imports this file too, so it names no DOM
+// type. Everything crosses as JSON text, which carries lone surrogates and `__proto__` keys intact.
+
+export type Entry = { key: string; value: string };
+export type Headers = [string, string][];
+export type WebStorageName = "localStorage" | "sessionStorage";
+export type Kind = "localStorage" | "indexedDB" | "cacheStorage" | "opfs" | "serviceWorkers";
+
+export interface StoreSchema {
+  name: string;
+  keyPath: string | string[] | null;
+  autoIncrement: boolean;
+  indexes: { name: string; keyPath: string | string[]; unique: boolean; multiEntry: boolean }[];
+  /** The next key that the store would generate. */
+  nextKey?: number;
+}
+
+export interface DatabaseSchema {
+  name: string;
+  version: number;
+  stores: StoreSchema[];
+}
+
+export interface EncodedRecord {
+  key: unknown;
+  value: unknown;
+}
+
+export interface CacheEntry {
+  request: { url: string; headers: Headers };
+  response: { status: number; statusText: string; headers: Headers; base64: string };
+}
+
+export interface FileEntry {
+  path: string;
+  type: "file" | "directory";
+  base64?: string;
+}
+
+export interface Worker {
+  scope: string;
+  scriptURL: string;
+  state: "installing" | "installed" | "activating" | "activated" | "redundant";
+  updateViaCache?: "imports" | "all" | "none";
+}
+
+export type Permissions = Record<string, "granted" | "denied">;
+
+/** One piece of an origin's state. Records and cache entries follow their database or cache. */
+export type Part =
+  | { type: "localStorage"; entries: Entry[] }
+  | { type: "database"; schema: DatabaseSchema }
+  | { type: "records"; store: string; records: EncodedRecord[] }
+  | { type: "cache"; name: string }
+  | { type: "cacheEntry"; entry: CacheEntry }
+  | { type: "file"; file: FileEntry }
+  | { type: "worker"; worker: Worker }
+  | { type: "permissions"; permissions: Permissions }
+  | { type: "unportable"; name: string; what: string }
+  | { type: "tooLarge"; kind: Kind; name: string }
+  | { type: "failed"; kind: Kind; name?: string; error: string };
+
+export interface ReadOptions {
+  /** For CacheStorage and OPFS together. */
+  maxFileBytes: number;
+  permissions: boolean;
+}
+
+export interface PageContext {
+  userAgent: string;
+  locale: string;
+  timezoneId: string;
+  colorScheme: "light" | "dark";
+  viewport?: {
+    width: number;
+    height: number;
+    deviceScaleFactor: number;
+    isMobile: boolean;
+    hasTouch: boolean;
+    isLandscape: boolean;
+  };
+  geolocation?: { latitude: number; longitude: number; accuracy: number };
+}
+
+/** Something that was not written, by its place in the request and the error's name. */
+export interface Refusal {
+  index: number;
+  error: string;
+}
+
+export interface SiteGroup {
+  /** `etld:SITE`, or `origin:ORIGIN` for a host with no registrable domain. */
+  groupingKey: string;
+  origins: { origin: string; isPartitioned: boolean; usage: number; hasPermissionSettings: boolean }[];
+}
+
+export interface Bucket {
+  storageKey: string;
+  name: string;
+  used: boolean;
+}
+
+export interface PageApi {
+  /** The first call starts the reading, and each call gives the next parts until `done`. */
+  readArea(options: ReadOptions): Promise<{ parts: Part[]; done: boolean }>;
+  readWebStorage(name: WebStorageName): Entry[];
+  writeWebStorage(request: { name: WebStorageName; entries: Entry[] }): Refusal[];
+  /** Makes the database empty, with this schema. Records under `keep` stay if they are there. */
+  prepareDatabase(request: {
+    schema: DatabaseSchema;
+    keep: { store: string; key: unknown }[];
+  }): Promise<void>;
+  /** With `ifAbsent`, a record that is already there is left as it is. */
+  putRecords(request: { store: string; records: EncodedRecord[]; ifAbsent?: boolean }): Promise<Refusal[]>;
+  /** Closes the database, and returns how many records each store now holds. */
+  finishDatabase(): Promise<{ store: string; count: number }[]>;
+  writeCache(request: { name: string; entries: CacheEntry[] }): Promise<Refusal[]>;
+  writeFiles(files: FileEntry[]): Promise<Refusal[]>;
+  registerWorker(worker: Worker): Promise<void>;
+  readContext(): Promise<PageContext>;
+  /** Adds an iframe to a stub page and waits for it to load. */
+  embed(url: string): Promise<void>;
+  listSites(): Promise<SiteGroup[]>;
+  listBuckets(): Promise<Bucket[]>;
+}
+
+export type PageMethod = keyof PageApi;
+
+/** The longest text in one message. Chromium closes the socket on a very large one. */
+export const MAX_PIECE = 8 * 1024 * 1024;
+
+/** The answer to a call. A long one is fetched with the `piece` call, `pieces` times. */
+export type Answer = { value?: unknown } | { error: string } | { long: number; pieces: number };
+
+/** Splits a text, never inside a surrogate pair, which some transports would replace. */
+export function toPieces(text: string): string[] {
+  const pieces: string[] = [];
+  for (let start = 0; start < text.length; ) {
+    let end = start + MAX_PIECE;
+    if ((text.charCodeAt(end - 1) & 0xfc00) === 0xd800) end -= 1;
+    pieces.push(text.slice(start, end));
+    start = end;
+  }
+  return pieces;
+}

@@ -1,0 +1,78 @@
+import type { EncodedRecord, Part } from "./api.js";
+import { errorName, within } from "./errors.js";
+import { valueEncoder } from "./host-values.js";
+import { openExisting, result, schemaOf } from "./idb.js";
+
+const FIRST_BATCH = 50;
+const MAX_BATCH = 1000;
+const COUNTER_TIMEOUT_MS = 10_000;
+
+export async function* readDatabases(): AsyncGenerator<Part> {
+  const names = (await indexedDB.databases()).map(({ name }) => name ?? "");
+  for (const name of names.sort()) {
+    let database: IDBDatabase | undefined;
+    try {
+      database = await openExisting(name);
+      if (database) yield* readDatabase(database);
+    } catch (error) {
+      yield { type: "failed", kind: "indexedDB", name, error: errorName(error) };
+    } finally {
+      database?.close();
+    }
+  }
+}
+
+async function* readDatabase(database: IDBDatabase): AsyncGenerator<Part> {
+  const schema = schemaOf(database);
+  for (const store of schema.stores) {
+    if (store.autoIncrement)
+      store.nextKey = await within(COUNTER_TIMEOUT_MS, nextKey(database, store.name), "BlockedError");
+  }
+  yield { type: "database", schema };
+
+  for (const { name } of schema.stores) {
+    const encoder = valueEncoder();
+    let size = FIRST_BATCH;
+    let batch = fetchBatch(database, name, size);
+    for (let more = true; more; ) {
+      const [keys, values] = await batch;
+      more = keys.length === size;
+      size = Math.min(size * 4, MAX_BATCH);
+      // The browser reads the next batch while this one is encoded and sent.
+      if (more) batch = fetchBatch(database, name, size, keys.at(-1));
+      const records = keys.map(
+        (key, index): EncodedRecord => ({ key: encoder.encode(key), value: encoder.encode(values[index]) }),
+      );
+      await encoder.finish();
+      if (records.length > 0) yield { type: "records", store: name, records };
+    }
+    for (const what of new Set(await encoder.finish())) {
+      yield { type: "unportable", name: `IndexedDB ${database.name}/${name}`, what };
+    }
+  }
+}
+
+function fetchBatch(
+  database: IDBDatabase,
+  name: string,
+  size: number,
+  after?: IDBValidKey,
+): Promise<[IDBValidKey[], unknown[]]> {
+  const store = database.transaction(name).objectStore(name);
+  const range = after === undefined ? null : IDBKeyRange.lowerBound(after, true);
+  return Promise.all([result(store.getAllKeys(range, size)), result(store.getAll(range, size))]);
+}
+
+/** No API shows the key counter, so this adds a record and takes it back by aborting. */
+function nextKey(database: IDBDatabase, name: string): Promise<number | undefined> {
+  return new Promise((resolve) => {
+    const transaction = database.transaction(name, "readwrite");
+    const request = transaction.objectStore(name).add({});
+    let next: number | undefined;
+    request.onsuccess = () => {
+      next = request.result as number;
+      transaction.abort();
+    };
+    transaction.onabort = () => resolve(next);
+  });
+}

@@ -1,0 +1,24 @@
+import type { Bucket, SiteGroup } from "./api.js";
+
+// These run in Chromium's own pages, whose interfaces are private and may change in any release.
+
+/** In chrome://settings: the origins with localStorage or permissions, partitioned ones too. */
+export async function listSites(): Promise<SiteGroup[]> {
+  const bridge = "chrome://resources/js/cr.js";
+  const { addWebUiListener, sendWithPromise } = await import(bridge);
+  const listed = new Promise<SiteGroup[]>((resolve) => addWebUiListener("onStorageListFetched", resolve));
+  await sendWithPromise("getAllSites");
+  return listed;
+}
+
+/** In chrome://quota-internals: the storage keys with IndexedDB, caches, files or workers. */
+export async function listBuckets(): Promise<Bucket[]> {
+  const proxy = "chrome://quota-internals/quota_internals_browser_proxy.js";
+  const { QuotaInternalsBrowserProxy } = await import(proxy);
+  const { entries } = await QuotaInternalsBrowserProxy.getInstance().retrieveBucketsTable();
+  return entries.map(({ storageKey, name, usage }: { storageKey: string; name: string; usage: bigint }) => ({
+    storageKey,
+    name,
+    used: usage > 0,
+  }));
+}

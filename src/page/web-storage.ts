@@ -1,0 +1,25 @@
+import type { Entry, Refusal, WebStorageName } from "./api.js";
+import { errorName } from "./errors.js";
+
+// Only the methods are used: as properties, keys such as `length` and `__proto__` are hidden.
+
+export function readWebStorage(name: WebStorageName): Entry[] {
+  const storage = window[name];
+  const keys = Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "");
+  return keys.sort().flatMap((key) => {
+    const value = storage.getItem(key);
+    return value === null ? [] : { key, value };
+  });
+}
+
+export function writeWebStorage({ name, entries }: { name: WebStorageName; entries: Entry[] }): Refusal[] {
+  const storage = window[name];
+  return entries.flatMap(({ key, value }, index) => {
+    try {
+      storage.setItem(key, value);
+      return storage.getItem(key) === value ? [] : { index, error: "NotKeptError" };
+    } catch (error) {
+      return { index, error: errorName(error) };
+    }
+  });
+}

@@ -1,0 +1,165 @@
+import { PspError } from "../base/errors.js";
+import { defined } from "../base/json.js";
+import { emptyReport, type Progress, type Report } from "../base/report.js";
+import type { ContextSettings, Driver } from "../driver/driver.js";
+import { NEUTRAL_KEY } from "../driver/stub-route.js";
+import type { PageContext } from "../page/api.js";
+import type { PSPCoverage, PSPPasskey, StorageKey } from "../session/schema.js";
+import type { Scope } from "../session/scope.js";
+import { holdsData, type State } from "../session/state.js";
+import { keyLabel, keyOf, uniqueKeys, webOrigin } from "../session/storage-key.js";
+import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
+import { eachKey } from "./each-key.js";
+import { partitionLoss } from "./failures.js";
+import { findKeys } from "./find-keys.js";
+import { type AreaReading, readArea } from "./read-area.js";
+import { readTab } from "./read-tabs.js";
+
+export interface CapturePlan {
+  scope: Scope;
+  /** Read just these origins, in place of a search. */
+  origins?: string[];
+  /** Read these too, even if the browser does not list them: an emptied origin is then seen to be empty. */
+  alsoRead?: StorageKey[];
+  maxFileBytes: number;
+  passkeys?: boolean;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** What a source held, before it becomes a session. */
+export interface Captured {
+  state: State;
+  context: ContextSettings;
+  coverage: PSPCoverage;
+  report: Report;
+}
+
+/** Reads a browser context without contacting any site or changing anything in it. */
+export async function captureState(driver: Driver, plan: CapturePlan): Promise<Captured> {
+  const { scope, onProgress } = plan;
+  const report = emptyReport();
+  const origins = plan.origins?.map(requireOrigin);
+  const named = (url: string): boolean => origins?.includes(webOrigin(url) ?? "") ?? true;
+
+  onProgress?.({ step: "Finding origins" });
+  const openTabs = (await driver.listTabs()).filter(({ url }) => scope.hasUrl(url) && named(url));
+  const [tabs, found] = await Promise.all([
+    Promise.all(openTabs.map((tab) => readTab(tab, (key) => scope.hasKey(key) && named(key.origin)))),
+    origins?.map((origin) => ({ origin })) ?? findKeys(driver, scope, report),
+  ]);
+  report.losses.push(...tabs.flatMap(({ loss }) => loss ?? []));
+
+  const keys = uniqueKeys([...found, ...tabs.flatMap((tab) => tab.keys), ...(plan.alsoRead ?? [])]);
+  const inTabs = tabs.flatMap(({ context }) => context ?? []);
+  const { readings, stubContext } = await readAreas(
+    driver,
+    keys.filter(scope.hasKey),
+    inTabs.length === 0,
+    plan,
+    report,
+  );
+
+  // Cookies come last, since they are what a live site changes most often.
+  const cookieLosses: Report["losses"] = [];
+  const cookies = (await driver.getCookies(cookieLosses)).filter(scope.hasCookie);
+  // These do not say which site they are of, and another site's names must stay out of a scoped report.
+  report.losses.push(
+    ...cookieLosses.filter(({ subject }) => scope.sites?.some((site) => subject.includes(site)) ?? true),
+  );
+  await reportDeviceBound(driver, scope, report);
+
+  const permitted = readings.filter(({ permissions }) => Object.keys(permissions).length > 0);
+  return {
+    report,
+    state: {
+      cookies,
+      areas: readings.map(({ area }) => area).filter(holdsData),
+      tabs: tabs.map(({ tab }) => tab),
+      passkeys: plan.passkeys ? await readPasskeys(driver, scope, report) : [],
+    },
+    context: defined({
+      ...(inTabs[0] ?? stubContext),
+      geolocation: inTabs.find(({ geolocation }) => geolocation)?.geolocation,
+      permissions:
+        permitted.length > 0
+          ? Object.fromEntries(permitted.map(({ area, permissions }) => [area.origin, permissions]))
+          : undefined,
+    }),
+    coverage: defined({
+      cookies: true,
+      tabs: origins === undefined && tabs.every(({ loss }) => !loss),
+      sites: scope.sites,
+      storage: readings.map(({ area, kinds }) => ({ ...keyOf(area), kinds })),
+    }),
+  };
+}
+
+async function readAreas(
+  driver: Driver,
+  keys: StorageKey[],
+  needContext: boolean,
+  { maxFileBytes, onProgress }: CapturePlan,
+  report: Report,
+): Promise<{ readings: AreaReading[]; stubContext?: PageContext }> {
+  const readings = new Map<StorageKey, AreaReading>();
+  let stubContext: PageContext | undefined;
+  let received = 0;
+  await eachKey(driver, keys.length === 0 && needContext ? [NEUTRAL_KEY] : keys, {
+    progress: (done) => onProgress?.({ step: "Reading storage, origin", done: done + 1, total: keys.length }),
+    async work(frame, key) {
+      // A stub is not shown, so it has no viewport worth keeping.
+      if (needContext) stubContext ??= { ...(await frame.call("readContext")), viewport: undefined };
+      if (key === NEUTRAL_KEY) return;
+      const options = { maxFileBytes, permissions: key.topLevelSite === undefined };
+      const step = `Reading ${keyLabel(key)}, record`;
+      readings.set(key, await readArea(frame, key, options, (done) => onProgress?.({ step, done })));
+      received += frame.received;
+      if (received > MAX_SESSION_BYTES) throw tooLarge("This browser's storage");
+    },
+    failed(key, cause) {
+      const subject = key === NEUTRAL_KEY ? "the browser context" : `storage of ${keyLabel(key)}`;
+      report.losses.push(
+        cause
+          ? { code: "storage_unreadable", subject, reason: `It could not be read: ${cause}.` }
+          : partitionLoss(subject),
+      );
+    },
+  });
+  const inOrder = keys.flatMap((key) => readings.get(key) ?? []);
+  for (const { losses } of inOrder) for (const loss of losses) report.losses.push(loss);
+  return { readings: inOrder, stubContext };
+}
+
+async function reportDeviceBound(driver: Driver, scope: Scope, report: Report): Promise<void> {
+  for (const site of new Set((await driver.deviceBoundSites?.()) ?? [])) {
+    if (!scope.hasDomain(new URL(site).hostname)) continue;
+    report.losses.push({
+      code: "device_bound",
+      subject: `the login to ${site}`,
+      reason:
+        "It is renewed with a key that cannot leave this device, so a copy of its cookies soon stops working.",
+      fix: "Keep a profile for it: `psp login NAME URL --keep-profile`.",
+    });
+  }
+}
+
+async function readPasskeys(driver: Driver, scope: Scope, report: Report): Promise<PSPPasskey[]> {
+  if (driver.passkeys) return (await driver.passkeys.read()).filter(({ rpId }) => scope.hasDomain(rpId));
+  report.losses.push({
+    code: "passkey_not_moved",
+    subject: "passkeys",
+    reason:
+      "Only a Playwright context gives up its virtual passkeys, and real ones never leave their device.",
+  });
+  return [];
+}
+
+function requireOrigin(text: string): string {
+  const origin = webOrigin(text.trim());
+  if (origin) return origin;
+  throw new PspError(
+    "bad_usage",
+    `${JSON.stringify(text)} is not an origin.`,
+    "Give its scheme too, as in https://example.com.",
+  );
+}

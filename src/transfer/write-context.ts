@@ -1,0 +1,48 @@
+import type { Report } from "../base/report.js";
+import { listed } from "../base/words.js";
+import type { ContextSettings, Driver } from "../driver/driver.js";
+
+const NAMES: Record<keyof ContextSettings, string> = {
+  userAgent: "user agent",
+  viewport: "viewport",
+  locale: "locale",
+  timezoneId: "time zone",
+  colorScheme: "colour scheme",
+  geolocation: "geolocation",
+  permissions: "permissions",
+};
+
+/** Applies the browser context, and says how long it lasts: no browser stores these settings. */
+export async function writeContext(
+  driver: Driver,
+  settings: ContextSettings,
+  stayAttached: boolean,
+  report: Report,
+): Promise<void> {
+  const held = (Object.keys(NAMES) as (keyof ContextSettings)[]).filter(
+    (name) => settings[name] !== undefined,
+  );
+  if (held.length === 0) return;
+  const { reach, applied } = await driver.applyContext(settings, stayAttached);
+  const words = (names: (keyof ContextSettings)[]): string => listed(names.map((name) => NAMES[name]));
+
+  if (reach === "tabs") {
+    const advice = stayAttached
+      ? "This connection can put them on reopened tabs only."
+      : "To hold them on every tab, pass --keep-attached.";
+    const message = `The session's browser settings (${words(held)}) last only while PSP stays attached. ${advice}`;
+    report.notices.push({ code: "context_while_attached", message });
+    return;
+  }
+  if (reach === "attached" && applied.length > 0) {
+    const message = `The session's browser settings (${words(held.filter((name) => applied.includes(name)))}) are on every tab, and last only while PSP stays attached.`;
+    report.notices.push({ code: "context_while_attached", message });
+  }
+  const refused = held.filter((name) => !applied.includes(name));
+  if (refused.length > 0) {
+    report.notices.push({
+      code: "context_not_applied",
+      message: `This browser kept its own ${words(refused)}.`,
+    });
+  }
+}

@@ -1,0 +1,102 @@
+import type { Loss, Report } from "../base/report.js";
+import { plural } from "../base/words.js";
+import type { Driver } from "../driver/driver.js";
+import {
+  cookieHost,
+  cookieId,
+  cookieLabel,
+  cookieProblem,
+  isCookieExpired,
+  isSessionCookie,
+} from "../session/cookies.js";
+import type { PSPCookie } from "../session/schema.js";
+import { registrableDomain, siteOf } from "../session/site.js";
+import { webOrigin } from "../session/storage-key.js";
+
+// Browsers evict without a word, from a little above these counts down to about them.
+const CROWDED_SITE = 140;
+const CROWDED_JAR = 2900;
+const EXPIRY_SLACK_S = 60;
+
+/** Sets the cookies, then reads the jar back: only that shows what a browser refused or evicted. */
+export async function writeCookies(driver: Driver, cookies: PSPCookie[], report: Report): Promise<void> {
+  const { losses } = report;
+  const lose = (cookie: PSPCookie, code: Loss["code"], reason: string): void => {
+    losses.push({ code, subject: cookieLabel(cookie), reason });
+  };
+  const wanted = new Map<string, PSPCookie>();
+  for (const cookie of cookies.map(asBrowsersKeepIt)) {
+    // Setting an expired cookie would delete a live one of the same name.
+    if (isCookieExpired(cookie)) lose(cookie, "cookie_expired", "It has expired.");
+    else wanted.set(cookieId(cookie), cookie);
+  }
+  if (wanted.size === 0) return;
+
+  const before = await driver.getCookies([]);
+  await driver.setCookies([...wanted.values()]);
+  const jar = await driver.getCookies([]);
+  const byId = new Map(jar.map((cookie) => [cookieId(cookie), cookie]));
+  const isCrowded = crowding(jar);
+
+  let capped = 0;
+  for (const [id, cookie] of wanted) {
+    // Not every browser records whether a partition has a cross-site ancestor.
+    const kept = byId.get(id) ?? byId.get(cookieId({ ...cookie, hasCrossSiteAncestor: undefined }));
+    if (kept?.value === cookie.value) {
+      report.moved.cookies += 1;
+      const changed = changedAttributes(cookie, kept);
+      if (changed.length > 0)
+        lose(
+          cookie,
+          "cookie_changed",
+          `It arrived, but the browser did not keep its ${changed.join(" and ")}.`,
+        );
+      if (!isSessionCookie(kept) && (cookie.expires ?? 0) > (kept.expires ?? 0) + EXPIRY_SLACK_S) capped += 1;
+      continue;
+    }
+    const problem = cookieProblem(cookie);
+    if (problem) lose(cookie, "cookie_invalid", problem);
+    else if (isCrowded(cookie))
+      lose(cookie, "cookie_evicted", "The browser dropped it to stay within its limit on cookies.");
+    else lose(cookie, "cookie_rejected", "The browser did not accept it.");
+  }
+  for (const cookie of before) {
+    const id = cookieId(cookie);
+    if (byId.has(id) || wanted.has(id) || !isCrowded(cookie)) continue;
+    lose(cookie, "cookie_evicted", "It was already in the browser, which dropped it to make room.");
+  }
+  if (capped > 0) {
+    const message = `The browser shortened the life of ${plural(capped, "cookie")} to its limit of about 400 days.`;
+    report.notices.push({ code: "expiry_capped", message });
+  }
+}
+
+/** Files from other tools name partitions by origin, and put a dot before addresses. */
+function asBrowsersKeepIt(cookie: PSPCookie): PSPCookie {
+  const top = cookie.partitionKey && webOrigin(cookie.partitionKey);
+  const domain = cookie.domain.toLowerCase().replace(/^\.(?=localhost$|[\d.]+$|\[)/, "");
+  return { ...cookie, domain, partitionKey: top ? siteOf(top) : cookie.partitionKey };
+}
+
+function crowding(jar: PSPCookie[]): (cookie: PSPCookie) => boolean {
+  const site = (cookie: PSPCookie): string => registrableDomain(cookieHost(cookie));
+  let counts: Map<string, number> | undefined;
+  return (cookie) => {
+    if (!counts) {
+      counts = new Map();
+      for (const name of jar.map(site)) counts.set(name, (counts.get(name) ?? 0) + 1);
+    }
+    return jar.length >= CROWDED_JAR || (counts.get(site(cookie)) ?? 0) >= CROWDED_SITE;
+  };
+}
+
+function changedAttributes(wanted: PSPCookie, kept: PSPCookie): string[] {
+  const attributes: Record<string, (cookie: PSPCookie) => unknown> = {
+    HttpOnly: (cookie) => cookie.httpOnly,
+    Secure: (cookie) => cookie.secure,
+    SameSite: (cookie) => (cookie.sameSiteUnspecified ? undefined : cookie.sameSite),
+    priority: (cookie) => cookie.priority ?? "Medium",
+    lifetime: isSessionCookie,
+  };
+  return Object.entries(attributes).flatMap(([name, read]) => (read(wanted) === read(kept) ? [] : name));
+}
