@@ -1,23 +1,29 @@
-import { emptyReport, type Report } from "../base/report.js";
+import { isUtf8 } from "node:buffer";
+import { basename } from "node:path";
+import { PspError } from "../base/errors.js";
+import { emptyReport } from "../base/report.js";
+import { AGENT_BROWSER_KEY, decryptState } from "../formats/agent-browser.js";
+import { parseText } from "../formats/detect.js";
+import { type Imported, type InputOptions, readAnyFormat } from "../formats/read.js";
 import type { Secret } from "../session/keys.js";
-import { type ParseOptions, parseSession } from "../session/parse.js";
-import type { PSPSession } from "../session/schema.js";
+import { note } from "../session/loose.js";
 import { isSealed, parseSealed, unseal } from "../session/seal.js";
-import { decodeText, parseJson } from "../session/text.js";
+import { countState, stateOf } from "../session/state.js";
+import { decodeText } from "../session/text.js";
 import { readLimited, readLimitedFile } from "../system/files.js";
 import type { Host } from "./options.js";
 import { secretToOpen } from "./secrets.js";
 
-export interface ReadOptions extends ParseOptions, Secret {}
+export interface ReadOptions
+  extends Pick<InputOptions, "ignoreChecksum" | "from" | "url" | "allowEmpty">,
+    Secret {}
 
-export interface LoadedSession {
-  session: PSPSession;
+/** `report` holds what reading itself lost or assumed. */
+export interface LoadedSession extends Imported {
   sealed: boolean;
-  /** What reading itself lost or assumed. */
-  report: Report;
 }
 
-/** Reads a session file, clear or sealed. The path `-` is standard input. */
+/** Reads a session file in any format, clear or sealed. The path `-` is standard input. */
 export async function readSessionFile(
   path: string,
   options: ReadOptions,
@@ -25,9 +31,58 @@ export async function readSessionFile(
 ): Promise<LoadedSession> {
   const bytes =
     path === "-" ? await readLimited(process.stdin, "Standard input") : await readLimitedFile(path);
-  const document = parseJson(decodeText(bytes));
-  if (!isSealed(document))
-    return { session: parseSession(document, options), sealed: false, report: emptyReport() };
-  const secret = await secretToOpen(parseSealed(document), options, host);
-  return { session: await unseal(document, secret, options), sealed: true, report: emptyReport() };
+  const name = path === "-" ? undefined : basename(path).replace(/(?<=.)(\.(psp|json|txt|har|enc))+$/i, "");
+  const text = decodeText(bytes);
+  const readsAsText = isUtf8(bytes) || /^[\s\x20-\x7e]{24}/.test(text);
+  const opened = readsAsText ? undefined : openAgentBrowserFile(bytes, path, options, host);
+  if (opened !== undefined) return { ...(await load(opened, options, host, name)), sealed: true };
+  // Neither UTF-8 nor UTF-16, which always has zero bytes here: an older Windows editor saved it.
+  if (isUtf8(bytes) || bytes.includes(0)) return load(text, options, host, name);
+  const loaded = await load(new TextDecoder("windows-1252").decode(bytes), options, host, name);
+  note(loaded.report, "value_assumed", "The file is not UTF-8, so it was read as Windows-1252.");
+  return loaded;
+}
+
+/** Reads a session that is in memory, as an object or as text, in any format. */
+export function readSessionValue(value: unknown, options: ReadOptions, host: Host): Promise<LoadedSession> {
+  return load(value, options, host);
+}
+
+async function load(
+  value: unknown,
+  options: ReadOptions,
+  host: Host,
+  defaultName?: string,
+): Promise<LoadedSession> {
+  const document = typeof value === "string" ? parseText(value) : value;
+  const { ignoreChecksum, from, url, allowEmpty } = options;
+  if (!isSealed(document)) {
+    return {
+      ...readAnyFormat(document, { ignoreChecksum, from, url, allowEmpty, defaultName }),
+      sealed: false,
+    };
+  }
+  const session = await unseal(document, await secretToOpen(parseSealed(document), options, host), options);
+  return {
+    session,
+    sealed: true,
+    format: "psp",
+    report: { ...emptyReport(), moved: countState(stateOf(session)) },
+  };
+}
+
+/** Such a file has no header, so only its name, or a key that opens it, tells it from other binary data. */
+function openAgentBrowserFile(
+  bytes: Buffer,
+  path: string,
+  { from }: ReadOptions,
+  host: Host,
+): string | undefined {
+  const secret = host.settings.env[AGENT_BROWSER_KEY];
+  const text = secret ? decryptState(bytes, secret) : undefined;
+  if (text !== undefined || !(from === "agent-browser" || /\.enc$/i.test(path))) return text;
+  const fix = `Set ${AGENT_BROWSER_KEY} to the key that agent-browser used.`;
+  throw secret
+    ? new PspError("wrong_key", "The key does not open this agent-browser file, or the file is damaged.", fix)
+    : new PspError("key_required", "This looks like a file that agent-browser encrypted.", fix);
 }

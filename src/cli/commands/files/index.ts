@@ -1,5 +1,6 @@
 import type { CommandSpec } from "../../command.js";
+import { convert } from "./convert.js";
 import { diff } from "./diff.js";
 import { inspect } from "./inspect.js";
 
-export const FILE_COMMANDS: CommandSpec[] = [inspect, diff];
+export const FILE_COMMANDS: CommandSpec[] = [convert, inspect, diff];

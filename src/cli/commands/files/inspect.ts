@@ -15,11 +15,15 @@ export const inspect: CommandSpec<ReadFlags & { reveal?: boolean }> = {
   async run([reference = ""], options, cli) {
     const { resolveSession } = await import("../../../operations/resolve-session.js");
     const { describeSession } = await import("../../../session/describe.js");
-    const { session, sealed, report } = await resolveSession(reference, options, cli);
+    const { session, sealed, format, report } = await resolveSession(reference, options, cli);
     const description = describeSession(session, options);
     return {
-      json: { ...description, sealed, losses: report.losses, notices: report.notices },
-      text: paragraphs(formatDescription(description, sealed), formatRemarks(report)),
+      json: { ...description, format, sealed, losses: report.losses, notices: report.notices },
+      text: paragraphs(
+        formatDescription(description, sealed),
+        format !== "psp" && `Read from the ${format} format.`,
+        formatRemarks(report),
+      ),
     };
   },
 };

@@ -1,0 +1,109 @@
+import { PspError } from "../base/errors.js";
+import { emptyReport, type Report, type Reported, withReport } from "../base/report.js";
+import { knownContext } from "../session/create.js";
+import { parseSession } from "../session/parse.js";
+import type { PSPSession } from "../session/schema.js";
+import { type BrowserUseState, browserUse } from "./browser-use.js";
+import { type CdpCookie, cdp } from "./cdp.js";
+import { detect } from "./detect.js";
+import type { Writer } from "./format.js";
+import type { OutsideFormat } from "./names.js";
+import { type PlaywrightOptions, toPlaywrightOptions } from "./playwright/options.js";
+import { type PlaywrightState, playwright } from "./playwright/state.js";
+import { type PuppeteerCookie, puppeteer } from "./puppeteer.js";
+import { type ImportOptions, readAnyFormat } from "./read.js";
+import { type SeleniumCookie, selenium } from "./selenium.js";
+import { type SkyvernState, skyvern } from "./skyvern.js";
+import { type StagehandCookie, stagehand } from "./stagehand.js";
+import { writeFormat } from "./write.js";
+
+// The converter functions of the specification's section 4. Each result has a `.report`.
+
+/** Takes the tool's own value, or its JSON text. Throws a PspError if that is not the tool's state. */
+type Importer = (state: object | string, options?: ImportOptions) => Reported<PSPSession>;
+type Exporter<Output> = (session: PSPSession) => Reported<Output>;
+
+function importer(from: OutsideFormat): Importer {
+  return (state, options) => {
+    if (state instanceof Promise) {
+      throw new PspError("bad_usage", `The ${from} state is still a promise.`, "Await it first.");
+    }
+    // A browser that has stored nothing yet is no mistake, so it gets a notice and not an error.
+    const { session, report } = readAnyFormat(state, { ...options, from, allowEmpty: true });
+    return withReport(session, report);
+  };
+}
+
+/** A session in memory is its holder's to edit, so its checksum is not held against it. */
+function checked(session: PSPSession, report: Report): PSPSession {
+  return parseSession(session, { ignoreChecksum: true }, report);
+}
+
+function exporter<Output extends object>(writer: Writer<Output>): Exporter<Output> {
+  return (session) => {
+    const report = emptyReport();
+    return withReport(writeFormat(checked(session, report), writer, report).output, report);
+  };
+}
+
+export const playwrightToPSP: Importer = importer("playwright");
+export const puppeteerToPSP: Importer = importer("puppeteer");
+export const seleniumToPSP: Importer = importer("selenium");
+export const browserUseToPSP: Importer = importer("browser-use");
+export const stagehandToPSP: Importer = importer("stagehand");
+export const skyvernToPSP: Importer = importer("skyvern");
+/** Takes a profile's cookies, or the profile with `cookies` added, which brings its browser context too. */
+export const gologinToPSP: Importer = importer("gologin");
+
+export const pspToPlaywright: Exporter<PlaywrightState> = exporter(playwright);
+export const pspToPuppeteer: Exporter<PuppeteerCookie[]> = exporter(puppeteer);
+export const pspToSelenium: Exporter<SeleniumCookie[]> = exporter(selenium);
+export const pspToBrowserUse: Exporter<BrowserUseState> = exporter(browserUse);
+export const pspToStagehand: Exporter<StagehandCookie[]> = exporter(stagehand);
+export const pspToSkyvern: Exporter<SkyvernState> = exporter(skyvern);
+export const pspToCDP: Exporter<CdpCookie[]> = exporter({
+  ...cdp,
+  write: (...args) => cdp.write(...args).cookies,
+});
+
+/**
+ * `localStorage` is a map from origin to entries, or a list like a session's `origins`.
+ * `indexedDB` is a list like a session's, with encoded or live values, or a map from origin to one.
+ */
+export function cdpToPSP(
+  cookies: object,
+  localStorage?: object | null,
+  indexedDB?: object | null,
+  options?: ImportOptions,
+): Reported<PSPSession> {
+  return importer("cdp")(
+    { ...(Array.isArray(cookies) ? { cookies } : cookies), localStorage, indexedDB },
+    options,
+  );
+}
+
+/** Takes state that was read from a Browserbase session. The API's own context object holds none. */
+export function browserbaseToPSP(context: object, options: ImportOptions = {}): Reported<PSPSession> {
+  const { id, name }: { id?: unknown; name?: unknown } = context ?? {};
+  const serviceId = typeof id === "string" ? id : undefined;
+  // With its id, a context would pass for a version 1 profile.
+  const content = Array.isArray(context) ? context : { ...context, id: undefined };
+  if (!detect(content)) {
+    throw new PspError(
+      "no_session_in_file",
+      "This Browserbase context holds no cookies: the API gives only a context's id and dates.",
+      `Read it through a browser: psp capture --provider browserbase --id ${/^[\w-]+$/.test(serviceId ?? "") ? serviceId : "ID"}`,
+    );
+  }
+  return importer("cdp")(content, {
+    name: typeof name === "string" ? name : "Imported from browserbase",
+    ...options,
+    source: { type: "browserbase", captureMethod: "api", serviceId, ...options.source },
+  });
+}
+
+/** The session's user agent, viewport, locale and so on, as options for Playwright's `newContext`. */
+export function playwrightOptions(session: PSPSession): Reported<PlaywrightOptions> {
+  const report = emptyReport();
+  return withReport(toPlaywrightOptions(knownContext(checked(session, report)), report), report);
+}

@@ -1,0 +1,86 @@
+import { PspError } from "../base/errors.js";
+import { isRecord } from "../base/json.js";
+import { claimsToBeSession } from "../session/parse.js";
+import { parseJson } from "../session/text.js";
+import { agentBrowser } from "./agent-browser.js";
+import { browserUse } from "./browser-use.js";
+import { cdp } from "./cdp.js";
+import { cookieEditor } from "./cookie-editor.js";
+import { curl } from "./curl.js";
+import { isCookieList } from "./document.js";
+import type { Reader } from "./format.js";
+import { gologin } from "./gologin.js";
+import { har } from "./har.js";
+import type { FormatName, OutsideFormat } from "./names.js";
+import { netscape } from "./netscape.js";
+import { playwright } from "./playwright/state.js";
+import { playwrightSessions } from "./playwright-sessions.js";
+import { puppeteer } from "./puppeteer.js";
+import { selenium } from "./selenium.js";
+import { skyvern } from "./skyvern.js";
+import { stagehand } from "./stagehand.js";
+import { steel } from "./steel.js";
+
+/** In the order of detection: those with the plainest marks come last. */
+export const READERS = {
+  netscape,
+  curl,
+  har,
+  "playwright-sessions": playwrightSessions,
+  skyvern,
+  gologin,
+  "agent-browser": agentBrowser,
+  "browser-use": browserUse,
+  "cookie-editor": cookieEditor,
+  puppeteer,
+  selenium,
+  playwright,
+  steel,
+  cdp,
+  stagehand,
+} satisfies Record<OutsideFormat, Reader>;
+
+const MAX_WRAPPERS = 4;
+
+export interface Detected {
+  format: FormatName;
+  /** The input without any wrapper around it. */
+  content: unknown;
+}
+
+/** JSON text as its value; any other text stays text. Broken JSON gets the error that says where. */
+export function parseText(given: string): unknown {
+  const text = given.replace(/^\uFEFF+/, "");
+  // Chat tools and editors put a fence around pasted text.
+  const body = /^\s*```[\w-]*\r?\n(.*)```\s*$/s.exec(text)?.[1] ?? text;
+  if (!/^\s*([{[]|"\s*[{[])/.test(body)) return body;
+  const lines = body.split(/[\r\n]+/).filter((line) => line.trim() !== "");
+  const oneRecordALine = lines.length > 1 && lines.every((line) => /^\s*\{.*\}\s*$/s.test(line));
+  const value = parseJson(oneRecordALine ? `[${lines.join(",\n")}]` : body);
+  return typeof value === "string" ? parseText(value) : value;
+}
+
+/** Finds the session in parsed JSON or in text, looking inside wrappers such as `{ "data": ... }`. */
+export function detect(input: unknown, depth = 0): Detected | undefined {
+  if (claimsToBeSession(input)) return { format: "psp", content: input };
+  // Free text deep in a document is not taken for a Cookie header.
+  if (typeof input !== "object" && depth > 0) return undefined;
+  const reader = Object.values(READERS).find((candidate) => candidate.recognises(input));
+  if (reader) return { format: reader.name, content: input };
+  if (depth === MAX_WRAPPERS || !(isRecord(input) || Array.isArray(input))) return undefined;
+
+  const children = Object.entries(input);
+  const byDomain = children.every(
+    ([key, item]) => /\.|^localhost$/.test(key) && !key.includes("@") && isCookieList(item),
+  );
+  if (byDomain && children.length > 0)
+    return detect(
+      children.flatMap(([, item]) => item),
+      depth + 1,
+    );
+  const found = children.flatMap(([, item]) => detect(item, depth + 1) ?? []);
+  if (found.length < 2) return found[0];
+  // They may be different people's logins, which one jar cannot hold.
+  const message = `The input holds ${found.length} separate sessions or cookie lists.`;
+  throw new PspError("invalid_input", message, "Put the one that you want in a file of its own.");
+}

@@ -1,0 +1,218 @@
+import { defined, isRecord } from "../base/json.js";
+import type { Report } from "../base/report.js";
+import { cookieId, cookieLabel, cookieProblem } from "./cookies.js";
+import {
+  type Fields,
+  fieldsOf,
+  listOf,
+  looseBoolean,
+  looseSeconds,
+  lose,
+  note,
+  textOf,
+  wordOf,
+} from "./loose.js";
+import type { PSPCookie } from "./schema.js";
+
+// The one place that knows how other tools spell a cookie.
+
+export interface CookieHints {
+  /** Where a cookie with no domain of its own belongs. */
+  url?: string;
+  /** What the tool means by a partition that does not say. */
+  hasCrossSiteAncestor?: boolean;
+}
+
+const SAME_SITE = new Map<string, PSPCookie["sameSite"]>([
+  ["strict", "Strict"],
+  ["strictmode", "Strict"],
+  ["lax", "Lax"],
+  ["laxmode", "Lax"],
+  ["none", "None"],
+  ["norestriction", "None"],
+  // Chrome's and Firefox's databases number them alike.
+  ["0", "None"],
+  ["1", "Lax"],
+  ["2", "Strict"],
+]);
+const UNSPECIFIED = ["", "unspecified", "unset", "default", "null", "undefined", "notset", "false", "256"];
+const SESSION_WORDS = ["", "session", "null", "none", "undefined", "infinity", "false"];
+const EXPIRY_FIELDS = [
+  "expires",
+  "expirationdate",
+  "expiry",
+  "expiration",
+  "expiresutc",
+  "expiresat",
+  "expirydate",
+];
+const DOMAIN_FIELDS = ["domain", "host", "hostkey"];
+
+/** Why a record is not a usable cookie. The reason quotes none of it. */
+class Unusable extends Error {}
+
+export function looksLikeCookie(record: unknown): boolean {
+  const field = fieldsOf(record);
+  const placed = field(...DOMAIN_FIELDS, "url", "path", ...EXPIRY_FIELDS) !== undefined;
+  return placed && typeof field("name", "key") === "string" && field("value") !== undefined;
+}
+
+/** Each record that cannot be read is skipped and reported. */
+export function readCookies(records: unknown, report: Report, hints: CookieHints = {}): PSPCookie[] {
+  const cookies = listOf(records).map((record, index) =>
+    readCookie(record, `record ${index + 1}`, report, hints),
+  );
+  return withoutRepeats(cookies, report);
+}
+
+/** As in a jar, a later cookie replaces an earlier one of the same identity. */
+export function withoutRepeats(cookies: (PSPCookie | undefined)[], report: Report): PSPCookie[] {
+  const jar = new Map<string, PSPCookie>();
+  for (const cookie of cookies) {
+    if (!cookie) continue;
+    const earlier = jar.get(cookieId(cookie));
+    if (earlier && earlier.value !== cookie.value) {
+      lose(
+        report,
+        "cookie_changed",
+        cookieLabel(cookie),
+        "It is listed again with another value; the last is kept.",
+      );
+    }
+    jar.set(cookieId(cookie), cookie);
+  }
+  return [...jar.values()];
+}
+
+/** One cookie in any tool's spelling. `place` says where it stands, for the report. */
+export function readCookie(
+  record: unknown,
+  place: string,
+  report: Report,
+  hints: CookieHints = {},
+): PSPCookie | undefined {
+  const field = fieldsOf(record);
+  const name = scalarText(field("name", "key"));
+  try {
+    if (!isRecord(record) || name === undefined) throw new Unusable("It is not a cookie with a name.");
+    if (!Object.keys(record).some((key) => wordOf(key) === "value")) throw new Unusable("It has no value.");
+    const cookie = withPrefixRules(buildCookie(name.trim(), field, hints), report);
+    // Firefox keeps SameSite=None without Secure, so that rule is left to whoever takes the cookie.
+    const problem = cookieProblem({ ...cookie, sameSite: "Lax" });
+    if (problem) throw new Unusable(problem);
+    return cookie;
+  } catch (error) {
+    if (!(error instanceof Unusable)) throw error;
+    // What follows an equals sign in a name is likely a value in the wrong field.
+    const shown = name && JSON.stringify(name.split("=", 1)[0]?.slice(0, 80));
+    lose(report, "cookie_invalid", shown ? `cookie ${shown} (${place})` : place, error.message);
+    return undefined;
+  }
+}
+
+function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie {
+  if (name.includes("=")) throw new Unusable("Its name holds an equals sign.");
+  const given = field("value") ?? "";
+  // WebDriver BiDi wraps a value with its type.
+  const value = scalarText(isRecord(given) && given.type === "string" ? given.value : given);
+  if (value === undefined) throw new Unusable("Its value is not text; it may still be encrypted.");
+  const ownDomain = textOf(field(...DOMAIN_FIELDS));
+  const address = textOf(field("url")) ?? hints.url ?? "";
+  const url = !ownDomain && URL.canParse(address) ? new URL(address) : undefined;
+  const path = field("path") ?? "";
+  if (typeof path !== "string") throw new Unusable("Its path is not text.");
+  const port = Number(wordOf(field("sourceport")) || Number.NaN);
+  return defined({
+    name,
+    value,
+    domain: readDomain(ownDomain ?? url?.hostname, flag(field, "hostOnly")),
+    path: path.trim() || "/",
+    expires: readExpiry(field),
+    httpOnly: flag(field, "httpOnly") ?? false,
+    secure: flag(field, "secure") ?? url?.protocol === "https:",
+    ...readSameSite(field("samesite")),
+    priority: oneOf(field("priority"), ["Low", "Medium", "High"]),
+    sameParty: looseBoolean(field("sameparty")) || undefined,
+    sourceScheme: oneOf(field("sourcescheme"), ["Secure", "NonSecure", "Unset"]),
+    sourcePort: Number.isInteger(port) && port <= 65_535 && port > 1 ? port : undefined,
+    ...readPartition(field, hints),
+  });
+}
+
+function scalarText(value: unknown): string | undefined {
+  if (typeof value === "string") return value;
+  // A larger number has already lost digits.
+  return typeof value === "boolean" || Number.isSafeInteger(value) ? String(value) : undefined;
+}
+
+function oneOf<T extends string>(value: unknown, choices: T[]): T | undefined {
+  return choices.find((choice) => wordOf(choice) === wordOf(value));
+}
+
+function flag(field: Fields, name: string): boolean | undefined {
+  const value = field(wordOf(name), `is${wordOf(name)}`);
+  const answer = looseBoolean(value);
+  if (answer === undefined && wordOf(value) !== "")
+    throw new Unusable(`Its ${name} is neither true nor false.`);
+  return answer;
+}
+
+/** A stated `hostOnly` wins over the leading dot, as it does for curl and for browser extensions. */
+function readDomain(given: string | undefined, hostOnly: boolean | undefined): string {
+  const text = given?.trim();
+  if (!text) throw new Unusable("It has no domain or URL; --url gives it one.");
+  const bare = text.replace(/^\*?\./, "");
+  const bracketed = /^[\da-f]*:[\da-f]*:[\da-f:]*$/i.test(bare) ? `[${bare}]` : bare;
+  const address = bare.includes("://") ? bare : `http://${bracketed}`;
+  const host = !/[\s@]/.test(bare) && URL.canParse(address) ? new URL(address).hostname : "";
+  if (!isHostName(host)) throw new Unusable("Its domain is not a host name.");
+  const isAddress = /^[\d.]+$|^\[/.test(host);
+  return isAddress || (hostOnly ?? bare === text) ? host : `.${host}`;
+}
+
+export function isHostName(host: string): boolean {
+  return /^\w[\w.-]*$|^\[[\da-f:.]+\]$/i.test(host);
+}
+
+function readExpiry(field: Fields): number {
+  const given = field(...EXPIRY_FIELDS);
+  if (flag(field, "session") || SESSION_WORDS.includes(wordOf(given))) return -1;
+  const seconds = looseSeconds(given);
+  if (seconds === undefined)
+    throw new Unusable("Its expiry is not a Unix time, an ISO date or an HTTP date.");
+  // No tool exports a cookie that expired in 1970: zero and below mark a session cookie.
+  return seconds > 0 ? seconds : -1;
+}
+
+function readSameSite(given: unknown): Pick<PSPCookie, "sameSite" | "sameSiteUnspecified"> {
+  const word = Number(wordOf(given)) > 0 && String(given).startsWith("-") ? "" : wordOf(given);
+  const sameSite = SAME_SITE.get(word.replace(/^samesite[.=]?/, ""));
+  if (sameSite) return { sameSite };
+  if (!UNSPECIFIED.includes(word))
+    throw new Unusable("Its SameSite is not Strict, Lax, None or unspecified.");
+  return { sameSite: "Lax", sameSiteUnspecified: true };
+}
+
+function readPartition(field: Fields, hints: CookieHints): Partial<PSPCookie> {
+  const key = field("partitionkey", "topframesitekey");
+  const inner = fieldsOf(key);
+  const site = isRecord(key) ? inner("toplevelsite", "sourceorigin") : key;
+  if (site === undefined || site === "") {
+    if (!flag(field, "partitioned") && !flag(field, "partitionKeyOpaque")) return {};
+    throw new Unusable("It is partitioned, and the source does not say under which site.");
+  }
+  if (typeof site !== "string" || !URL.canParse(site)) throw new Unusable("Its partition is not a site.");
+  const ancestor = inner("hascrosssiteancestor") ?? field("hascrosssiteancestor", "crhascrosssiteancestor");
+  return { partitionKey: site, hasCrossSiteAncestor: looseBoolean(ancestor) ?? hints.hasCrossSiteAncestor };
+}
+
+/** A browser held the cookie, so it kept the rules of its prefix, whatever the exporter wrote. */
+function withPrefixRules(cookie: PSPCookie, report: Report): PSPCookie {
+  if (!/^__(host|secure)-/i.test(cookie.name)) return cookie;
+  const domain = /^__host-/i.test(cookie.name) ? cookie.domain.replace(/^\./, "") : cookie.domain;
+  if (domain !== cookie.domain || !cookie.secure) {
+    const message = "Cookies named __Host- or __Secure- were given the attributes that those names require.";
+    note(report, "value_assumed", message);
+  }
+  return { ...cookie, domain, secure: true };
+}
