@@ -1,19 +1,23 @@
 import { PspError } from "../base/errors.js";
+import { connectBidi } from "./bidi/connect.js";
+import { bidiDriver } from "./bidi/driver.js";
 import { connectCdp } from "./cdp/connect.js";
 import { cdpDriver } from "./cdp/driver.js";
 import type { Driver } from "./driver.js";
-import { discoverEndpoint, parseBrowserUrl } from "./endpoint.js";
+import { discoverEndpoint, isBidiEndpoint, parseBrowserUrl } from "./endpoint.js";
 import type { ConnectOptions } from "./socket.js";
 
 export interface DriverOptions extends ConnectOptions {
-  /** A browser context other than the default one. */
+  /** A browser context, or a Firefox container, other than the default one. */
   contextId?: string;
 }
 
 /** A driver for the browser at an `http:` debugging address or a `ws:` endpoint. */
 export async function connectDriver(address: string, options: DriverOptions = {}): Promise<Driver> {
-  const browser = await connectCdp(await discoverEndpoint(parseBrowserUrl(address), options), options);
+  const endpoint = await discoverEndpoint(parseBrowserUrl(address), options);
   const { contextId } = options;
+  if (isBidiEndpoint(endpoint)) return bidiDriver(await connectBidi(endpoint, options), contextId);
+  const browser = await connectCdp(endpoint, options);
   if (contextId !== undefined) {
     const { browserContextIds: ids } = await browser.send("Target.getBrowserContexts");
     if (!ids.includes(contextId)) {

@@ -5,6 +5,8 @@ import { cancelled } from "../system/deadline.js";
 import { CONNECT_TIMEOUT_MS, type ConnectOptions, networkReason, unreachable } from "./socket.js";
 
 const MAX_REPLY_BYTES = 65_536;
+const FRONT_PAGE_MS = 5000;
+const BIDI_PATH = "/session";
 
 /** Takes a URL, `host:port`, or a bare port. */
 export function parseBrowserUrl(address: string): URL {
@@ -19,14 +21,25 @@ export function parseBrowserUrl(address: string): URL {
   );
 }
 
+/** Whether a WebSocket URL is Firefox's, which speaks WebDriver BiDi, and not one for CDP. */
+export function isBidiEndpoint({ pathname }: URL): boolean {
+  return pathname === BIDI_PATH;
+}
+
 /** The browser's WebSocket URL, asked of `/json/version` unless `url` is already one. */
 export async function discoverEndpoint(url: URL, options: ConnectOptions): Promise<URL> {
-  if (url.protocol.startsWith("ws")) return url;
+  if (url.protocol.startsWith("ws")) {
+    // Firefox prints its address without the path. A CDP service may have no path either.
+    const bare = url.protocol === "ws:" && url.pathname === "/" && !url.search;
+    return (bare && (await firefoxEndpoint(url, options))) || url;
+  }
   const question = new URL(url);
   question.pathname = `${url.pathname.replace(/\/(json(\/version)?\/?)?$/, "")}/json/version`;
   const { status, body } = await fetchText(question, options);
   const advertised = /"webSocketDebuggerUrl"\s*:\s*("[^"]+")/.exec(body)?.[1];
   if (status !== 200 || !advertised || !URL.canParse(JSON.parse(advertised))) {
+    const firefox = status === 404 && (await firefoxEndpoint(url, options));
+    if (firefox) return firefox;
     throw unreachable(url, `the server there is not a debugging endpoint (HTTP ${status} for /json/version)`);
   }
   // Behind a tunnel or in a container, the browser does not know the address that reaches it.
@@ -37,6 +50,13 @@ export async function discoverEndpoint(url: URL, options: ConnectOptions): Promi
   endpoint.search = search || url.search;
   endpoint.hash = "";
   return endpoint;
+}
+
+/** Firefox has no `/json/version`. It is known by the front page of its built-in server. */
+async function firefoxEndpoint(url: URL, options: ConnectOptions): Promise<URL | undefined> {
+  const front = new URL("/", url.href.replace(/^ws/, "http"));
+  const reply = await fetchText(front, { ...options, timeoutMs: FRONT_PAGE_MS }).catch(() => undefined);
+  return reply?.body.includes("httpd.js") ? new URL(BIDI_PATH, url.href.replace(/^http/, "ws")) : undefined;
 }
 
 /** Not `fetch`, which refuses some ports and takes longer to load than the request does. */

@@ -1,0 +1,34 @@
+import type { Commands, Event } from "webdriver-bidi-protocol";
+import { hasCode } from "../../base/errors.js";
+
+/**
+ * A WebDriver BiDi session, over any transport. `send` rejects with `browser_error` for a refusal,
+ * `timeout` for no answer and `browser_disconnected` once the browser has gone, as RpcChannel does.
+ */
+export interface BidiConnection {
+  send<Method extends keyof Commands>(
+    method: Method,
+    params: Commands[Method]["params"],
+    timeoutMs?: number,
+  ): Promise<Commands[Method]["returnType"]>;
+  /** Returns the function that stops listening. The driver subscribes to what it needs. */
+  on<Method extends Event["method"]>(
+    event: Method,
+    listener: (params: Extract<Event, { method: Method }>["params"]) => void,
+  ): () => void;
+  readonly browserName: string;
+  readonly browserVersion: string;
+  /** The `moz:profile` capability, when Firefox runs on this machine. Origins are listed from it. */
+  readonly profileFolder?: string;
+  readonly closed: Promise<void>;
+  /** Ends a session of PSP's own, and only lets go of a borrowed one. Never throws. */
+  close(): Promise<void>;
+}
+
+/** Undefined when the browser refuses. Any other failure is thrown on. */
+export function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (!hasCode(error, "browser_error")) throw error;
+    return undefined;
+  });
+}

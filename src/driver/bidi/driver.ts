@@ -1,0 +1,157 @@
+import type { BrowsingContext } from "webdriver-bidi-protocol";
+import type { Notice } from "../../base/report.js";
+import { webOrigin } from "../../session/storage-key.js";
+import { ignoreGone } from "../cdp/session.js";
+import { type ContextSettings, type Driver, STUB_PATH, type StubPage } from "../driver.js";
+import type { BidiConnection } from "./connection.js";
+import { chooseContainer, DEFAULT_CONTAINER, listContainers, type UserContext } from "./containers.js";
+import { CookieJar } from "./cookies.js";
+import { type Emulation, emulate } from "./emulation.js";
+import { type OwnTab, OwnTabs } from "./pages.js";
+import { cookiePartitions, storedKeys } from "./profile-folder.js";
+import { partitionsApart, type Stubs, serveStubs } from "./stubs.js";
+import { leaveStub, siteTab } from "./tabs.js";
+
+/**
+ * Drives one container of a Firefox: the default one, or the one with this user context id, name or
+ * number. It owns `connection`.
+ */
+export async function bidiDriver(
+  connection: BidiConnection,
+  choice: string = DEFAULT_CONTAINER,
+): Promise<Driver> {
+  try {
+    const containers = await listContainers(connection);
+    return driveContainer(connection, chooseContainer(containers, choice), containers);
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+}
+
+function driveContainer(
+  connection: BidiConnection,
+  container: UserContext,
+  containers: UserContext[],
+): Driver {
+  const { id: userContext } = container;
+  const { profileFolder: folder } = connection;
+  const tabs = new OwnTabs(connection, userContext);
+  const serving = new Set<Stubs>();
+  const emulations: Emulation[] = [];
+  let forNewTabs: ContextSettings = {};
+  let apart: Promise<boolean> | undefined;
+
+  const siteTabs = async (): Promise<BrowsingContext.Info[]> => {
+    const { contexts } = await connection.send("browsingContext.getTree", { maxDepth: 0 });
+    return contexts.filter(
+      ({ context, url }) => webOrigin(url) && !url.endsWith(STUB_PATH) && !tabs.owns(context),
+    );
+  };
+  const onDisk = async (): ReturnType<typeof storedKeys> => (folder ? storedKeys(folder) : undefined);
+  const jar = new CookieJar(connection, userContext, async () => [
+    ...(await siteTabs()).map(({ url }) => url),
+    ...(folder ? await cookiePartitions(folder) : []),
+    ...((await onDisk()) ?? []).map(({ key }) => key.topLevelSite ?? key.origin),
+  ]);
+
+  const open = async (background: boolean): Promise<StubPage & { tab: OwnTab; stubs: Stubs }> => {
+    const tab = await tabs.open(background);
+    const stubs = await serveStubs(connection, tab.context);
+    serving.add(stubs);
+    return {
+      tab,
+      stubs,
+      async visit(key) {
+        if (key.topLevelSite === undefined) return stubs.visit(key);
+        apart ??= open(true).then((trial) => partitionsApart(trial.stubs).finally(trial.close));
+        return (await apart) ? stubs.visit(key) : undefined;
+      },
+      async close() {
+        // The tab goes first: with no intercept, a stub that is still loading would reach the site.
+        await tab.close();
+        if (serving.delete(stubs)) await stubs.stop().catch(ignoreGone);
+      },
+    };
+  };
+
+  return {
+    closed: connection.closed,
+    getCookies: (losses) => jar.read(losses),
+    setCookies: (cookies) => jar.write(cookies),
+    openStubPage: () => open(true),
+
+    async describe() {
+      const [shown, stored = []] = await Promise.all([siteTabs(), onDisk()]);
+      const used = containers.filter(
+        ({ id, number }) =>
+          id !== userContext &&
+          (shown.some((tab) => tab.userContext === id) || stored.some((item) => item.container === number)),
+      );
+      return {
+        source: { type: "firefox", captureMethod: "api" },
+        exactSource: "firefox-bidi",
+        product: `Firefox/${connection.browserVersion}`,
+        notices: userContext === DEFAULT_CONTAINER && used.length > 0 ? [otherContainers(used)] : [],
+      };
+    },
+
+    async listStorageKeys() {
+      const stored = await onDisk();
+      // Where the container's number is not known, the origins of all but the default one are tried.
+      const own = (stored ?? []).filter((item) =>
+        container.number === undefined ? item.container !== 0 : item.container === container.number,
+      );
+      return { keys: own.map(({ key }) => key), complete: stored !== undefined };
+    },
+
+    async listTabs() {
+      const own = (await siteTabs()).filter((tab) => tab.userContext === userContext);
+      return own.map((tab) => siteTab(connection, tab));
+    },
+
+    async openTab() {
+      const { tab, stubs, visit, close } = await open(false);
+      return {
+        visit,
+        close,
+        async handOver(url) {
+          await stubs.visit({ origin: new URL(url).origin });
+          serving.delete(stubs);
+          await stubs.stop();
+          emulations.push(await emulate(connection, forNewTabs, { context: tab.context }));
+          const failure = await leaveStub(connection, tab.context, url);
+          tab.keep();
+          return failure;
+        },
+      };
+    },
+
+    async applyContext(settings, stayAttached) {
+      if (!stayAttached) {
+        forNewTabs = settings;
+        return { reach: "tabs", applied: Object.keys(settings) as (keyof ContextSettings)[] };
+      }
+      const emulation = await emulate(connection, settings, { userContext });
+      emulations.push(emulation);
+      return { reach: "attached", applied: emulation.applied };
+    },
+
+    async close() {
+      await tabs.closeAll();
+      await Promise.all([
+        ...[...serving].map((stubs) => stubs.stop().catch(ignoreGone)),
+        ...emulations.map(({ undo }) => undo()),
+      ]);
+      await connection.close();
+    },
+  };
+}
+
+function otherContainers(containers: UserContext[]): Notice {
+  const list = containers.map(({ id, name }) => (name ? JSON.stringify(name) : id)).join(", ");
+  return {
+    code: "other_contexts",
+    message: `Firefox has other containers with logins of their own, which were left alone: ${list}. Choose one with --context-id NAME.`,
+  };
+}
