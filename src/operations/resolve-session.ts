@@ -1,7 +1,47 @@
+import { stat } from "node:fs/promises";
+import { hasCode } from "../base/errors.js";
+import { emptyReport } from "../base/report.js";
+import { countState, stateOf } from "../session/state.js";
+import { notFound } from "../store/errors.js";
+import { isKept } from "../store/kept.js";
+import { localKey } from "../store/key.js";
+import { openStore } from "./named/open-store.js";
 import type { Host } from "./options.js";
 import { type LoadedSession, type ReadOptions, readSessionFile } from "./read-session.js";
 
-/** The session that a command's SESSION argument stands for. */
-export function resolveSession(reference: string, options: ReadOptions, host: Host): Promise<LoadedSession> {
-  return readSessionFile(reference, options, host);
+/** The session that a command's SESSION argument stands for: a file if there is one, or else a name or an id. */
+export async function resolveSession(
+  reference: string,
+  options: ReadOptions,
+  host: Host,
+): Promise<LoadedSession> {
+  if (reference === "-" || (await mayBeFile(reference))) return readFileOrKept(reference, options, host);
+  const store = openStore(host);
+  if (await store.find(reference)) {
+    const { session } = await store.get(reference, { use: "read" });
+    return {
+      session,
+      sealed: true,
+      format: "psp",
+      report: { ...emptyReport(), moved: countState(stateOf(session)) },
+    };
+  }
+  // What was plainly meant as a path gets a path's error.
+  if (/[\\/]|\.(json|enc|txt|har)$/i.test(reference)) return readSessionFile(reference, options, host);
+  throw notFound(reference, await store.list(), "file or stored session");
+}
+
+/** Kept write-backs are sealed with the local key, which other files are not tried with. */
+export async function readFileOrKept(path: string, options: ReadOptions, host: Host): Promise<LoadedSession> {
+  const key = options.key ?? (isKept(path, host.settings) ? await localKey(host.settings) : undefined);
+  return readSessionFile(path, { ...options, key }, host);
+}
+
+/** A folder that happens to share a session's name does not hide it. */
+async function mayBeFile(path: string): Promise<boolean> {
+  try {
+    return !(await stat(path)).isDirectory();
+  } catch (error) {
+    return !hasCode(error, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "EINVAL");
+  }
 }

@@ -1,0 +1,85 @@
+import * as z from "zod";
+
+export const MANIFEST_SCHEMA_URL = "https://psp.dev/schema/manifest/v1.json";
+
+const TIME = { "@type": "http://www.w3.org/2001/XMLSchema#dateTime" };
+
+/** Inline, so that a JSON-LD processor fetches nothing. */
+const CONTEXT = {
+  "@vocab": "https://psp.dev/ns#",
+  $schema: { "@id": "http://purl.org/dc/terms/conformsTo", "@type": "@id" },
+  savedAt: TIME,
+  expires: TIME,
+  checkedAt: TIME,
+  at: TIME,
+  services: { "@container": "@set" },
+  scopes: { "@container": "@set" },
+};
+
+const time = z.iso.datetime();
+const status = z.enum(["authenticated", "anonymous", "unknown"]);
+
+const service = z.object({
+  service: z.string().describe("A known service's id, or else the probe's host."),
+  site: z.string(),
+  status: status.describe('Only a probe gives "authenticated" or "anonymous".'),
+  identity: z.string().optional().describe('Unless the status is "authenticated", the last one seen.'),
+  scopes: z.array(z.string()),
+  expires: time.optional().describe("When the first of its login cookies expires."),
+  evidence: z.object({
+    kind: z.enum(["cookie", "probe", "none"]),
+    at: time,
+    detail: z.string(),
+    url: z.string().optional().describe("The origin that was probed."),
+  }),
+  staleMatcher: z.boolean().optional().describe("A probe contradicted the service's cookie matcher."),
+});
+
+export const healthSchema = z.object({
+  status,
+  checkedAt: time.optional().describe("When the probes last ran on this state."),
+  rotates: z.boolean().optional().describe("The site was seen to replace a cookie's value."),
+  services: z.array(service),
+});
+
+export const manifestSchema = z
+  .object({
+    $schema: z.literal(MANIFEST_SCHEMA_URL),
+    "@context": z.record(z.string(), z.unknown()),
+    "@id": z.string().regex(/^psp:\/\/sessions\/[^/]+\/manifest$/),
+    "@type": z.literal("SessionManifest"),
+    sessionId: z.string(),
+    name: z.string(),
+    revision: z.int().positive(),
+    generation: z.int().positive(),
+    digest: z.string().regex(/^sha256:[0-9a-f]{64}$/),
+    savedAt: time,
+    expires: time.optional(),
+    ...healthSchema.shape,
+  })
+  .meta({ title: "PSP session manifest" });
+
+export type Status = z.infer<typeof status>;
+export type ServiceHealth = z.infer<typeof service>;
+export type Health = z.infer<typeof healthSchema>;
+export type Manifest = z.infer<typeof manifestSchema>;
+
+type Described = Pick<Manifest, "name" | "revision" | "generation" | "digest" | "savedAt" | "expires">;
+
+export function manifestOf(record: Described & { id: string }, health: Health): Manifest {
+  const { id, name, revision, generation, digest, savedAt, expires } = record;
+  return {
+    $schema: MANIFEST_SCHEMA_URL,
+    "@context": CONTEXT,
+    "@id": `psp://sessions/${encodeURIComponent(id)}/manifest`,
+    "@type": "SessionManifest",
+    sessionId: id,
+    name,
+    revision,
+    generation,
+    digest,
+    savedAt,
+    ...(expires && { expires }),
+    ...health,
+  };
+}

@@ -1,0 +1,67 @@
+import * as z from "zod";
+
+function urlOf(schemes: RegExp, rule: string, credentials: boolean): z.ZodString {
+  return z.string().refine((text) => {
+    if (!URL.canParse(text)) return false;
+    const { protocol, hostname, username, password } = new URL(text);
+    return schemes.test(protocol) && hostname !== "" && (credentials || username + password === "");
+  }, rule);
+}
+
+const webUrl = urlOf(/^https?:$/, "must be an http or https URL, with no user name or password", false);
+const proxyUrl = urlOf(/^(https?|socks(4a?|5h?)?):$/, "must be an http, https or socks URL", true);
+
+const selector = z
+  .string()
+  .regex(
+    /^((json|header|css):.+|text:[^*]+\*[^*]*)$/s,
+    "must be json:PATH, header:NAME, text:BEFORE*AFTER or css:SELECTOR",
+  );
+
+/** What tells the two answers apart, where "2xx is logged in" does not. */
+const rule = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("status"), loggedIn: z.array(z.int()), loggedOut: z.array(z.int()) }),
+  z.object({ type: z.literal("redirect"), loggedOut: webUrl.describe("Compared without its query.") }),
+  z.object({ type: z.literal("json"), path: z.string().describe("Filled only when logged in.") }),
+  z.object({ type: z.literal("text"), marker: z.string().min(1), means: z.enum(["loggedIn", "loggedOut"]) }),
+]);
+
+export const probeSchema = z
+  .object({
+    kind: z.enum(["http", "browser"]).default("http"),
+    url: webUrl,
+    method: z.enum(["GET", "HEAD"]).default("GET"),
+    service: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("By default, the known service at that host, or the host."),
+    rule: rule.optional(),
+    identity: selector.optional(),
+    scopes: selector.optional(),
+  })
+  .refine(
+    ({ kind, identity, scopes }) =>
+      kind === "browser" || ![identity, scopes].some((s) => s?.startsWith("css:")),
+    "a css: selector needs a browser probe",
+  );
+
+/** The part of a set-up that travels in a file, as `extensions.login`. Other fields are dropped. */
+export const portableSetupSchema = z.object({
+  probes: z.array(probeSchema).max(32).default([]),
+  loginUrl: webUrl.optional(),
+  proxy: proxyUrl.optional(),
+});
+
+/** How a stored session is checked and renewed. It is sealed with the session: any part may be secret. */
+export const setupSchema = z.object({
+  probes: z.array(probeSchema.safeExtend({ trusted: z.boolean() })).max(32),
+  loginUrl: webUrl.optional(),
+  loginScript: z.string().optional(),
+  profilePath: z.string().optional(),
+  proxy: z.object({ url: proxyUrl, trusted: z.boolean() }).optional(),
+});
+
+export type Probe = z.infer<typeof probeSchema>;
+export type ProbeInput = z.input<typeof probeSchema>;
+export type LoginSetup = z.infer<typeof setupSchema>;

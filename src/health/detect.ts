@@ -1,0 +1,85 @@
+import { defined } from "../base/json.js";
+import type { Health, ServiceHealth, Status } from "../contract/manifest.js";
+import type { LoginSetup, Probe } from "../contract/setup.js";
+import { isSessionCookie } from "../session/cookies.js";
+import type { PSPCookie } from "../session/schema.js";
+import { cookiesOf, loginCookies, type Service, servesHost } from "./services.js";
+
+/** One service that a session may be logged in to. */
+export interface Target {
+  id: string;
+  site: string;
+  service?: Service;
+  probe?: Probe & { trusted: boolean };
+  /** The probe is the session's own, not the service's. */
+  own: boolean;
+}
+
+export interface Subject {
+  cookies: PSPCookie[];
+  setup: LoginSetup;
+  services: Service[];
+  /** What was known of the same login before. */
+  previous?: Health;
+  /** Services to look at even if no cookie suggests them. */
+  wanted?: string[];
+}
+
+const LAST_SECOND_OF_9999 = 253_402_300_799;
+
+export function probeTarget(probe: Probe, services: Service[]): Pick<Target, "id" | "site" | "service"> {
+  const site = new URL(probe.url).hostname;
+  const service = services.find((one) => (probe.service ? one.id === probe.service : servesHost(one, site)));
+  return { id: probe.service ?? service?.id ?? site, site, service };
+}
+
+export function findTargets({ cookies, setup, services, previous, wanted = [] }: Subject): Target[] {
+  const own = setup.probes.map((probe) => ({ ...probeTarget(probe, services), probe, own: true }));
+  const others = services.filter(({ id }) => !own.some((target) => target.id === id));
+  // A service whose cookie has since gone must be reported dead, not forgotten.
+  const known = [...wanted, ...(previous?.services.map(({ service }) => service) ?? [])];
+  let found = others.filter((one) => known.includes(one.id) || loginCookies(one, cookies).length > 0);
+  // With nothing else to go on, a service may have renamed its cookie. Its probe can tell.
+  if (own.length + found.length === 0)
+    found = others.filter((one) => one.probe && cookiesOf(one, cookies).length > 0);
+  const targets = found.map((service) => ({
+    id: service.id,
+    site: service.domains[0] ?? "",
+    service,
+    probe: service.probe && { ...service.probe, trusted: true },
+    own: false,
+  }));
+  return [...own, ...targets];
+}
+
+/** What cookies alone say of a target, which is never that it is logged in. */
+export function describeTarget({ id, site, service }: Target, { cookies, previous }: Subject): ServiceHealth {
+  const matched = service ? loginCookies(service, cookies) : [];
+  const ends = matched.filter((cookie) => !isSessionCookie(cookie)).map(({ expires }) => expires ?? 0);
+  const at = new Date().toISOString();
+  return defined({
+    service: id,
+    site,
+    status: "unknown",
+    identity: previous?.services.find((earlier) => earlier.service === id)?.identity,
+    scopes: [],
+    expires:
+      ends.length > 0 ? new Date(Math.min(...ends, LAST_SECOND_OF_9999) * 1000).toISOString() : undefined,
+    evidence:
+      matched.length > 0
+        ? { kind: "cookie", at, detail: "Its login cookie is present, which does not prove a login." }
+        : { kind: "none", at, detail: "It has not been probed." },
+  });
+}
+
+/** A session's health before any probe. */
+export function detectHealth(subject: Subject): Health {
+  const services = findTargets(subject).map((target) => describeTarget(target, subject));
+  return defined({ status: "unknown", rotates: subject.previous?.rotates, services });
+}
+
+export function overallStatus(services: ServiceHealth[]): Status {
+  if (services.some(({ status }) => status === "anonymous")) return "anonymous";
+  const proven = services.length > 0 && services.every(({ status }) => status === "authenticated");
+  return proven ? "authenticated" : "unknown";
+}

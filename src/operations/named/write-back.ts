@@ -1,0 +1,90 @@
+import { messageOf, PspError } from "../../base/errors.js";
+import type { Health } from "../../contract/manifest.js";
+import { detectHealth } from "../../health/detect.js";
+import type { StateChange } from "../../health/runner.js";
+import { loadServices } from "../../health/services.js";
+import { mergeState } from "../../session/merge.js";
+import type { PSPSession } from "../../session/schema.js";
+import { stateOf, withState } from "../../session/state.js";
+import { labelled, stateDigest } from "../../store/contents.js";
+import { keepState } from "../../store/kept.js";
+import { shellWord } from "../../store/names.js";
+import type { Host } from "../options.js";
+import type { Held } from "./open-store.js";
+import { withPortableSetup } from "./setup.js";
+
+export interface WriteBackOptions {
+  /** For the history. */
+  reason: string;
+  /** What probes found about the new state. Without it, the status becomes `unknown`. */
+  health?: Health;
+  /** Save even an unchanged state, which starts its time to live afresh. */
+  renew?: boolean;
+}
+
+/**
+ * Merges a run's changes into the held session, and says whether that made a revision. After it,
+ * `change.mine` is the base for the run's next write-back. A state that is logged out, someone
+ * else's, in conflict or unwritable is kept in a sealed file, which the error names.
+ */
+export async function writeBack(
+  held: Held,
+  { base, mine, coverage }: StateChange,
+  options: WriteBackOptions,
+  host: Host,
+): Promise<boolean> {
+  // Only a new generation can change the state under a lease, and then the commit is refused.
+  const { session: theirs, setup, record, health: previous } = held.stored;
+  const session = withState(theirs, mergeState(base, mine, stateOf(theirs), coverage));
+  if (!options.renew && stateDigest(session) === record.digest) {
+    if (options.health)
+      held.stored = { ...held.stored, ...(await held.lease.setHealth(options.health, record.revision)) };
+    return false;
+  }
+  try {
+    if (options.health) refuseOtherLogin(record.name, previous, options.health);
+    const health =
+      options.health ??
+      detectHealth({
+        cookies: session.cookies,
+        setup,
+        previous,
+        services: await loadServices(host.settings.pspHome),
+      });
+    const info = await held.lease.commit({ session, setup, health, reason: options.reason }, record.revision);
+    held.stored = { ...info, setup, session: labelled(session, info.record) };
+    return true;
+  } catch (error) {
+    throw await keepAndExplain(error, withPortableSetup({ session, setup }), host);
+  }
+}
+
+function refuseOtherLogin(name: string, before: Health, after: Health): void {
+  const unchanged = `so the stored session ${JSON.stringify(name)} was left as it was.`;
+  const fix = `See whether that still works with \`psp check ${shellWord(name)} --fresh\`.`;
+  if (after.status === "anonymous" && before.status !== "anonymous")
+    throw new PspError("not_logged_in", `The run ended logged out, ${unchanged}`, fix);
+  for (const { service, identity } of after.services) {
+    const expected = before.services.find((earlier) => earlier.service === service)?.identity;
+    if (identity === undefined || expected === undefined || identity === expected) continue;
+    const message = `The run ended as ${identity} at ${service}, not ${expected}, ${unchanged}`;
+    throw new PspError("requirement_unmet", message, fix);
+  }
+}
+
+async function keepAndExplain(cause: unknown, session: PSPSession, host: Host): Promise<PspError> {
+  const { code, message, fix } =
+    cause instanceof PspError
+      ? cause
+      : new PspError("write_failed", "The state could not be saved.", "Try again.");
+  try {
+    const path = await keepState(session, host.settings);
+    const recover = `psp import ${shellWord(path)} --name ${shellWord(session.name)} --replace`;
+    const both = `${fix} To use the kept state after all, run \`${recover}\`.`;
+    return new PspError(code, `${message} The unsaved state is kept, sealed, in ${path}.`, both, { cause });
+  } catch (error) {
+    return new PspError(code, `${message} Nor could the unsaved state be kept: ${messageOf(error)}`, fix, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,55 @@
+import { PspError } from "../base/errors.js";
+import { defined } from "../base/json.js";
+import type { SessionRecord } from "../contract/record.js";
+import { type LoginSetup, setupSchema } from "../contract/setup.js";
+import { digestOf } from "../session/checksum.js";
+import { cookieId } from "../session/cookies.js";
+import type { PSPSession } from "../session/schema.js";
+import { seal, unseal } from "../session/seal.js";
+import { stateOf } from "../session/state.js";
+import { keyLabel } from "../session/storage-key.js";
+import { documentText, parseJson, refuseDeepNesting } from "../session/text.js";
+import { describeIssues, validateSession } from "../session/validate.js";
+import type { Contents } from "./store.js";
+
+interface Private {
+  pspStored?: { setup: LoginSetup; digest: string };
+}
+
+/** Names the state alone, so it is the same under any name and in any store. */
+export function stateDigest(session: PSPSession): string {
+  const state = stateOf(session);
+  const cookies = Object.fromEntries(state.cookies.map((cookie) => [cookieId(cookie), cookie]));
+  const areas = Object.fromEntries(state.areas.map((area) => [keyLabel(area), area]));
+  return `sha256:${digestOf({ ...state, cookies, areas })}`;
+}
+
+export async function sealContents(
+  { session, setup }: Contents,
+  digest: string,
+  key: Buffer,
+): Promise<string> {
+  const checked = setupSchema.safeParse(setup);
+  if (!checked.success) {
+    const message = `The session's probes or login settings are not valid: ${describeIssues(checked.error)}.`;
+    throw new PspError("invalid_input", message, "Correct them; docs/named-sessions.md describes each.");
+  }
+  refuseDeepNesting(validateSession(session));
+  const whole: PSPSession & Private = { ...session, pspStored: { setup: checked.data, digest } };
+  return documentText(await seal(whole, { key }));
+}
+
+/** Undefined if this is not the state that `digest` names. */
+export async function openContents(text: string, digest: string, key: Buffer): Promise<Contents | undefined> {
+  // The cipher has already vouched for every byte.
+  const whole: PSPSession & Private = await unseal(parseJson(text), { key }, { ignoreChecksum: true });
+  const { pspStored, checksum: _, ...session } = whole;
+  return pspStored?.digest === digest ? { session, setup: pspStored.setup } : undefined;
+}
+
+/** The record is the truth about a session's name, tags and times. */
+export function labelled(session: PSPSession, record: SessionRecord): PSPSession {
+  const { id, name, tags, createdAt: created, savedAt: updated, expires } = record;
+  const timestamps = defined({ ...session.timestamps, created, updated, expires });
+  return defined({ ...session, id, name, tags: tags.length > 0 ? tags : undefined, timestamps });
+}

@@ -1,0 +1,85 @@
+import { randomBytes } from "node:crypto";
+import { link, mkdir, open, readFile, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import { hasCode, PspError } from "../base/errors.js";
+import { syncFolder, writeError } from "../system/files.js";
+
+export function randomSuffix(): string {
+  return randomBytes(8).toString("hex");
+}
+
+export async function makeFolder(folder: string): Promise<void> {
+  try {
+    if (await mkdir(folder, { recursive: true, mode: 0o700 })) await syncFolder(dirname(folder));
+  } catch (error) {
+    throw writeError(folder, error);
+  }
+}
+
+/** Writes a private file that did not exist, through to the disk. */
+export async function writeNew(path: string, text: string): Promise<void> {
+  try {
+    const file = await open(path, "wx", 0o600);
+    try {
+      await file.writeFile(text);
+      await file.sync();
+    } catch (error) {
+      await rm(path, { force: true });
+      throw error;
+    } finally {
+      await file.close();
+    }
+  } catch (error) {
+    throw writeError(path, error);
+  }
+}
+
+/** Gives `draft` the name `path`. False if that name is taken or the draft is gone: of rivals, one wins. */
+export async function publish(draft: string, path: string): Promise<boolean> {
+  try {
+    await link(draft, path);
+  } catch (cause) {
+    if (hasCode(cause, "EEXIST", "ENOENT")) return false;
+    if (!hasCode(cause, "EPERM", "ENOTSUP", "ENOSYS", "EISDIR")) throw writeError(path, cause);
+    throw new PspError(
+      "write_failed",
+      `The disk that holds ${dirname(path)} refused a hard link, which the store needs to write safely.`,
+      "Put PSP_HOME and PSP_STORAGE_DIR on another disk: FAT and exFAT have no hard links.",
+      { cause },
+    );
+  }
+  await syncFolder(dirname(path));
+  return true;
+}
+
+export async function readIfPresent(path: string): Promise<string | undefined> {
+  try {
+    return await readFile(path, "utf8");
+  } catch (cause) {
+    if (hasCode(cause, "ENOENT")) return undefined;
+    throw unreadable(path, cause);
+  }
+}
+
+export function unreadable(path: string, cause: unknown): PspError {
+  const message = `Could not read ${path}: the system answered ${(cause as NodeJS.ErrnoException).code}.`;
+  return new PspError("file_unreadable", message, "Check the path and its permissions.", { cause });
+}
+
+/** Writes the file unless it exists, and returns whichever text it then holds. */
+export async function createOnce(path: string, text: string): Promise<string> {
+  await makeFolder(dirname(path));
+  const draft = `${path}.${randomSuffix()}.tmp`;
+  await writeNew(draft, text);
+  await publish(draft, path).finally(() => rm(draft, { force: true }));
+  return readFile(path, "utf8");
+}
+
+/** Undefined for text that is not JSON, which the caller's schema then refuses. */
+export function jsonOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

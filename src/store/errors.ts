@@ -1,0 +1,50 @@
+import { PspError } from "../base/errors.js";
+import type { Holder } from "../contract/record.js";
+import { nearNames, shellWord } from "./names.js";
+import type { Listing } from "./store.js";
+
+export function notFound(reference: string, { sessions }: Listing, what = "stored session"): PspError {
+  const names = sessions.map(({ record }) => record.name);
+  const near = nearNames(reference, names).map((name) => JSON.stringify(name));
+  return new PspError(
+    "session_not_found",
+    `There is no ${what} ${JSON.stringify(reference)}.`,
+    `${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}\`psp list\` shows the stored sessions.`,
+  );
+}
+
+export function describeHolder({ owner, purpose, since }: Holder): string {
+  return `${owner.user} (process ${owner.pid}, for ${purpose}, since ${since})`;
+}
+
+export function leaseHeld(name: string, holder: Holder): PspError {
+  return new PspError(
+    "lease_held",
+    `The session ${JSON.stringify(name)} is in use by ${describeHolder(holder)}.`,
+    `Wait for it to finish, or if it is stuck, run \`psp release ${shellWord(name)}\`.`,
+  );
+}
+
+export function leaseLost(name: string): PspError {
+  return new PspError(
+    "lease_lost",
+    `This process no longer holds the session ${JSON.stringify(name)}: its lease lapsed or was released.`,
+    "Run the command again, so that it starts from the latest state.",
+  );
+}
+
+export function changedMeanwhile(name: string): PspError {
+  return new PspError(
+    "revision_conflict",
+    `The session ${JSON.stringify(name)} was replaced or changed while this process was using it.`,
+    "Run the command again, so that it starts from the latest state.",
+  );
+}
+
+export function alreadyExists(name: string): PspError {
+  return new PspError(
+    "session_exists",
+    `There is already a session named ${JSON.stringify(name)}.`,
+    "Choose another name, or pass --replace: the present state stays in its history.",
+  );
+}

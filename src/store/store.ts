@@ -1,0 +1,85 @@
+import type { Health } from "../contract/manifest.js";
+import type { Holder, Revision, SessionRecord, Use } from "../contract/record.js";
+import type { LoginSetup } from "../contract/setup.js";
+import type { PSPSession } from "../session/schema.js";
+
+/** What may be known of a session without its key. `manifestOf(record, health)` is its manifest. */
+export interface SessionInfo {
+  record: SessionRecord;
+  health: Health;
+  /** Present while someone holds its lease. */
+  holder?: Holder;
+}
+
+export interface Contents {
+  session: PSPSession;
+  setup: LoginSetup;
+}
+
+export interface StoredSession extends SessionInfo, Contents {}
+
+/** What one save commits, all or nothing. */
+export interface Draft extends Contents {
+  health: Health;
+  /** A few words for the history, such as "import". */
+  reason: string;
+}
+
+export interface SaveOptions {
+  /** The revision that this replaces, or 0 if the name must be free. Without it, anything is replaced. */
+  ifRevision?: number;
+  /** Without these, a replaced session keeps its own. */
+  tags?: string[];
+  ttl?: string;
+}
+
+export interface Listing {
+  /** By name. */
+  sessions: SessionInfo[];
+  damaged: { entry: string; reason: string }[];
+}
+
+export interface LeaseOptions {
+  /** What the owner is doing, such as "check". Others see it, so it holds no secret. */
+  purpose: string;
+  /** How long to wait for another holder. By default, not at all. */
+  waitMs?: number;
+  /** How long its heartbeat may be silent before others can take it. */
+  lapseMs?: number;
+  signal?: AbortSignal;
+  onWait?: (holder: Holder) => void;
+}
+
+/** The sole right to use and renew a login. Every method but `release` throws `lease_lost` once it is gone. */
+export interface Lease {
+  readonly name: string;
+  readonly holder: Holder;
+  /** Aborts soon after the lease is found to be lost. */
+  readonly lost: AbortSignal;
+  assertHeld(): Promise<void>;
+  /** Adds a revision to the same generation. Throws `revision_conflict` unless `ifRevision` is the latest. */
+  commit(draft: Draft, ifRevision: number): Promise<SessionInfo>;
+  /** Records what probes found about this revision, without adding one. */
+  setHealth(health: Health, ifRevision: number): Promise<SessionInfo>;
+  release(): Promise<void>;
+}
+
+/** Named sessions. A `reference` is a name or an id; an unknown one throws `session_not_found`. */
+export interface SessionStore {
+  list(): Promise<Listing>;
+  /** Undefined for an unknown reference. */
+  find(reference: string): Promise<SessionInfo | undefined>;
+  /** An earlier `revision` changes only the contents. `use` is written to the usage log. */
+  get(reference: string, options?: { revision?: number; use?: string }): Promise<StoredSession>;
+  /** Creates a session or starts its next generation, whoever holds the lease. */
+  save(name: string, draft: Draft, options?: SaveOptions): Promise<SessionInfo>;
+  retag(reference: string, change: { add?: string[]; remove?: string[] }): Promise<SessionInfo>;
+  /** Both lists are oldest first. */
+  history(reference: string): Promise<{ revisions: Revision[]; uses: Use[] }>;
+  /** Throws `lease_held` while it is leased, unless forced. A damaged entry can be removed too. */
+  remove(reference: string, options?: { force?: boolean; ifRevision?: number }): Promise<void>;
+  /** Throws `lease_held`, naming the holder, when the wait runs out. */
+  acquire(reference: string, options: LeaseOptions): Promise<Lease>;
+  /** Ends whoever's lease, and returns its holder if it had a live one. */
+  breakLease(reference: string): Promise<Holder | undefined>;
+}
