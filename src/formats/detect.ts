@@ -1,7 +1,6 @@
 import { PspError } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
 import { claimsToBeSession } from "../session/parse.js";
-import { parseJson } from "../session/text.js";
 import { agentBrowser } from "./agent-browser.js";
 import { browserUse } from "./browser-use.js";
 import { cdp } from "./cdp.js";
@@ -16,6 +15,7 @@ import { netscape } from "./netscape.js";
 import { playwright } from "./playwright/state.js";
 import { playwrightSessions } from "./playwright-sessions.js";
 import { puppeteer } from "./puppeteer.js";
+import { parseRelaxedJson } from "./relaxed-json.js";
 import { selenium } from "./selenium.js";
 import { skyvern } from "./skyvern.js";
 import { stagehand } from "./stagehand.js";
@@ -53,10 +53,8 @@ export function parseText(given: string): unknown {
   const text = given.replace(/^\uFEFF+/, "");
   // Chat tools and editors put a fence around pasted text.
   const body = /^\s*```[\w-]*\r?\n(.*)```\s*$/s.exec(text)?.[1] ?? text;
-  if (!/^\s*([{[]|"\s*[{[])/.test(body)) return body;
-  const lines = body.split(/[\r\n]+/).filter((line) => line.trim() !== "");
-  const oneRecordALine = lines.length > 1 && lines.every((line) => /^\s*\{.*\}\s*$/s.test(line));
-  const value = parseJson(oneRecordALine ? `[${lines.join(",\n")}]` : body);
+  if (!/^\s*([{[]|\/[/*]|"\s*[{[])/.test(body)) return body;
+  const value = parseRelaxedJson(body);
   return typeof value === "string" ? parseText(value) : value;
 }
 

@@ -10,6 +10,9 @@ import { addFiles, readPasskeys, rowReader } from "./playwright/extras.js";
 // The JSON formats are near relatives, and people mix them by hand. They share this reader, so
 // that taking a file for its neighbour's format never drops a part of it.
 
+// A tool marks all its cookies alike, so a few tell which tool it was.
+const SAMPLED_COOKIES = 50;
+
 export function isCookieList(input: unknown): boolean {
   return listOf(input).some(looksLikeCookie);
 }
@@ -20,9 +23,11 @@ export function isStateDocument(input: unknown): boolean {
   return parts.some((name) => typeof field(name) === "object");
 }
 
-/** Whether any cookie of a list or a document has one of these fields. */
+/** Whether a cookie of a list or a document has one of these fields. */
 export function cookiesHave(input: unknown, ...names: string[]): boolean {
-  return cookieRecords(input).some((record) => fieldsOf(record)(...names) !== undefined);
+  return cookieRecords(input)
+    .slice(0, SAMPLED_COOKIES)
+    .some((record) => fieldsOf(record)(...names) !== undefined);
 }
 
 function cookieRecords(input: unknown): unknown[] {

@@ -13,7 +13,14 @@ const SPACED_ROW =
   /^(\S+)\s+(\S+)\s+(\/\S*)\s+(\S+)\s+(?:(-?\d[\d.,]*(?:e\+?\d+)?|\d{4}-\S+)\s+)?(\S+)(?:\s+(.*))?$/is;
 
 function linesOf(input: unknown): string[] {
-  return typeof input === "string" ? input.split(/\r\n|\r|\n/).map((line) => line.trim()) : [];
+  return typeof input === "string" ? input.split(/\r\n|\r|\n/).map((line) => unquote(line.trim())) : [];
+}
+
+/** A spreadsheet may quote every cell. No row starts with a quote otherwise, though a value may. */
+function unquote(line: string): string {
+  if (!line.startsWith('"')) return line;
+  const cells = line.split("\t").map((cell) => cell.replace(/^"(.*)"$/s, "$1").replaceAll('""', '"'));
+  return cells.join("\t").trim();
 }
 
 function isComment(line: string): boolean {

@@ -100,6 +100,7 @@ export function readCookie(
     // Firefox keeps SameSite=None without Secure, so that rule is left to whoever takes the cookie.
     const problem = cookieProblem({ ...cookie, sameSite: "Lax" });
     if (problem) throw new Unusable(problem);
+    noteGaps(cookie, field, report);
     return cookie;
   } catch (error) {
     if (!(error instanceof Unusable)) throw error;
@@ -137,6 +138,15 @@ function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie
     sourcePort: Number.isInteger(port) && port <= 65_535 && port > 1 ? port : undefined,
     ...readPartition(field, hints),
   });
+}
+
+function noteGaps(cookie: PSPCookie, field: Fields, report: Report): void {
+  if (cookie.priority === undefined && wordOf(field("priority")) !== "") {
+    note(report, "value_assumed", "Cookies whose priority is not Low, Medium or High got the default.");
+  }
+  if (cookie.expires === -1 && looseBoolean(field("session")) === false) {
+    note(report, "value_assumed", "Cookies marked as lasting, but with no expiry, became session cookies.");
+  }
 }
 
 function scalarText(value: unknown): string | undefined {
@@ -185,7 +195,8 @@ function readExpiry(field: Fields): number {
 }
 
 function readSameSite(given: unknown): Pick<PSPCookie, "sameSite" | "sameSiteUnspecified"> {
-  const word = Number(wordOf(given)) > 0 && String(given).startsWith("-") ? "" : wordOf(given);
+  // -1 is Chrome's number for "unspecified", and a word has no minus sign.
+  const word = given === -1 || given === "-1" ? "" : wordOf(given);
   const sameSite = SAME_SITE.get(word.replace(/^samesite[.=]?/, ""));
   if (sameSite) return { sameSite };
   if (!UNSPECIFIED.includes(word))

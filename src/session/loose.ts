@@ -30,7 +30,7 @@ export function fieldsOf(value: unknown): Fields {
   return (...names) => names.map((name) => fields.get(name)).find((item) => item !== undefined);
 }
 
-export function plainWord(text: string): string {
+function plainWord(text: string): string {
   return text.toLowerCase().replace(/[\s_-]/g, "");
 }
 

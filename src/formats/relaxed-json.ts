@@ -1,0 +1,47 @@
+import { hasCode } from "../base/errors.js";
+import { claimsToBeSession } from "../session/parse.js";
+import { parseJson } from "../session/text.js";
+
+const WORDS: Record<string, string> = {
+  True: "true",
+  False: "false",
+  None: "null",
+  NaN: "null",
+  Infinity: "1e999",
+};
+
+// In turn: a JSON string, a Python string, a comment, a trailing comma, a word that JSON lacks.
+// A string or a comment may run to the end, so that a file cut short is still scanned only once.
+const PIECE =
+  /("[^"\\]*(?:\\.[^"\\]*)*"?)|'([^'\\]*(?:\\.[^'\\]*)*)('?)|\/\/[^\r\n]*|\/\*.*?(?:\*\/|$)|,(?=\s*[}\]])|\b(True|False|None|NaN|Infinity)\b/gs;
+
+/**
+ * JSON, or what people bring in its place: JSON Lines, comments, trailing commas, and Python's
+ * printed lists. A PSP file gets no such allowance, and a failure is told as strict JSON's.
+ */
+export function parseRelaxedJson(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch (strictError) {
+    if (!hasCode(strictError, "invalid_session")) throw strictError;
+    let value: unknown;
+    try {
+      value = parseJson(toStrict(text));
+    } catch {
+      throw strictError;
+    }
+    if (claimsToBeSession(value)) throw strictError;
+    return value;
+  }
+}
+
+function toStrict(text: string): string {
+  const strict = text.replace(PIECE, (_, json?: string, python?: string, close?: string, word?: string) => {
+    if (python === undefined) return json ?? WORDS[word ?? ""] ?? "";
+    const body = python.replace(/\\(.)|"/gs, (all, next) => (next === "'" ? "'" : all === '"' ? '\\"' : all));
+    return `"${body}${close && '"'}`;
+  });
+  const lines = strict.split(/[\r\n]+/).filter((line) => line.trim() !== "");
+  const oneRecordALine = lines.length > 1 && lines.every((line) => /^\s*\{.*\}\s*$/s.test(line));
+  return oneRecordALine ? `[${lines.join(",")}]` : strict;
+}

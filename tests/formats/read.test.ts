@@ -1,0 +1,282 @@
+import { describe, expect, test } from "vitest";
+import { FORMAT_NAMES } from "../../src/formats/names.js";
+import { stateOf } from "../../src/session/state.js";
+import { validateSession } from "../../src/session/validate.js";
+import { APP, cookie, FAR, failure, fixture, read } from "./support.js";
+
+const stated = ({ name, value, domain, path, expires, httpOnly, secure, ...rest }: any) => ({
+  ...{ name, value, domain, path, expires: Math.floor(expires), httpOnly, secure },
+  sameSite: rest.sameSiteUnspecified ? undefined : rest.sameSite,
+});
+const one = (fields: object) => read([{ ...cookie(), ...fields }]).session.cookies[0];
+const pairs = (input: unknown, options = {}) =>
+  read(input, options).session.cookies.map(({ name, value, domain }) => `${domain} ${name}=${value}`);
+
+describe("the same four cookies", () => {
+  test.each([
+    ["browser-use.json", "browser-use", true],
+    ["cdp.json", "cdp", false],
+    ["cookie-editor.json", "cookie-editor", false],
+    ["cookies.txt", "netscape", false],
+    ["gologin.json", "gologin", false],
+    ["playwright-sessions.json", "playwright-sessions", true],
+    ["psp-v1-profile.json", "psp", true],
+    ["psp-v1.json", "psp", true],
+    ["puppeteer.json", "puppeteer", false],
+    ["selenium.json", "selenium", false],
+    ["session.har", "har", false],
+    ["steel.json", "steel", true],
+  ])("%s", (file, format, hasStorage) => {
+    const result = read(fixture(file));
+    const site = (value?: string) => (format === "netscape" ? undefined : value);
+    const unset = /playwright|v1\.json/.test(file) ? "Lax" : undefined;
+    expect(result.format).toBe(format);
+    expect(validateSession(result.session).cookies.map(stated)).toEqual([
+      { ...cookie({ httpOnly: true }), sameSite: site("Lax") },
+      {
+        ...cookie({ name: "pref", value: "dark", domain: ".example.com", expires: FAR, secure: false }),
+        sameSite: unset,
+      },
+      { ...cookie({ name: "__Host-csrf", value: "fake-csrf", expires: FAR }), sameSite: site("Strict") },
+      {
+        ...cookie({ name: "embed", value: "fake-embed", domain: ".example.org", expires: FAR }),
+        sameSite: site("None"),
+      },
+    ]);
+    const storage = [{ origin: APP, localStorage: [{ key: "token", value: "fake-token" }] }];
+    expect(result.session.origins).toEqual(hasStorage ? storage : []);
+    expect(result.report.losses).toEqual([]);
+    expect(read(fixture(file), { from: format }).session.cookies).toEqual(result.session.cookies);
+  });
+});
+
+test.each(Object.entries<any>(JSON.parse(fixture("quirks/expected.json"))))("quirk: %s", (file, expected) => {
+  const { session, report } = read(fixture(`quirks/${file}`));
+  expect(session.cookies.map(stated)).toEqual(expected.cookies);
+  expect(report.losses.map(({ subject }) => /"(.*)"/.exec(subject)?.[1])).toEqual(expected.skipped ?? []);
+  for (const { value, partitionKey } of session.cookies)
+    expect(partitionKey).toBe(expected.partitionSiteByValue?.[value]);
+});
+
+test("agent-browser's own file: an origin listed twice is merged, and sessionStorage is kept", () => {
+  const { format, report } = read(fixture("peers/agent-browser.json"));
+  expect(format).toBe("agent-browser");
+  expect(report).toMatchObject({
+    losses: [],
+    moved: { cookies: 16, origins: 3, localStorage: 9, sessionStorage: 1 },
+  });
+});
+
+test("Playwright's own file: the records that it had already emptied are named", () => {
+  const { session, report } = read(fixture("peers/playwright.json"));
+  expect(report.moved).toMatchObject({ cookies: 16, origins: 4, localStorage: 9, files: 1 });
+  expect(report.losses.map(({ code, subject }) => `${code} ${/idb\.\w+/.exec(subject)}`)).toEqual(
+    ["blob", "cryptoKey", "cryptoKeyLocked"].map((name) => `value_not_portable idb.${name}`),
+  );
+  expect(
+    session.indexedDB!.find(({ name }) => name === "idb.indexes")!.objectStores[0].records[0].key,
+  ).toEqual(["o", 1]);
+  expect(session.cookies.at(-1)).toMatchObject({
+    partitionKey: "http://app.localhost",
+    hasCrossSiteAncestor: true,
+  });
+});
+
+describe("cookie spellings", () => {
+  test.each([
+    FAR * 1e3,
+    FAR * 1e6,
+    FAR * 1e9,
+    (FAR + 11_644_473_600) * 1e6,
+    (FAR + 11_644_473_600) * 1e7,
+    (FAR + 62_135_596_800) * 1e7,
+    `${FAR}`,
+    "2040-01-01",
+    "2040-01-01 00:00:00",
+    "2040-01-01T01:00:00+01:00",
+    "Sun, 01-Jan-2040 00:00:00 GMT",
+  ])("expiry %s", (expires) => expect(one({ expires }).expires).toBeCloseTo(FAR, 2));
+
+  test.each([0, -1, -1000, null, "", "Session", "1969-12-31T23:59:59.000Z"])(
+    "%j marks a session cookie",
+    (expires) => expect(one({ expires }).expires).toBe(-1),
+  );
+
+  test("the year 9999 is seconds, and anything later is held to it", () => {
+    for (const expires of [253_402_300_799, 2 ** 63]) expect(one({ expires }).expires).toBe(253_402_300_799);
+  });
+
+  test("SameSite, booleans, field names and domains", () => {
+    const sameSite = (given: unknown) => stated(one({ sameSite: given })).sameSite;
+    expect(["STRICT", "no_restriction", "lax ", 2, 0].map(sameSite)).toEqual([
+      "Strict",
+      "None",
+      "Lax",
+      "Strict",
+      "None",
+    ]);
+    for (const unset of [-1, "-1", "Default", "", null]) expect(sameSite(unset)).toBeUndefined();
+    expect(["TRUE", 1, "yes", "False", "0"].map((secure) => one({ secure }).secure)).toEqual([
+      true,
+      true,
+      true,
+      false,
+      false,
+    ]);
+    const record = {
+      Name: "n",
+      Value: 7,
+      host_key: "Bücher.example:8443",
+      is_httponly: 1,
+      HostOnly: "false",
+    };
+    expect(read([record]).session.cookies[0]).toMatchObject({
+      value: "7",
+      domain: ".xn--bcher-kva.example",
+      httpOnly: true,
+    });
+    expect(one({ name: "__Host-a", domain: ".example.com", secure: false })).toMatchObject({
+      domain: "example.com",
+      secure: true,
+    });
+  });
+
+  test.each([
+    { expires: "01/02/2040" },
+    { sameSite: "sometimes" },
+    { secure: "maybe" },
+    { value: { type: "Buffer", data: [1] } },
+    { value: "x".repeat(5000) },
+    { partitioned: true },
+    { domain: "two words" },
+  ])("what cannot be read is skipped and named, never guessed: %#", (fields) => {
+    const { session, report } = read([
+      cookie({ name: "a" }),
+      { ...cookie({ name: "bad" }), ...fields },
+      cookie({ name: "b" }),
+    ]);
+    expect(session.cookies.map(({ name }) => name)).toEqual(["a", "b"]);
+    expect(report.losses).toMatchObject([{ code: "cookie_invalid", subject: 'cookie "bad" (record 2)' }]);
+  });
+});
+
+test("wrappers, JSON Lines and JSON in a string", () => {
+  const list = [cookie()];
+  for (const input of [
+    { id: 1, result: { cookies: list } },
+    { value: list, Count: 1 },
+    { "app.example.com": list },
+    [{ cookies: list, origins: [] }],
+    list[0],
+    JSON.stringify(JSON.stringify(list)),
+    `${JSON.stringify(list[0])}\r\n${JSON.stringify(list[0])}\r\n`,
+  ]) {
+    expect(pairs(input)).toEqual(["app.example.com sid=fake-sid"]);
+  }
+  expect(failure(() => read({ ada: list, grace: list })).message).toContain("2 separate sessions");
+});
+
+test("comments, trailing commas and Python's printed lists are read, though not in a PSP file", () => {
+  const printed = `[{'name': 'a', 'value': 'it\\'s "True",]//', 'domain': 'a.test', 'secure': True, 'expiry': None}]`;
+  const edited = `// mine\n[{"name": "a", /* note */ "value": "it's \\"True\\",]//", "domain": "a.test", "expiry": NaN,},]`;
+  for (const text of [printed, edited]) expect(pairs(text)).toEqual([`a.test a=it's "True",]//`]);
+  const psp = JSON.stringify(read(printed).session).replace(/}$/, ",}");
+  expect(failure(() => read(psp)).message).toContain("not valid JSON");
+});
+
+test("cookies.txt with no header, with spaces for tabs, or with trimmed rows", () => {
+  const expected = read(fixture("cookies.txt")).session.cookies;
+  const rows = fixture("cookies.txt").split("\n").slice(2).join("\n");
+  for (const text of [
+    rows,
+    rows.replaceAll("\t", "    "),
+    rows.replaceAll("\t", "\t\t"),
+    rows.replace(/[^\t\n]+/g, '"$&"'),
+    rows.replace(/\t(?=\S+$)/gm, " "),
+  ]) {
+    expect(read(text).session.cookies).toEqual(expected);
+  }
+  const odd = "a.test FALSE / FALSE  blank two words\na.test\tFALSE\t/\tFALSE\t0\tempty\nfake-stray";
+  expect(pairs(odd)).toEqual(["a.test blank=two words", "a.test empty="]);
+  expect(read(odd).report.losses).toMatchObject([{ subject: "line 3" }]);
+});
+
+describe("curl", () => {
+  test.each([
+    `curl '${APP}/x?a=1&b' \\\n  -H 'referer: https://other.test/' \\\n  -b 'a=1; b="x y"'`,
+    `$ curl -e https://other.test/ -sH "Cookie: a=1; b=\\"x y\\"" --url ${APP}`,
+    `curl ${APP} --cookie=$'a=\\u0031; b=\\x22x y"' | jq .`,
+    `curl ^"${APP}/x^" ^\r\n  -b ^"a=1; b=^\\^"x y^\\^"^"`,
+    `GET / HTTP/1.1\r\nHost: app.example.com\r\nCookie: a=1; b="x y"\r\n`,
+  ])("%s", (text) => expect(pairs(text)).toEqual(["app.example.com a=1", 'app.example.com b="x y"']));
+
+  test("a substitution stays text, and an Authorization header is reported", () => {
+    const text = `curl ${APP} -b "a=$(id)" -H 'Authorization: Bearer fake-token'`;
+    expect(pairs(text)).toEqual(["app.example.com a=$(id)"]);
+    expect(read(text).report.losses).toMatchObject([{ code: "not_captured" }]);
+  });
+
+  test.each(["Cookie: a=b==", "a=b==\n"])("%j needs a URL", (text) => {
+    expect(failure(() => read(text)).fix).toContain("--url");
+    expect(pairs(text, { url: "example.com" })).toEqual(["example.com a=b=="]);
+  });
+});
+
+describe("HAR", () => {
+  const entry = (second: number, sent: string, set: string[] = [], time = 1) => ({
+    startedDateTime: new Date(Date.UTC(2026, 0, 1, 0, 0, second)).toISOString(),
+    time,
+    request: { url: `${APP}/`, headers: [{ name: "cookie", value: sent }] },
+    response: { headers: set.map((value) => ({ name: "Set-Cookie", value })) },
+  });
+
+  test("is replayed in time order, with rotation and deletion", () => {
+    const entries = [
+      entry(9, "", ["gone=; Max-Age=0", "old=; Expires=Thu, 01 Jan 1970 00:00:00 GMT"]),
+      entry(1, "sid=1; gone=1; old=1", ["sid=2; Domain=example.com; Path=/"], 5000),
+      entry(2, "sid=1"),
+    ];
+    expect(pairs({ log: { entries } })).toEqual([".example.com sid=2"]);
+  });
+
+  test("a partitioned cookie does not come back bare, nor does one for another domain", () => {
+    const entries = [
+      entry(1, "", ["p=1; Secure; Partitioned", "x=1; Domain=other.test"]),
+      entry(2, "p=1; a=1"),
+    ];
+    expect(pairs({ log: { entries } })).toEqual(["app.example.com a=1"]);
+    expect(read({ log: { entries } }).report.losses).toHaveLength(2);
+  });
+
+  test("one with its cookies stripped says how to export it", () => {
+    expect(failure(() => read({ log: { entries: [entry(1, "")] } })).fix).toContain("sensitive data");
+  });
+});
+
+test("storage by host name is placed, passwords are left out, and a database with no schema is reported", () => {
+  const { session, report } = read({
+    cookies: [],
+    localStorage: { "app.example.com": { token: "t", password: "fake-password" } },
+    sessionStorage: { [APP]: { tab: "s" } },
+    indexedDB: { [APP]: [{ id: 0, name: "db", data: [] }] },
+  });
+  expect(stateOf(session).areas[0].localStorage).toEqual([{ key: "token", value: "t" }]);
+  expect(session.origins[0].sessionStorage).toEqual([{ key: "tab", value: "s" }]);
+  expect(report.losses.map(({ code }) => code)).toEqual(["storage_unreadable", "password_omitted"]);
+});
+
+test.each(["", "[]", "{}", "hello", '{"cookies":[],"origins":[]}', "# Netscape HTTP Cookie File\n"])(
+  "%j is an error that names the formats tried",
+  (text) => expect(failure(() => read(text)).message).toContain(FORMAT_NAMES.join(", ")),
+);
+
+test("a broken PSP file, cut JSON and a wrong --from each get their own error", () => {
+  const { session } = read(fixture("cdp.json"));
+  expect(failure(() => read({ ...session, name: undefined })).message).toContain("name: missing");
+  expect(failure(() => read({ ...session, protocolVersion: undefined })).code).toBe("invalid_session");
+  expect(failure(() => read({ ...session, protocolVersion: "3.0.0" })).code).toBe("unsupported_version");
+  expect(failure(() => read(fixture("cdp.json").slice(0, 200))).message).toContain("cut short");
+  expect(failure(() => read(fixture("cookies.txt"), { from: "playwright" })).fix).toContain(
+    "--from netscape",
+  );
+});
