@@ -83,3 +83,8 @@ export function manifestOf(record: Described & { id: string }, health: Health): 
     ...health,
   };
 }
+
+/** What schema/manifest.v1.json holds. It allows other fields, so that later additions break no reader. */
+export function manifestJsonSchema(): object {
+  return { $id: MANIFEST_SCHEMA_URL, ...z.toJSONSchema(manifestSchema, { io: "input" }) };
+}
