@@ -44,7 +44,12 @@ export const probeSchema = z
     ({ kind, identity, scopes }) =>
       kind === "browser" || ![identity, scopes].some((s) => s?.startsWith("css:")),
     "a css: selector needs a browser probe",
-  );
+  )
+  .refine((probe) => probe.method === "GET" || !readsBody(probe), "the answer to HEAD has no body to read");
+
+export function readsBody(probe: { rule?: { type: string }; identity?: string; scopes?: string }): boolean {
+  return [probe.rule?.type, probe.identity, probe.scopes].some((use) => /^(json|text|css)/.test(use ?? ""));
+}
 
 /** The part of a set-up that travels in a file, as `extensions.login`. Other fields are dropped. */
 export const portableSetupSchema = z.object({

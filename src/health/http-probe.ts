@@ -1,6 +1,7 @@
 import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
 import { request as tlsRequest } from "node:https";
 import type { LookupFunction } from "node:net";
+import { readsBody } from "../contract/setup.js";
 import { knownContext } from "../session/create.js";
 import { registrableDomain } from "../session/site.js";
 import { emptyState } from "../session/state.js";
@@ -17,12 +18,8 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** Asks the site as a browser with this session's cookies would. */
 export const httpProbe: ProbeRunner = async (probe, context) => {
-  const start = new URL(probe.url);
   const agent = context.proxy ? await proxyAgent(context.proxy) : false;
-  const needsBody = [probe.rule?.type, probe.identity, probe.scopes].some((use) =>
-    /^(json|text)/.test(use ?? ""),
-  );
-  let url = start;
+  let url = new URL(probe.url);
   for (let hops = 0; ; hops++) {
     await context.beforeRequest();
     // Only time ends a request. Dropping one on Ctrl-C would lose the token that its answer carries.
@@ -40,7 +37,7 @@ export const httpProbe: ProbeRunner = async (probe, context) => {
     try {
       const status = response.statusCode ?? 0;
       const next = REDIRECTS.includes(status) ? redirectTarget(response, url) : undefined;
-      const body = needsBody && !next ? readBody(response) : undefined;
+      const body = readsBody(probe) && !next ? readBody(response) : undefined;
       await saveCookies(response, url, context);
       if (next && hops < MAX_REDIRECTS && staysOnSite(url, next)) {
         url = next;

@@ -9,6 +9,7 @@ import { type CheckOptions, checkNamed } from "../../src/operations/named/check.
 import { cloneNamed } from "../../src/operations/named/copy.js";
 import { saveNamed } from "../../src/operations/named/save.js";
 import { startCli } from "../support/cli.js";
+import { startSite } from "../support/site.js";
 import { waitFor } from "../support/wait.js";
 import { loggedIn } from "./site.js";
 
@@ -176,4 +177,17 @@ test("a probe goes through the session's proxy, and nowhere while that is untrus
   expect(t.site.requests).toEqual([]);
   expect((await t.psp(["check", "work", "--trust-probes"])).status).toBe(0);
   expect(seen).toEqual([`Basic ${btoa("ada:pw")}`]);
+});
+
+test("a HEAD probe works, and no cookie goes to a site whose certificate is not trusted", async () => {
+  await using t = await loggedIn();
+  const check = async (url: string) =>
+    (await checkNamed("work", { probe: { url, method: "HEAD" } }, t.host)).manifest;
+  expect((await check(t.site.url("/me"))).status).toBe("authenticated");
+  expect(t.site.requests.map(({ method }) => method)).toEqual(["HEAD"]);
+  await using secure = await startSite({ hosts: ["app.localhost"], https: true }, () => ({ body: "" }));
+  expect((await check(secure.origin("app.localhost"))).services).toMatchObject([
+    { status: "unknown", evidence: { detail: expect.stringContaining("SELF_SIGNED") } },
+  ]);
+  expect(secure.requests).toEqual([]);
 });

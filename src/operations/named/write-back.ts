@@ -62,10 +62,14 @@ export async function writeBack(
 function refuseOtherLogin(name: string, before: Health, after: Health): void {
   const unchanged = `so the stored session ${JSON.stringify(name)} was left as it was.`;
   const fix = `See whether that still works with \`psp check ${shellWord(name)} --fresh\`.`;
-  if (after.status === "anonymous" && before.status !== "anonymous")
+  const earlier = new Map(before.services.map((one) => [one.service, one]));
+  const died = after.services.some(
+    ({ service, status }) => status === "anonymous" && earlier.get(service)?.status !== "anonymous",
+  );
+  if (after.status === "anonymous" && (died || before.status !== "anonymous"))
     throw new PspError("not_logged_in", `The run ended logged out, ${unchanged}`, fix);
   for (const { service, identity } of after.services) {
-    const expected = before.services.find((earlier) => earlier.service === service)?.identity;
+    const expected = earlier.get(service)?.identity;
     if (identity === undefined || expected === undefined || identity === expected) continue;
     const message = `The run ended as ${identity} at ${service}, not ${expected}, ${unchanged}`;
     throw new PspError("requirement_unmet", message, fix);
