@@ -1,4 +1,5 @@
 import { PspError } from "../../base/errors.js";
+import type { Notice } from "../../base/report.js";
 import type { BidiConnection } from "./connection.js";
 import { type Container, readContainers } from "./profile-folder.js";
 
@@ -29,4 +30,21 @@ export function chooseContainer<T extends Partial<UserContext>>(containers: T[],
     `Firefox has ${match ? "more than one" : "no"} container called ${JSON.stringify(choice)}.`,
     `Use one of these names or numbers: ${list}.`,
   );
+}
+
+/** Names the containers that have a tab or a cookie, or whose number is in `inUse`. */
+export async function containerNotices(connection: BidiConnection, inUse: number[]): Promise<Notice[]> {
+  const [, ...containers] = await listContainers(connection);
+  const { contexts } = await connection.send("browsingContext.getTree", { maxDepth: 0 });
+  const names: string[] = [];
+  for (const { id, name, number = -1 } of containers) {
+    const partition = { type: "storageKey", userContext: id } as const;
+    const used =
+      inUse.includes(number) ||
+      contexts.some(({ userContext }) => userContext === id) ||
+      (await connection.send("storage.getCookies", { partition })).cookies.length > 0;
+    if (used) names.push(name ? JSON.stringify(name) : id);
+  }
+  const message = `Firefox has containers with logins of their own, which were left alone: ${names.join(", ")}. Choose one with --context-id.`;
+  return names.length > 0 ? [{ code: "other_contexts", message }] : [];
 }

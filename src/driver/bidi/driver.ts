@@ -1,10 +1,15 @@
 import type { BrowsingContext } from "webdriver-bidi-protocol";
-import type { Notice } from "../../base/report.js";
 import { webOrigin } from "../../session/storage-key.js";
 import { ignoreGone } from "../cdp/session.js";
 import { type ContextSettings, type Driver, STUB_PATH, type StubPage } from "../driver.js";
 import type { BidiConnection } from "./connection.js";
-import { chooseContainer, DEFAULT_CONTAINER, listContainers, type UserContext } from "./containers.js";
+import {
+  chooseContainer,
+  containerNotices,
+  DEFAULT_CONTAINER,
+  listContainers,
+  type UserContext,
+} from "./containers.js";
 import { CookieJar } from "./cookies.js";
 import { type Emulation, emulate } from "./emulation.js";
 import { type OwnTab, OwnTabs } from "./pages.js";
@@ -21,19 +26,14 @@ export async function bidiDriver(
   choice: string = DEFAULT_CONTAINER,
 ): Promise<Driver> {
   try {
-    const containers = await listContainers(connection);
-    return driveContainer(connection, chooseContainer(containers, choice), containers);
+    return driveContainer(connection, chooseContainer(await listContainers(connection), choice));
   } catch (error) {
     await connection.close();
     throw error;
   }
 }
 
-function driveContainer(
-  connection: BidiConnection,
-  container: UserContext,
-  containers: UserContext[],
-): Driver {
+function driveContainer(connection: BidiConnection, container: UserContext): Driver {
   const { id: userContext } = container;
   const { profileFolder: folder } = connection;
   const tabs = new OwnTabs(connection, userContext);
@@ -82,17 +82,12 @@ function driveContainer(
     openStubPage: () => open(true),
 
     async describe() {
-      const [shown, stored = []] = await Promise.all([siteTabs(), onDisk()]);
-      const used = containers.filter(
-        ({ id, number }) =>
-          id !== userContext &&
-          (shown.some((tab) => tab.userContext === id) || stored.some((item) => item.container === number)),
-      );
+      const stored = ((await onDisk()) ?? []).map((item) => item.container);
       return {
         source: { type: "firefox", captureMethod: "api" },
         exactSource: "firefox-bidi",
         product: `Firefox/${connection.browserVersion}`,
-        notices: userContext === DEFAULT_CONTAINER && used.length > 0 ? [otherContainers(used)] : [],
+        notices: userContext === DEFAULT_CONTAINER ? await containerNotices(connection, stored) : [],
       };
     },
 
@@ -145,13 +140,5 @@ function driveContainer(
       ]);
       await connection.close();
     },
-  };
-}
-
-function otherContainers(containers: UserContext[]): Notice {
-  const list = containers.map(({ id, name }) => (name ? JSON.stringify(name) : id)).join(", ");
-  return {
-    code: "other_contexts",
-    message: `Firefox has other containers with logins of their own, which were left alone: ${list}. Choose one with --context-id NAME.`,
   };
 }
