@@ -5,7 +5,8 @@ export default defineConfig({
   oxc: { target: "node20" },
   test: {
     include: ["tests/**/*.test.ts"],
-    exclude: ["**/node_modules/**"],
+    // These need Xvfb, D-Bus, namespaces or POSIX signals.
+    exclude: ["**/node_modules/**", ...(process.platform === "linux" ? [] : ["**/*.linux.test.ts"])],
     globalSetup: ["tests/support/build.ts"],
     // Most files start browsers; more than two at once only makes each slower.
     maxWorkers: 2,

@@ -55,10 +55,12 @@ export class RpcChannel {
       const settle = (outcome: Message | Error): void => {
         clearTimeout(timer);
         this.#pending.delete(id);
-        if (outcome instanceof Error) return reject(outcome);
-        const { error, result } = outcome;
-        if (error) reject(browserError(method, typeof error === "string" ? error : error.message));
-        else resolve(result);
+        if (outcome instanceof Error) reject(outcome);
+        else if (!outcome.error) resolve(outcome.result);
+        else
+          reject(
+            browserError(method, typeof outcome.error === "string" ? outcome.error : outcome.error.message),
+          );
       };
       this.#pending.set(id, settle);
       Promise.resolve(this.write({ id, method, params })).catch(settle);

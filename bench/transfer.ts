@@ -1,0 +1,91 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { chromium } from "playwright-core";
+import { findBrowser } from "../src/browsers/find.js";
+import { capture, restore } from "../src/index.js";
+import { readSettings } from "../src/system/settings.js";
+import { personFor, startBrowser } from "../tests/support/browser.js";
+import { page, startSite } from "../tests/support/site.js";
+import { tempDir } from "../tests/support/temp.js";
+import { interleave, printRow, timed } from "./measure.js";
+import { checkArrived, hostsOf, tour, type Workload } from "./workloads.js";
+
+// A browser goes on starting for a moment after it first answers. Both tools get this rest, untimed.
+const SETTLE_MS = 1000;
+
+/** The same program and the same kind of profile (on disk) as PSP's browser, with Playwright's own flags. */
+async function startPlaywright() {
+  const executablePath = findBrowser(readSettings(process.env)).executable;
+  const context = await chromium.launchPersistentContext("", { executablePath });
+  return { context, person: personFor(context), [Symbol.asyncDispose]: () => context.close() };
+}
+
+async function seconds(work: () => Promise<unknown>) {
+  await delay(SETTLE_MS);
+  return (await timed(work))[0];
+}
+
+/** Prints the workload's rows, and returns whether PSP was ahead on each that counts. */
+export async function benchTransfer(workload: Workload, rounds: number): Promise<boolean> {
+  const { name } = workload;
+  await using site = await startSite({ hosts: hostsOf(workload) }, () => page("Benchmark"));
+  const origins = hostsOf(workload).map(site.origin);
+  const { session, state, planted, captures } = await captureAll(workload, origins, rounds);
+  printRow(`${name}: capture`, captures.psp, captures.playwright);
+  printRow(`${name}: capture, PSP finding the origins`, captures.finding, captures.playwright);
+  if (captures.profile)
+    printRow(`${name}: capture from a profile, with launch`, captures.profile, captures.playwright);
+
+  const restores = await interleave(rounds, {
+    async psp(round) {
+      await using browser = await startBrowser();
+      const taken = await seconds(() => restore(browser.wsUrl, session, { strict: true }));
+      if (round === 0) await checkArrived("PSP", browser.person, origins, planted.psp);
+      return taken;
+    },
+    async playwright(round) {
+      await using browser = await startPlaywright();
+      const taken = await seconds(() => browser.context.setStorageState(state));
+      if (round === 0) await checkArrived("Playwright", browser.person, origins, planted.playwright);
+      return taken;
+    },
+  });
+  printRow(`${name}: restore`, restores.psp, restores.playwright);
+  return (
+    Math.max(captures.psp, captures.profile ?? 0) < captures.playwright && restores.psp < restores.playwright
+  );
+}
+
+async function captureAll(workload: Workload, origins: string[], rounds: number) {
+  using profile = tempDir();
+  const fromProfile = workload.name === "wide" && (await plantProfile(profile.path, workload, origins));
+  await using ours = await startBrowser();
+  await using theirs = await startPlaywright();
+  const planted = {
+    psp: await tour(ours.person, origins, workload),
+    playwright: await tour(theirs.person, origins, workload),
+  };
+  await ours.person.disconnect();
+
+  // These first, untimed runs warm both tools, and are what gets restored.
+  const session = await capture(ours.wsUrl, { origins, strict: true });
+  const state = await theirs.context.storageState({ indexedDB: true });
+  const psp = (...args: Parameters<typeof capture>) =>
+    seconds(async () => {
+      const { moved } = (await capture(...args)).report;
+      if (JSON.stringify(moved) !== JSON.stringify(session.report.moved))
+        throw new Error("A capture came out short.");
+    });
+  const captures = await interleave(rounds, {
+    psp: () => psp(ours.wsUrl, { origins }),
+    playwright: () => seconds(() => theirs.context.storageState({ indexedDB: true })),
+    finding: () => psp(ours.wsUrl),
+    ...(fromProfile && { profile: () => psp(fromProfile) }),
+  });
+  return { session, state, planted, captures };
+}
+
+async function plantProfile(userDataDir: string, workload: Workload, origins: string[]) {
+  await using browser = await startBrowser({ userDataDir, passwordStore: "system" });
+  await tour(browser.person, origins, workload);
+  return { browser: browser.browser.name, profile: userDataDir };
+}
