@@ -74,7 +74,7 @@ async function start(
 ): Promise<LaunchedBrowser> {
   const launcher = browser.family === "firefox" ? firefoxLauncher : chromiumLauncher;
   const profile = makeProfile(browser, options.userDataDir);
-  const temporary = options.userDataDir ? undefined : profile;
+  const temporary = options.userDataDir && !options.disposable ? undefined : profile;
   let child: BrowserProcess | undefined;
   let callOffGuard: (() => void) | undefined;
   let ended = false;

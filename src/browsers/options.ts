@@ -18,6 +18,8 @@ export interface LaunchOptions {
   readonly headless: boolean;
   /** A profile to use and keep. By default a private temporary one, removed on close. */
   readonly userDataDir?: string;
+  /** Treats `userDataDir` as temporary: it is removed with the browser, even if PSP is killed. */
+  readonly disposable?: boolean;
   readonly args?: readonly string[];
   /** Written to the profile before the start, by dotted name: `session.restore_on_startup`. */
   readonly prefs?: Preferences;

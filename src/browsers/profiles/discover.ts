@@ -1,0 +1,43 @@
+import { PspError } from "../../base/errors.js";
+import type { Settings } from "../../system/settings.js";
+import { dataFolders } from "./data-folders.js";
+import { chromiumProfiles, chromiumProfilesAt } from "./discover-chromium.js";
+import { firefoxProfiles, firefoxProfilesAt } from "./discover-firefox.js";
+import { safariProfiles, safariProfilesAt } from "./discover-safari.js";
+import { type BrowserProfile, PROFILE_BROWSERS, type ProfileBrowser } from "./profile.js";
+
+const OTHER_NAMES = new Map([
+  ["google-chrome", "chrome"],
+  ["msedge", "edge"],
+  ["microsoft-edge", "edge"],
+  ["firefox-esr", "firefox"],
+]);
+
+export function profileBrowser(text: string): ProfileBrowser {
+  const name = text.trim().toLowerCase();
+  const browser = PROFILE_BROWSERS.find((known) => known === (OTHER_NAMES.get(name) ?? name));
+  if (browser) return browser;
+  throw new PspError(
+    "bad_usage",
+    `PSP knows no browser called ${JSON.stringify(text)}.`,
+    `Use one of: ${PROFILE_BROWSERS.join(", ")}.`,
+  );
+}
+
+/** A browser's profiles in its usual places. Nothing in them is changed. */
+export async function profilesOf(browser: ProfileBrowser, settings: Settings): Promise<BrowserProfile[]> {
+  if (browser === "safari") return safariProfiles(settings);
+  const folders = dataFolders(browser, settings);
+  if (browser !== "firefox") return folders.flatMap((folder) => chromiumProfiles(browser, folder));
+  return (await Promise.all(folders.map(firefoxProfiles))).flat();
+}
+
+export async function allProfiles(settings: Settings): Promise<BrowserProfile[]> {
+  return (await Promise.all(PROFILE_BROWSERS.map((browser) => profilesOf(browser, settings)))).flat();
+}
+
+/** The profile at a path, or the several in a browser's data folder. */
+export async function profilesAt(browser: ProfileBrowser, path: string): Promise<BrowserProfile[]> {
+  if (browser === "safari") return safariProfilesAt(path);
+  return browser === "firefox" ? firefoxProfilesAt(path) : chromiumProfilesAt(browser, path);
+}

@@ -1,0 +1,57 @@
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { hasCode, messageOf, PspError } from "../../base/errors.js";
+import { isRecord } from "../../base/json.js";
+
+/** What `read` gives, or undefined where there is no such file. Any other failure is `profile_unreadable`. */
+export function ifPresent<T>(path: string, read: (path: string) => T): T | undefined {
+  try {
+    return read(path);
+  } catch (cause) {
+    if (hasCode(cause, "ENOENT", "ENOTDIR", "EINVAL")) return undefined;
+    throw new PspError(
+      "profile_unreadable",
+      `Could not read ${path}: ${messageOf(cause)}`,
+      "Run PSP as the user who owns this profile.",
+      { cause },
+    );
+  }
+}
+
+export function textOf(path: string): string | undefined {
+  return ifPresent(path, (file) => readFileSync(file, "utf8"));
+}
+
+export function namesIn(folder: string): string[] {
+  return ifPresent(folder, (path) => readdirSync(path).sort()) ?? [];
+}
+
+/** A browser's settings file. One that is absent or damaged is empty, as it is to the browser. */
+export function settingsIn(path: string): Record<string, unknown> {
+  const text = textOf(path) ?? "{}";
+  try {
+    return branch(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
+
+/** The object that these keys lead to, or an empty one. */
+export function branch(tree: unknown, ...keys: string[]): Record<string, unknown> {
+  const found = keys.reduce((node, key) => (isRecord(node) ? node[key] : undefined), tree);
+  return isRecord(found) ? found : {};
+}
+
+/** The owner named by a lock that is a symbolic link: a host, then a process id. */
+export function lockOwner(link: string): { host: string; pid: number } | undefined {
+  const [, host, pid] =
+    /^(.*)(?:-|:\+?)(\d+)$/.exec(ifPresent(link, (path) => readlinkSync(path)) ?? "") ?? [];
+  return host === undefined ? undefined : { host, pid: Number(pid) };
+}
+
+export function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, "EPERM");
+  }
+}

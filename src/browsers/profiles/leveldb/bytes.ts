@@ -1,0 +1,71 @@
+/** Reads forwards through a buffer, and throws rather than pass its end. */
+export class Cursor {
+  #at = 0;
+
+  constructor(private readonly bytes: Buffer) {}
+
+  get left(): number {
+    return this.bytes.length - this.#at;
+  }
+
+  take(length: number): Buffer {
+    if (length > this.left) throw new RangeError("The data ends too soon.");
+    this.#at += length;
+    return this.bytes.subarray(this.#at - length, this.#at);
+  }
+
+  /** A little-endian number of up to six bytes. */
+  fixed(length: number): number {
+    this.#at += length;
+    return this.bytes.readUIntLE(this.#at - length, length);
+  }
+
+  varint(): number {
+    for (let value = 0, scale = 1; ; scale *= 128) {
+      const byte = this.fixed(1);
+      value += (byte & 127) * scale;
+      if (byte < 128) return value;
+    }
+  }
+
+  /** Bytes that have their length in front. */
+  sized(): Buffer {
+    return this.take(this.varint());
+  }
+}
+
+const CRC32C = Int32Array.from({ length: 256 }, (_, byte) => {
+  let crc = byte;
+  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
+  return crc;
+});
+
+/** Throws unless `stored` is the CRC-32C of `bytes`, masked as LevelDB stores it. */
+export function verify(bytes: Buffer, stored: number): void {
+  let crc = -1;
+  for (let at = 0; at < bytes.length; at++)
+    crc = (crc >>> 8) ^ (CRC32C[(crc ^ (bytes[at] as number)) & 255] as number);
+  const masked = (((~crc >>> 15) | (~crc << 17)) + 0xa282ead8) >>> 0;
+  if (masked !== stored) throw new RangeError("A checksum does not match.");
+}
+
+/** Snappy's raw format: https://github.com/google/snappy/blob/main/format_description.txt */
+export function unsnappy(packed: Buffer): Buffer {
+  const input = new Cursor(packed);
+  const output = Buffer.alloc(input.varint());
+  let at = 0;
+  while (input.left > 0) {
+    const tag = input.fixed(1);
+    const [kind, size] = [tag & 3, tag >>> 2];
+    if (kind === 0) {
+      at += input.take(1 + (size < 60 ? size : input.fixed(size - 59))).copy(output, at);
+      continue;
+    }
+    const end = at + (kind === 1 ? 4 + (size & 7) : 1 + size);
+    const back = kind === 1 ? (size >>> 3) * 256 + input.fixed(1) : input.fixed(kind === 2 ? 2 : 4);
+    // Byte by byte, since a copy may overlap what it writes.
+    for (; at < end; at++) output[at] = output[at - back] as number;
+  }
+  if (at !== output.length) throw new RangeError("A block has the wrong length.");
+  return output;
+}
