@@ -71,7 +71,7 @@ export class CookieJar {
       return unlessRefused(
         this.connection.send("storage.setCookie", {
           cookie: {
-            ...{ name, domain: bareHost(domain), path, httpOnly, secure },
+            ...{ name, domain, path, httpOnly, secure },
             value: { type: "string", value: cookie.value },
             expiry: isSessionCookie(cookie) ? undefined : Math.round(cookie.expires ?? 0),
             sameSite: sameSite as Network.SameSite,
@@ -88,7 +88,7 @@ export class CookieJar {
 
   async #ask(sourceOrigin?: string, domain?: string): Promise<PSPCookie[]> {
     const asking = this.connection.send("storage.getCookies", {
-      filter: { domain: domain && bareHost(domain) },
+      filter: { domain },
       partition: { type: "storageKey", userContext: this.userContext, sourceOrigin },
     });
     // An odd host makes no origin. Its cookies are then left unplaced, and reported.
@@ -112,7 +112,7 @@ function fromBidi(cookie: Network.Cookie): PSPCookie {
   return defined({
     name: cookie.name,
     value: type === "base64" ? Buffer.from(value, "base64").toString() : value,
-    domain: /^[^[].*:/.test(cookie.domain) ? `[${cookie.domain}]` : cookie.domain,
+    domain: cookie.domain,
     path: cookie.path,
     expires: cookie.expiry ?? -1,
     httpOnly: cookie.httpOnly,
@@ -144,9 +144,4 @@ async function inBatches<T, R>(items: T[], work: (item: T) => Promise<R>): Promi
     results.push(...(await Promise.all(items.slice(start, start + CALLS_AT_ONCE).map(work))));
   }
   return results;
-}
-
-/** Firefox keeps an IPv6 address without its brackets. */
-function bareHost(domain: string): string {
-  return domain.replace(/^\[(.*)\]$/, "$1");
 }

@@ -30,7 +30,7 @@ export function addSessionCookies(
     // Before version 140, 0 also stood for a cookie with no SameSite.
     const sameSite = stored.sameSite === 0 && !secure ? undefined : SAME_SITE[stored.sameSite];
     const cookie: PSPCookie = defined({
-      ...{ name, value, domain: host.includes(":") ? `[${host}]` : host, path },
+      ...{ name, value, domain: host, path },
       ...{ expires: -1, httpOnly: httponly, secure, sameSite: sameSite ?? "Lax" },
       sameSiteUnspecified: sameSite ? undefined : true,
       partitionKey: partitionSite(partitionKey),
