@@ -1,9 +1,10 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { benchList } from "./list.js";
 import { benchTransfer } from "./transfer.js";
 import { WORKLOADS } from "./workloads.js";
 
-// npm run bench -- [typical] [wide] [deep] [--rounds N]
+// npm run bench -- [typical] [wide] [deep] [list] [--rounds N]
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "3" } },
   allowPositionals: true,
@@ -20,3 +21,4 @@ for (const workload of WORKLOADS.filter(({ name }) => chosen(name))) {
   console.log(`PSP was not ahead on ${workload.name}.`);
   process.exitCode = 1;
 }
+if (chosen("list")) await benchList();

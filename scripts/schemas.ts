@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { manifestJsonSchema } from "../src/contract/manifest.js";
 import { SCHEMA_URL, sessionSchema } from "../src/session/schema.js";
 import { sealedSchema } from "../src/session/seal.js";
 
@@ -9,4 +10,5 @@ const jsonSchema = ($id: string, schema: z.ZodType) => ({ $id, ...z.toJSONSchema
 export const SCHEMAS = {
   "session.v2.json": jsonSchema(SCHEMA_URL, sessionSchema),
   "sealed.v1.json": jsonSchema("https://psp.dev/schema/sealed/v1.json", sealedSchema),
+  "manifest.v1.json": manifestJsonSchema(),
 };

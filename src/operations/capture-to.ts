@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { PspError } from "../base/errors.js";
 import { type Report, withReport } from "../base/report.js";
+import { checkName, checkTags } from "../store/names.js";
 import { capture } from "./capture.js";
 import { type CaptureOptions, holdsNoLogin } from "./capture-driver.js";
 import type { Host } from "./options.js";
@@ -9,9 +10,9 @@ import type { Target } from "./target.js";
 import { prepareWriter, type WriteOptions } from "./write-session.js";
 
 export interface CaptureRequest extends CaptureOptions, WriteOptions {
-  /** A file, or `-` for standard output. */
+  /** A file, or `-` for standard output. Without it, the session goes in the store under its name. */
   output?: string;
-  /** Replace an earlier save even with a capture that holds no login. */
+  /** Replace an earlier save even with a capture that lacks its login. */
   force?: boolean;
 }
 
@@ -25,11 +26,20 @@ export interface CaptureSaved {
 }
 
 /** Captures and saves. Whatever fails, an earlier save is left as it was. */
-export async function captureTo(target: Target, request: CaptureRequest, host: Host): Promise<CaptureSaved> {
-  const { output } = request;
-  if (output === undefined) {
-    throw new PspError("bad_usage", "There is nowhere to save the session.", "Give --output FILE.");
-  }
+export function captureTo(target: Target, request: CaptureRequest, host: Host): Promise<CaptureSaved> {
+  const { output, name } = request;
+  if (output !== undefined) return captureToFile(target, output, request, host);
+  if (name !== undefined) return captureToStore(target, name, request, host);
+  const fix = "Give --output FILE for a file, or --name NAME for the store.";
+  throw new PspError("bad_usage", "There is nowhere to save the session.", fix);
+}
+
+async function captureToFile(
+  target: Target,
+  output: string,
+  request: CaptureRequest,
+  host: Host,
+): Promise<CaptureSaved> {
   const writer = await prepareWriter(output, request, host);
   const fileName = output === "-" ? "" : basename(output).replace(/(\.psp)?\.(json|enc)$/i, "");
   const session = await capture(target, { ...request, name: request.name ?? (fileName || undefined) }, host);
@@ -44,6 +54,25 @@ export async function captureTo(target: Target, request: CaptureRequest, host: H
   }
   await writer.write(session);
   return { id, name, output, sealed: writer.sealed, expires: timestamps.expires, report };
+}
+
+async function captureToStore(
+  target: Target,
+  name: string,
+  request: CaptureRequest,
+  host: Host,
+): Promise<CaptureSaved> {
+  const { tags, ttl, force, derivation, fields } = request;
+  if (derivation || fields) {
+    const message = "--derivation and --fields are for a file: the store seals everything under its own key.";
+    throw new PspError("bad_usage", message, "Add --output FILE, or leave them out.");
+  }
+  checkName(name);
+  checkTags(tags ?? []);
+  const session = await capture(target, request, host);
+  const { saveNamed } = await import("./named/save.js");
+  const { record } = await saveNamed(name, session, { tags, ttl, force }, host);
+  return { id: record.id, name: record.name, sealed: true, expires: record.expires, report: session.report };
 }
 
 function hasContents(path: string): Promise<boolean> {

@@ -26,7 +26,7 @@ export function checksumOf(session: Summed): string {
 /** Call it on the document as it was read: the older sums depend on the file's key order. */
 export function verifyChecksum(document: Summed): void {
   if (document.checksum === undefined || document.checksum === null) return;
-  const stated = String(document.checksum).toLowerCase();
+  const stated = typeof document.checksum === "string" ? document.checksum.toLowerCase() : "";
   if (stated === checksumOf(document)) return;
   if (document.extensions === undefined && olderSums(document).includes(stated)) return;
   throw new PspError(

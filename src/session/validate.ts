@@ -7,7 +7,8 @@ const UPGRADE = "Upgrade PSP to the version that wrote it.";
 
 export function refuseNewerVersion(document: unknown): void {
   if (!isRecord(document)) return;
-  const major = Number(/^(\d{1,6})\./.exec(String(document.protocolVersion))?.[1]);
+  const stated = typeof document.protocolVersion === "string" ? document.protocolVersion : "";
+  const major = Number(/^(\d{1,6})\./.exec(stated)?.[1]);
   if (major > 2) {
     const message = `The session uses protocol version ${major}, and this PSP reads ${PROTOCOL_VERSION}.`;
     throw new PspError("unsupported_version", message, UPGRADE);

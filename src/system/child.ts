@@ -1,0 +1,76 @@
+import type { StdioOptions } from "node:child_process";
+import { constants } from "node:os";
+import spawn from "cross-spawn";
+import { hasCode, PspError } from "../base/errors.js";
+import { onExit } from "./cleanup.js";
+import { cancelled } from "./deadline.js";
+import type { Environment } from "./settings.js";
+
+export interface ChildOptions {
+  env: Environment;
+  cwd?: string;
+  /** The parent's own streams by default. */
+  stdio?: StdioOptions;
+  /** Stops the program: with the signal that the reason names, or else SIGTERM, and in the end by force. */
+  signal?: AbortSignal;
+  /** Run `command` as a line of the system's shell. Only for a line that the user wrote. */
+  shell?: boolean;
+}
+
+export interface ChildExit {
+  /** As a shell gives it: 128 plus the signal's number for a program that one ended. */
+  status: number;
+  signal?: NodeJS.Signals;
+}
+
+const TERMINATE_AFTER_MS = 5000;
+const KILL_AFTER_MS = 10_000;
+
+/** Runs a program to its end. Arguments stay text, even through a `.cmd` shim on Windows. */
+export function runChild(
+  command: string,
+  args: readonly string[],
+  options: ChildOptions,
+): Promise<ChildExit> {
+  const { env, cwd, stdio = "inherit", signal, shell } = options;
+  if (signal?.aborted) return Promise.reject(cancelled());
+  const child = spawn(command, args, { env, cwd, stdio, shell });
+  const forget = onExit(() => child.kill("SIGKILL"));
+  const timers: NodeJS.Timeout[] = [];
+
+  const stop = (): void => {
+    const name: NodeJS.Signals = Object.hasOwn(constants.signals, String(signal?.reason))
+      ? signal?.reason
+      : "SIGTERM";
+    // A terminal sends Ctrl-C to the program too, and many take a second one to mean "do not tidy up".
+    if (!(name === "SIGINT" && process.stdin.isTTY)) child.kill(name);
+    timers.push(setTimeout(() => child.kill("SIGTERM"), TERMINATE_AFTER_MS));
+    timers.push(setTimeout(() => child.kill("SIGKILL"), KILL_AFTER_MS));
+  };
+  signal?.addEventListener("abort", stop, { once: true });
+
+  return new Promise<ChildExit>((resolve, reject) => {
+    child.once("error", (cause) => reject(notStarted(command, cause)));
+    child.once("exit", (code, name) => {
+      resolve(name ? { status: 128 + constants.signals[name], signal: name } : { status: code ?? 1 });
+    });
+  }).finally(() => {
+    forget();
+    signal?.removeEventListener("abort", stop);
+    for (const timer of timers) clearTimeout(timer);
+  });
+}
+
+function notStarted(command: string, cause: Error): PspError {
+  const why = hasCode(cause, "ENOENT")
+    ? "there is no such program"
+    : hasCode(cause, "EACCES")
+      ? "it is not executable"
+      : "the system refused";
+  return new PspError(
+    "command_failed",
+    `Could not run ${JSON.stringify(command)}: ${why}.`,
+    "Check its name, that it is on PATH, and that it may be run.",
+    { cause },
+  );
+}
