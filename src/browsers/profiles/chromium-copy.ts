@@ -114,9 +114,16 @@ async function readQuota(file: string): Promise<PlacedBucket[] | undefined> {
   );
   return rows?.map((row) => {
     const storageKey = String(row.storage_key);
-    const caches = `Service Worker/CacheStorage/${createHash("sha1").update(storageKey).digest("hex")}`;
+    const caches = `Service Worker/CacheStorage/${createHash("sha1").update(identifier(storageKey)).digest("hex")}`;
     return { storageKey, name: String(row.name), folders: [`WebStorage/${row.id}`, caches] };
   });
+}
+
+/** How Chromium writes an origin in a file's name. A partition's files are all in its bucket's folder. */
+function identifier(storageKey: string): string {
+  if (storageKey.includes("^") || !URL.canParse(storageKey)) return storageKey;
+  const { protocol, hostname, port } = new URL(storageKey);
+  return `${protocol}${hostname}:${port || 0}`.replaceAll(":", "_");
 }
 
 /** An origin's own databases are in folders named like `https_example.com_0.indexeddb.leveldb`. */

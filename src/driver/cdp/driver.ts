@@ -3,6 +3,7 @@ import type { Notice } from "../../base/report.js";
 import { webOrigin } from "../../session/storage-key.js";
 import { type BrowserInfo, type ContextSettings, type Driver, STUB_PATH } from "../driver.js";
 import { getCookies, setCookies } from "./cookies.js";
+import { deviceBoundSites } from "./device-bound.js";
 import { emulate, onEveryPage, setPermissions } from "./emulation.js";
 import { listStorageKeys } from "./origins.js";
 import { OwnPages } from "./pages.js";
@@ -37,6 +38,7 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
     getCookies: (losses) => getCookies(browser, ownId, losses),
     setCookies: (cookies) => setCookies(browser, ownId, cookies),
     listStorageKeys: () => listStorageKeys(pages, ownId === undefined),
+    deviceBoundSites: () => deviceBoundSites(browser, pages, inContext),
 
     async describe() {
       const { targetInfos } = await browser.send("Target.getTargets");

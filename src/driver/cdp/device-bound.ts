@@ -1,0 +1,41 @@
+import { hasCode } from "../../base/errors.js";
+import type { OwnPages } from "./pages.js";
+import { type BrowserSession, ignoreGone } from "./session.js";
+
+const ANSWER_MS = 3000;
+
+/**
+ * The sites with Device Bound Session Credentials. Only a page can be asked, and one that is
+ * already open saves starting a process. A browser without the feature has none.
+ */
+export async function deviceBoundSites(
+  browser: BrowserSession,
+  pages: OwnPages,
+  inContext: (browserContextId?: string) => boolean,
+): Promise<string[]> {
+  const { targetInfos } = await browser.send("Target.getTargets");
+  const open = targetInfos.find(
+    ({ type, targetId, browserContextId }) =>
+      type === "page" && inContext(browserContextId) && !pages.owns(targetId),
+  );
+  const sites: string[] = [];
+  let release: (() => Promise<void>) | undefined;
+  try {
+    const own = open ? undefined : await pages.open("hidden");
+    const session = own?.session ?? (await browser.attach(open?.targetId ?? ""));
+    release = own?.close ?? session.detach;
+    session.on("Network.deviceBoundSessionsAdded", ({ sessions }) =>
+      sites.push(...sessions.map(({ key }) => key.site)),
+    );
+    await session.send("Network.enableDeviceBoundSessions", { enable: true }, ANSWER_MS);
+    // With the feature off no list ever comes. So wait instead for later answers from the same process.
+    for (let trip = 0; trip < 2; trip++)
+      await session.send("Network.getCookies", { urls: ["https://psp.invalid"] }, ANSWER_MS);
+  } catch (error) {
+    // An older browser lacks the method, and the tab may have just closed.
+    if (!hasCode(error, "browser_error", "timeout")) throw error;
+  } finally {
+    await release?.().catch(ignoreGone);
+  }
+  return sites;
+}
