@@ -46,11 +46,31 @@ export async function captureFirefoxProfile(
   const driver = await bidiDriver(connection, profile.container);
   try {
     const { info, ...captured } = await readDriver(driver, options);
+    await noteUnloadedTabs(captured, profile, options);
     const source = { ...info.source, profileName: profile.name };
     return finishCapture({ ...captured, info: { ...info, source } }, options);
   } finally {
     await driver.close();
   }
+}
+
+/** BiDi does not list a tab that Firefox has put to sleep, or has not loaded since it started. */
+async function noteUnloadedTabs(
+  { state, report }: Captured,
+  profile: FirefoxProfile,
+  options: CaptureOptions,
+): Promise<void> {
+  const store = await readSessionStore(profile.path, true);
+  const saved = store ? storedTabs(store, await select(profile, options)) : [];
+  const shown = new Set(state.tabs.map(({ url }) => webOrigin(url)));
+  const origins = new Set(
+    saved
+      .filter(({ url, sessionStorage }) => sessionStorage.length > 0 && !shown.has(webOrigin(url)))
+      .map(({ url }) => webOrigin(url)),
+  );
+  if (origins.size === 0) return;
+  const message = `Firefox may have tabs that are not loaded, whose sessionStorage was not read, on ${[...origins].join(", ")}. Show those tabs and capture again.`;
+  report.notices.push({ code: "origins_incomplete", message });
 }
 
 /** A driver on the Firefox that has this profile open. PSP never writes into a profile's files. */
