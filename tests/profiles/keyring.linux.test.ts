@@ -18,6 +18,14 @@ const desktop = {
   DBUS_SESSION_BUS_ADDRESS: `unix:path=${home.file("bus")}`,
 };
 const env = { ...process.env, ...desktop };
+const LOCK = [
+  "--session",
+  "--print-reply",
+  "--dest=org.freedesktop.secrets",
+  "/org/freedesktop/secrets",
+  "org.freedesktop.Secret.Service.Lock",
+  "array:objpath:/org/freedesktop/secrets/collection/login",
+];
 let keyring: ChildProcess;
 
 beforeAll(async () => {
@@ -65,11 +73,13 @@ test("cookies encrypted through the keyring are captured, even outside the deskt
 });
 
 test.each([
+  ["is locked", "lock", /could not decrypt 1 cookie/],
   ["never answers, as at an unseen prompt", "SIGSTOP", /did not give .* the key/],
   ["is not there", "SIGKILL", /could not decrypt 1 cookie \(of app\.localhost\)/],
-] as const)("nothing is saved when the keyring %s", async (_, signal, message) => {
-  keyring.kill(signal);
-  if (signal === "SIGKILL") await once(keyring, "exit");
+] as const)("nothing is saved when the keyring %s", async (_, action, message) => {
+  if (action === "lock") expect(spawnSync("dbus-send", LOCK, { env }).status).toBe(0);
+  else keyring.kill(action);
+  if (action === "SIGKILL") await once(keyring, "exit");
   using scratch = tempDir();
   const run = startCapture(home.file("browser"), scratch.path, [], desktop);
   const { status, json } = await run.done;

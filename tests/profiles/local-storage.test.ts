@@ -5,6 +5,7 @@ import { readLocalStorage } from "../../src/browsers/profiles/chromium-local-sto
 import { capture } from "../../src/index.js";
 import { startBrowser, visit } from "../support/browser.js";
 import { tempDir } from "../support/temp.js";
+import { waitFor } from "../support/wait.js";
 import { filesUnder, installed, startCookieSite } from "./support.js";
 
 /** Text that compresses, but not to nothing. Odd numbers need two bytes a character. */
@@ -25,11 +26,18 @@ test("localStorage read from compacted files is what the site last left there", 
     for (const [key, value] of changes) value === null ? expected.delete(key) : expected.set(key, value);
     await using browser = await startBrowser({ userDataDir: data.path });
     for (const origin of origins) {
-      await visit(browser.person, origin, (tab) =>
-        tab.evaluate((all) => {
+      await visit(browser.person, origin, async (tab) => {
+        await tab.evaluate((all) => {
           for (const [key, value] of all)
             value === null ? localStorage.removeItem(key) : localStorage.setItem(key, value);
-        }, changes),
+        }, changes);
+        // Writes are still on their way when the script ends, and closing the tab could drop them.
+        await tab.goto(site.origin("elsewhere.localhost"));
+      });
+      // A browser that quits does not always finish a large write.
+      await waitFor(
+        "the writes to reach the disk",
+        () => readLocalStorage(data.file("Default")).get(origin)?.length === expected.size,
       );
     }
   }

@@ -50,6 +50,8 @@ export interface ChromiumCopy extends ProfileCopy {
   /** The origins that the person has given or refused a permission. */
   readonly permitted: string[];
   readonly locale: string | undefined;
+  /** The sites with a device-bound login. Undefined when only the browser can read their list. */
+  readonly deviceBound: string[] | undefined;
 }
 
 /** Copies a profile's cookies, and the storage whose key is `wanted`, as a user data folder of its own. */
@@ -76,7 +78,8 @@ export async function copyChromiumProfile(
     await copy.add({ from, into, allow: STORAGE, omit, signal });
     await copy.add({ from: dirname(from), allow: FEATURE_SEEDS, signal });
     const buckets = quota && [...quota, ...databases].filter(({ storageKey }) => wanted(storageKey));
-    return { ...copy, profile, buckets, ...writeSettings(from, profile) };
+    const deviceBound = await readDeviceBound(profile);
+    return { ...copy, profile, buckets, deviceBound, ...writeSettings(from, profile) };
   } catch (error) {
     await copy.close();
     throw error;
@@ -101,6 +104,16 @@ export function launchOnCopy(
       args: [...ISOLATED, ...(options.args ?? [])],
     },
     settings,
+  );
+}
+
+/** The copy's browser may start with this feature off, and would then reveal nothing. */
+async function readDeviceBound(profile: string): Promise<string[] | undefined> {
+  const file = DEVICE_BOUND_FILES.map((name) => join(profile, name)).find(existsSync);
+  if (!file) return [];
+  return withDatabase(file, (query) => query("SELECT key FROM dbsc_session_tbl")).then(
+    (rows) => rows.map(({ key }) => String(key)).filter((site) => URL.canParse(site)),
+    () => undefined,
   );
 }
 

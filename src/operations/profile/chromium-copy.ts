@@ -1,4 +1,3 @@
-import { hasCode } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import type { Loss } from "../../base/report.js";
 import type { InstalledBrowser } from "../../browsers/find.js";
@@ -9,10 +8,11 @@ import {
 } from "../../browsers/profiles/chromium-copy.js";
 import type { BrowserProfile } from "../../browsers/profiles/profile.js";
 import { connectDriver } from "../../driver/connect.js";
+import type { Driver } from "../../driver/driver.js";
 import { siteScope } from "../../session/scope.js";
 import type { CaptureOptions } from "../capture-driver.js";
 import type { Host } from "../options.js";
-import { checkJar, expectedCookies, keySources, readJar } from "./chromium-jar.js";
+import { decryptionFailure, expectedCookies, keySources, readJar } from "./chromium-jar.js";
 import { localStorageOnDisk, type Reading, readCopy, wantedBy } from "./chromium-storage.js";
 import { whileSaying } from "./waiting.js";
 
@@ -44,14 +44,16 @@ export async function readThroughCopy(
     const driver = await connectDriver(launched.wsUrl, { signal });
     try {
       const jar = await readJar(driver, profile, losses, options);
-      try {
-        checkJar(profile, stored, jar, losses);
-      } catch (error) {
-        if (hasCode(error, "cookies_undecryptable") && attempt + 1 < sources.length) continue;
-        throw error;
-      }
-      const reading = await readCopy({ ...driver, getCookies: async () => jar }, copy, onDisk, options);
-      return asTheProfile(reading, copy, losses);
+      const failure = decryptionFailure(profile, stored, jar, losses);
+      if (failure && attempt + 1 < sources.length) continue;
+      if (failure) throw failure;
+      const { deviceBound } = copy;
+      const known: Driver = {
+        ...driver,
+        getCookies: async () => jar,
+        deviceBoundSites: deviceBound ? async () => deviceBound : driver.deviceBoundSites,
+      };
+      return asTheProfile(await readCopy(known, copy, onDisk, options), copy, losses);
     } finally {
       await driver.close();
     }

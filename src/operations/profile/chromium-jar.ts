@@ -1,3 +1,4 @@
+import type { PspError } from "../../base/errors.js";
 import type { Loss } from "../../base/report.js";
 import { listed, plural } from "../../base/words.js";
 import type { LaunchOptions } from "../../browsers/launch.js";
@@ -75,13 +76,13 @@ export function readJar(
   return whileSaying(`Waiting for ${title} to unlock its cookies`, options, jar);
 }
 
-/** Throws `cookies_undecryptable` if the jar lacks a stored cookie, other than one that is no longer valid. */
-export function checkJar(
+/** An error if the jar lacks a stored cookie. One that is no longer valid is only added to `losses`. */
+export function decryptionFailure(
   profile: BrowserProfile,
   stored: StoredCookie[],
   jar: PSPCookie[],
   losses: Loss[],
-): void {
+): PspError | undefined {
   const id = ({ domain, path, name, partitionKey }: PSPCookie): string =>
     JSON.stringify([domain, path, name, partitionKey]);
   const present = new Set(jar.map(id));
@@ -91,10 +92,10 @@ export function checkJar(
     if (reason) losses.push({ code: "cookie_invalid", subject: cookieLabel(cookie), reason });
     return !reason;
   });
-  if (lost.length === 0) return;
+  if (lost.length === 0) return undefined;
   const others = lost.length < stored.length ? " If you need only other sites, name them with --site." : "";
   const message = `A copy of this ${titleOf(profile.browser)} profile could not decrypt ${summary(lost)}.`;
-  throw undecryptable(profile, message, UNLOCK + others);
+  return undecryptable(profile, message, UNLOCK + others);
 }
 
 function summary(cookies: StoredCookie[]): string {
