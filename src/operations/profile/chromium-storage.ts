@@ -5,16 +5,12 @@ import type { ChromiumCopy } from "../../browsers/profiles/chromium-copy.js";
 import { readLocalStorage, usesLevelDb } from "../../browsers/profiles/chromium-local-storage.js";
 import { parseStorageKey } from "../../driver/cdp/storage-key.js";
 import type { Driver, KeyListing } from "../../driver/driver.js";
-import type { StorageKey } from "../../session/schema.js";
 import { siteScope } from "../../session/scope.js";
 import { emptyArea, type StorageArea } from "../../session/state.js";
 import { keyLabel, keyOf, uniqueKeys, webOrigin } from "../../session/storage-key.js";
 import { type CaptureOptions, readDriver } from "../capture-driver.js";
 
 // Most origins hold only localStorage, and a page for each would take most of a capture's time.
-
-/** Beyond this many, asking the browser which buckets are empty is quicker than a visit to each. */
-const FEW_BUCKETS = 16;
 
 export type Reading = Awaited<ReturnType<typeof readDriver>>;
 
@@ -61,30 +57,28 @@ export async function readCopy(
   onDisk: StorageArea[],
   options: CaptureOptions,
 ): Promise<Reading> {
+  const read = (list: () => Promise<KeyListing>): Promise<Reading> =>
+    readDriver({ ...driver, listStorageKeys: async () => withStoredKeys(await list(), copy) }, options);
   const [sample] = onDisk;
   if (sample && copy.buckets && !options.origins?.length) {
-    const listStorageKeys = (): Promise<KeyListing> => keysToVisit(driver, copy, sample);
-    const reading = await readDriver({ ...driver, listStorageKeys }, options);
+    const reading = await read(async () => ({ keys: [sample], complete: true }));
     if (agrees(reading, onDisk)) return addAreas(reading, onDisk);
   }
-  return readDriver(driver, options);
+  return read(() => driver.listStorageKeys());
 }
 
-async function keysToVisit(driver: Driver, copy: ChromiumCopy, sample: StorageKey): Promise<KeyListing> {
-  let buckets = (copy.buckets ?? []).flatMap(({ storageKey, name }) => {
+/** A browser that has just started does not list an origin whose only storage is a database not yet opened. */
+function withStoredKeys(listing: KeyListing, copy: ChromiumCopy): KeyListing {
+  if (!copy.buckets) return { ...listing, complete: false };
+  const buckets = copy.buckets.flatMap(({ storageKey, name }) => {
     const key = parseStorageKey(storageKey);
     return key ? { key, name } : [];
   });
-  const listing = buckets.length > FEW_BUCKETS ? await driver.listStorageKeys() : undefined;
-  if (listing?.complete) {
-    const used = new Set(listing.keys.map(keyLabel));
-    buckets = buckets.filter(({ key }) => used.has(keyLabel(key)));
-  }
   const permitted = copy.permitted.flatMap((origin) => parseStorageKey(origin) ?? []);
   return {
-    keys: [sample, ...buckets.map(({ key }) => key), ...permitted],
+    keys: [...listing.keys, ...buckets.map(({ key }) => key), ...permitted],
     buckets: buckets.filter(({ name }) => name !== "_default"),
-    complete: true,
+    complete: listing.complete,
   };
 }
 
