@@ -31,6 +31,9 @@ export const probeSchema = z
     kind: z.enum(["http", "browser"]).default("http"),
     url: webUrl,
     method: z.enum(["GET", "HEAD"]).default("GET"),
+    request: webUrl
+      .optional()
+      .describe("Judge the answer to this request of the page's own, matched without its query."),
     service: z
       .string()
       .min(1)
@@ -45,6 +48,8 @@ export const probeSchema = z
       kind === "browser" || ![identity, scopes].some((s) => s?.startsWith("css:")),
     "a css: selector needs a browser probe",
   )
+  .refine(({ kind, request }) => kind === "browser" || !request, "only a browser probe can watch a request")
+  .refine(({ kind, method }) => kind === "http" || method === "GET", "a browser loads a page with GET")
   .refine((probe) => probe.method === "GET" || !readsBody(probe), "the answer to HEAD has no body to read");
 
 export function readsBody(probe: { rule?: { type: string }; identity?: string; scopes?: string }): boolean {

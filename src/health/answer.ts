@@ -13,6 +13,8 @@ export interface Answer {
   truncated?: boolean;
   /** From a browser: the texts that each of the probe's `css:` selectors found, by the whole selector. */
   selected?: Record<string, string[]>;
+  /** From a browser, when this is the page itself and not one of its requests. */
+  page?: { asksPassword: boolean };
 }
 
 /** Undefined if the body is not JSON. */

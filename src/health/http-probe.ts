@@ -3,18 +3,15 @@ import { request as tlsRequest } from "node:https";
 import type { LookupFunction } from "node:net";
 import { readsBody } from "../contract/setup.js";
 import { knownContext } from "../session/create.js";
-import { registrableDomain } from "../session/site.js";
 import { emptyState } from "../session/state.js";
-import { webOrigin } from "../session/storage-key.js";
 import { unlessAborted } from "../system/deadline.js";
 import type { Answer } from "./answer.js";
 import { acceptCookies, cookieHeader, isLocalName } from "./jar.js";
+import { mayFollow, redirectTarget } from "./redirects.js";
 import type { ProbeContext, ProbeRunner } from "./runner.js";
 
-const MAX_REDIRECTS = 8;
 const MAX_BODY_BYTES = 2 * 1024 * 1024;
 const MAX_HEADER_BYTES = 256 * 1024;
-const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** Asks the site as a browser with this session's cookies would. */
 export const httpProbe: ProbeRunner = async (probe, context) => {
@@ -36,10 +33,10 @@ export const httpProbe: ProbeRunner = async (probe, context) => {
     }
     try {
       const status = response.statusCode ?? 0;
-      const next = REDIRECTS.includes(status) ? redirectTarget(response, url) : undefined;
+      const next = redirectTarget(status, fromWire(response.headers.location ?? ""), url);
       const body = readsBody(probe) && !next ? readBody(response) : undefined;
       await saveCookies(response, url, context);
-      if (next && hops < MAX_REDIRECTS && staysOnSite(url, next)) {
+      if (next && mayFollow(url, next, hops)) {
         url = next;
         continue;
       }
@@ -114,17 +111,6 @@ async function saveCookies({ headers }: IncomingMessage, url: URL, context: Prob
     mine: { ...emptyState(), cookies: acceptCookies(cookies, lines, url) },
     coverage: { cookies: true, tabs: false, storage: [] },
   });
-}
-
-function redirectTarget({ headers: { location } }: IncomingMessage, from: URL): URL | undefined {
-  const target =
-    location && URL.canParse(location, from.href) ? new URL(fromWire(location), from) : undefined;
-  return target && webOrigin(target.href) ? target : undefined;
-}
-
-function staysOnSite(from: URL, to: URL): boolean {
-  const downgraded = from.protocol === "https:" && to.protocol !== "https:";
-  return !downgraded && registrableDomain(from.hostname) === registrableDomain(to.hostname);
 }
 
 async function readBody(response: IncomingMessage): Promise<Pick<Answer, "body" | "truncated">> {

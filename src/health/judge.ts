@@ -25,8 +25,12 @@ export function judge(probe: Probe, answer: Answer): Verdict {
   return { ...verdict, identity, scopes: [...new Set(scopes.filter(Boolean))] };
 }
 
-function judgeStatus({ url, rule }: Probe, answer: Answer): Verdict {
-  const { status, redirectedTo } = answer;
+function judgeStatus(probe: Probe, answer: Answer): Verdict {
+  const { status, redirectedTo, page } = answer;
+  const url = page ? probe.url : (probe.request ?? probe.url);
+  // A rule about the awaited request says nothing of the page that did not make it.
+  const missed = Boolean(page && probe.request);
+  const rule = missed && probe.rule?.type !== "redirect" ? undefined : probe.rule;
   const answered = `The site answered ${status}.`;
   if (answer.headers["cf-mitigated"]) return unknown("The site answered with a challenge for bots.");
   if (rule?.type === "status" && rule.loggedOut.includes(status)) return decided(false, answered);
@@ -40,6 +44,9 @@ function judgeStatus({ url, rule }: Probe, answer: Answer): Verdict {
   if (status === 401 || status === 403) return decided(false, answered);
   if (status >= 300 && status < 400) return unknown("The site redirected off the site, or without end.");
   if (status < 200 || status >= 300) return unknown(answered);
+
+  if (page?.asksPassword && rule?.type !== "text") return decided(false, "The page asked for a password.");
+  if (missed) return unknown("The page did not make the request that shows a login.");
 
   if (rule?.type === "json") {
     const json = jsonOf(answer);
@@ -61,7 +68,7 @@ function judgeStatus({ url, rule }: Probe, answer: Answer): Verdict {
   return decided(true, answered);
 }
 
-function isLoginPage(to: URL, from: URL): boolean {
+export function isLoginPage(to: URL, from: URL): boolean {
   // A probe of /api/auth/me that is only tidied to /api/auth/me/ has not been sent to log in.
   const moved = to.pathname.replace(/\/$/, "") !== from.pathname.replace(/\/$/, "");
   return (
@@ -69,7 +76,7 @@ function isLoginPage(to: URL, from: URL): boolean {
   );
 }
 
-function isFilled(value: unknown): boolean {
+export function isFilled(value: unknown): boolean {
   return typeof value === "object" && value !== null ? Object.keys(value).length > 0 : Boolean(value);
 }
 

@@ -1,0 +1,125 @@
+import type { Protocol } from "devtools-protocol";
+import type { StorageKey } from "../../session/schema.js";
+import { keyLabel, webOrigin } from "../../session/storage-key.js";
+import { STUB_PATH } from "../driver.js";
+import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
+import { parseStorageKey } from "./storage-key.js";
+import { TabStorage } from "./tab-storage.js";
+
+const FLUSH_MS = 1000;
+
+/** A tab of the default context, open or since closed. */
+export interface WatchedTab {
+  readonly targetId: string;
+  readonly session: CdpSession;
+  readonly storage: TabStorage;
+  /** The last page that it showed on each origin, the latest last. */
+  readonly pages: Map<string, string>;
+  open: boolean;
+}
+
+export interface TabWatch {
+  /** Oldest first. */
+  tabs(): WatchedTab[];
+  /** The storage keys of every frame that was loaded. */
+  keys(): StorageKey[];
+  /** Waits for the writes that open tabs have made and not yet reported. */
+  flush(): Promise<void>;
+}
+
+export interface WatchOptions {
+  isOwn(targetId: string): boolean;
+  /** Runs before a new tab's first request. It must send its commands at once. */
+  onTab?: (tab: WatchedTab) => Promise<unknown>;
+}
+
+/** Follows every tab from its first script on. It needs a connection that nothing else auto-attaches on. */
+export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: WatchOptions): Promise<TabWatch> {
+  const all: WatchedTab[] = [];
+  const keys = new Map<string, StorageKey>();
+  const starting = new Set<Promise<unknown>>();
+  let defaultContext: string | undefined;
+  const tabs = (): WatchedTab[] => all.filter(({ targetId }) => !isOwn(targetId));
+
+  const navigated = async (
+    tab: WatchedTab,
+    session: CdpSession,
+    frame: Protocol.Page.Frame,
+  ): Promise<void> => {
+    if (!webOrigin(frame.url) || frame.url.endsWith(STUB_PATH)) return;
+    if (frame.id === tab.targetId) show(tab, frame.url + (frame.urlFragment ?? ""));
+    const { storageKey } = await session
+      .send("Storage.getStorageKey", { frameId: frame.id })
+      .catch(() => session.send("Storage.getStorageKeyForFrame", { frameId: frame.id }));
+    const key = parseStorageKey(storageKey);
+    if (key) keys.set(keyLabel(key), key);
+    await tab.storage.catchUp(session, storageKey);
+  };
+
+  const follow = (tab: WatchedTab, session: CdpSession): Promise<unknown>[] => {
+    session.on("Page.frameNavigated", ({ frame }) => void navigated(tab, session, frame).catch(ignoreGone));
+    session.on(
+      "Page.navigatedWithinDocument",
+      ({ frameId, url }) => frameId === tab.targetId && show(tab, url),
+    );
+    return [session.send("Page.enable"), tab.storage.follow(session), attachUnder(session, tab)];
+  };
+
+  const attachUnder = (parent: CdpSession, owner?: WatchedTab): Promise<void> => {
+    parent.on("Target.attachedToTarget", ({ sessionId, targetInfo, waitingForDebugger }) => {
+      const session = browser.adopt?.(sessionId);
+      const { targetId } = targetInfo;
+      // Attaching by hand is announced in the same way.
+      if (!session || all.some((tab) => tab.targetId === targetId)) return;
+      const work: (Promise<unknown> | undefined)[] = [];
+      if (owner) work.push(...follow(owner, session));
+      else if (targetInfo.type === "page") {
+        const tab = { targetId, session, storage: new TabStorage(), pages: new Map(), open: true };
+        // The first tab is the one that the browser started with.
+        defaultContext ??= targetInfo.browserContextId;
+        if (targetInfo.browserContextId === defaultContext) {
+          all.push(tab);
+          work.push(...follow(tab, session), onTab?.(tab));
+        }
+      }
+      // All are sent before any is awaited: a paused page answers some only once it runs.
+      if (waitingForDebugger) work.push(session.send("Runtime.runIfWaitingForDebugger"));
+      const done: Promise<unknown> = Promise.all(work)
+        .catch(ignoreGone)
+        .finally(() => starting.delete(done));
+      starting.add(done);
+    });
+    const filter = [{ type: owner ? "iframe" : "page" }];
+    return parent.send("Target.setAutoAttach", {
+      autoAttach: true,
+      waitForDebuggerOnStart: true,
+      flatten: true,
+      filter,
+    });
+  };
+
+  browser.on("Target.detachedFromTarget", ({ targetId }) => {
+    for (const tab of all) if (tab.targetId === targetId) tab.open = false;
+  });
+  await attachUnder(browser);
+  await Promise.all(starting);
+
+  return {
+    tabs,
+    keys: () => [...keys.values()],
+    async flush() {
+      // A page answers in order. One that is frozen or shows a dialog has written nothing more.
+      const open = tabs().filter((tab) => tab.open);
+      await Promise.allSettled(
+        open.map(({ session }) => session.send("Page.getFrameTree", undefined, FLUSH_MS)),
+      );
+    },
+  };
+}
+
+function show({ pages }: WatchedTab, url: string): void {
+  const origin = webOrigin(url);
+  if (!origin) return;
+  pages.delete(origin);
+  pages.set(origin, url);
+}

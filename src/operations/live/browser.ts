@@ -1,0 +1,75 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { PspError } from "../../base/errors.js";
+import { type LaunchedBrowser, launchBrowser } from "../../browsers/launch.js";
+import type { LoginSetup } from "../../contract/setup.js";
+import type { Host } from "../options.js";
+
+export interface LaunchForOptions {
+  headless: boolean;
+  signal?: AbortSignal;
+  args?: readonly string[];
+}
+
+// Closing the last window must neither end the browser nor drop its session cookies: the state is
+// read after that.
+const OUTLAST_WINDOWS = [
+  "--keep-alive-for-test",
+  "--restore-last-session",
+  "--disable-features=DestroyProfileOnBrowserClose",
+];
+const PREFS = { "session.restore_on_startup": 1, credentials_enable_service: false };
+
+/** A Chromium with the session's own proxy and kept profile. It runs until it is closed, windows or not. */
+export async function launchFor(
+  { proxy, profilePath }: LoginSetup,
+  { headless, signal, args = [] }: LaunchForOptions,
+  { settings }: Host,
+): Promise<LaunchedBrowser> {
+  if (proxy?.trusted === false) {
+    throw new PspError(
+      "consent_required",
+      `This session came with a proxy, ${new URL(proxy.url).host}, that you have not agreed to.`,
+      "If you trust it with the login, run `psp check NAME --trust-probes`.",
+    );
+  }
+  if (profilePath) await forgetTabs(profilePath);
+  const upstream = proxy && new URL(proxy.url);
+  const forwarder =
+    upstream?.username || upstream?.password
+      ? await (await import("./forwarder.js")).startForwarder(upstream)
+      : undefined;
+  const server =
+    forwarder?.url ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
+  try {
+    const browser = await launchBrowser(
+      {
+        headless,
+        signal,
+        args: [...OUTLAST_WINDOWS, ...args],
+        prefs: PREFS,
+        userDataDir: profilePath,
+        // A keyring would prompt, or be missing, in an unattended run.
+        passwordStore: "basic",
+        // Nothing goes around the proxy, just as with an HTTP probe.
+        proxy: server ? { server, bypass: ["<-loopback>"] } : undefined,
+      },
+      settings,
+    );
+    const relayEnded = browser.exited.then(() => forwarder?.close());
+    const close = async (): Promise<void> => {
+      await browser.close();
+      await (forwarder && relayEnded);
+    };
+    return { ...browser, close, [Symbol.asyncDispose]: close };
+  } catch (error) {
+    await forwarder?.close();
+    throw error;
+  }
+}
+
+/** The tabs of an earlier run would reopen, and spend tokens that have since been replaced. */
+export async function forgetTabs(profile: string): Promise<void> {
+  for (const folder of ["Sessions", "Sessions_Encrypted"])
+    await rm(join(profile, "Default", folder), { recursive: true, force: true });
+}

@@ -1,0 +1,158 @@
+import { emptyReport, type Report } from "../../base/report.js";
+import type { LaunchedBrowser } from "../../browsers/launch.js";
+import { TabStorage } from "../../driver/cdp/tab-storage.js";
+import { settle, watchTraffic } from "../../driver/cdp/traffic.js";
+import type { Driver } from "../../driver/driver.js";
+import type { ProbeRunners, StateChange } from "../../health/runner.js";
+import { cookieId } from "../../session/cookies.js";
+import { knownContext } from "../../session/create.js";
+import { omitPasswords } from "../../session/passwords.js";
+import { EXTENSIONS_VERSION, type PSPSession } from "../../session/schema.js";
+import { limitState, type Scope, siteScope } from "../../session/scope.js";
+import { emptyState, type State, stateOf } from "../../session/state.js";
+import type { Contents } from "../../store/store.js";
+import type { TabChoice } from "../../transfer/write-tabs.js";
+import type { Host, TaskOptions } from "../options.js";
+import { writeDriver } from "../restore-driver.js";
+import { type Attachment, attachTo } from "./attach.js";
+import { type LaunchForOptions, launchFor } from "./browser.js";
+import { liveRunners } from "./runners.js";
+import { type HeldTab, heldTabs, homeOrigins, storedTabs } from "./tabs.js";
+
+const TAB_QUIET_MS = 300;
+const TAB_SETTLE_MS = 5000;
+
+export interface JarOptions extends TaskOptions, LaunchForOptions {
+  /** Which tabs to reopen. A tab that stays closed keeps its sessionStorage, and probes still use it. */
+  tabs?: TabChoice;
+  /** Use a temporary profile even if the session has a kept one. */
+  ignoreProfile?: boolean;
+}
+
+/** A session, alive in the default context of a browser of its own. */
+export interface LiveJar extends AsyncDisposable {
+  readonly browser: LaunchedBrowser;
+  /** Of the restore. */
+  readonly report: Report;
+  readonly runners: ProbeRunners;
+  /**
+   * What has changed since the start, or since `saved`. It works after the signal has aborted, and
+   * after someone has quit the browser, but not after a crash. `quiet` opens no tab that a tool or a
+   * person could notice, and so reads only the origins that were restored or loaded.
+   */
+  read(options?: { quiet?: boolean }): Promise<StateChange>;
+  saved(change: StateChange): void;
+  /** Resolves once the last tab has closed, or the browser has ended. The jar can still be read. */
+  windowsClosed(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function openJar(stored: Contents, options: JarOptions, host: Host): Promise<LiveJar> {
+  const setup = options.ignoreProfile ? { ...stored.setup, profilePath: undefined } : stored.setup;
+  const session = options.headless ? stored.session : withoutViewport(stored.session);
+  const browser = await launchFor(setup, options, host);
+  try {
+    const attachment = await attachTo(browser, host);
+    return await fill(browser, attachment, { session, setup }, options);
+  } catch (error) {
+    await browser.close();
+    throw error;
+  }
+}
+
+async function fill(
+  browser: LaunchedBrowser,
+  attachment: Attachment,
+  { session, setup }: Contents,
+  { signal, onProgress, tabs }: JarOptions,
+): Promise<LiveJar> {
+  const { driver, watch } = attachment;
+  const state = stateOf(session);
+  const scope = siteScope(session.extensions?.coverage?.sites);
+  const own = state.tabs.map(({ url, sessionStorage }) => ({ url, storage: new TabStorage(sessionStorage) }));
+  const held = (): HeldTab[] => heldTabs(own, watch.tabs(), homeOrigins(setup));
+  let base: State = { ...emptyState(), areas: state.areas };
+
+  const read: LiveJar["read"] = async ({ quiet } = {}) => {
+    const from = base;
+    const reading = await attachment.read({ quiet, sites: scope.sites, alsoRead: from.areas });
+    const mine = omitPasswords(limitState({ ...reading.state, tabs: storedTabs(held()) }, scope), []);
+    return { base: from, mine, coverage: reading.coverage };
+  };
+
+  if (setup.profilePath) await dropStaleCookies(driver, state, scope);
+  const report = emptyReport();
+  const [blank] = watch.tabs();
+  const onStored = async (): Promise<void> => {
+    base = (await read({ quiet: !setup.profilePath })).mine;
+  };
+  const restore = { signal, onProgress, tabs, keepAttached: true, onStored };
+  await writeDriver(claimingTabs(attachment, own), session, restore, report);
+  // A tool takes the first tab that it finds, and that should be the one with the login.
+  if (blank && report.moved.tabs > 0)
+    await attachment.connection.send("Target.closeTarget", { targetId: blank.targetId });
+
+  return {
+    browser,
+    report,
+    read,
+    saved(change) {
+      base = change.mine;
+    },
+    runners: liveRunners({
+      ...attachment,
+      context: knownContext(session),
+      tabs: () => watch.flush().then(held),
+    }),
+    windowsClosed: attachment.windowsClosed,
+    close: browser.close,
+    [Symbol.asyncDispose]: browser.close,
+  };
+}
+
+/** A driver that ties each tab it reopens to its place in `own`, and lets it finish loading alone. */
+function claimingTabs({ driver, watch }: Attachment, own: HeldTab[]): Driver {
+  const unclaimed = new Set(own);
+  return {
+    ...driver,
+    async openTab() {
+      const known = watch.tabs().length;
+      const page = await driver.openTab();
+      return {
+        ...page,
+        async handOver(url) {
+          await watch.flush();
+          const tab = watch.tabs()[known];
+          const alike = [...unclaimed].filter((one) => one.url === url);
+          const filled = Boolean(tab?.storage.parts().length);
+          const place = alike.find((one) => one.storage.parts().length > 0 === filled) ?? alike[0];
+          if (!tab || !place) return page.handOver(url);
+          unclaimed.delete(place);
+          tab.storage.adopt(place.storage.parts());
+          place.storage = tab.storage;
+          // Whatever comes next must not spend a single-use token that this page is still spending.
+          const traffic = await watchTraffic(tab.session);
+          const failure = await page.handOver(url);
+          await settle(traffic, TAB_QUIET_MS, TAB_SETTLE_MS);
+          await tab.session.send("Network.disable");
+          return failure;
+        },
+      };
+    },
+  };
+}
+
+/** A cookie that was deleted while the kept profile was closed must stay deleted. */
+async function dropStaleCookies(driver: Driver, { cookies }: State, scope: Scope): Promise<void> {
+  const wanted = new Set(cookies.map(cookieId));
+  const stale = (await driver.getCookies([])).filter(
+    (one) => scope.hasCookie(one) && !wanted.has(cookieId(one)),
+  );
+  if (stale.length > 0) await driver.setCookies(stale.map((cookie) => ({ ...cookie, expires: 1 })));
+}
+
+/** A window that a person can resize keeps its own size. */
+function withoutViewport(session: PSPSession): PSPSession {
+  const placeholders = [...(session.extensions?.placeholders ?? []), "viewport" as const];
+  return { ...session, extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders } };
+}

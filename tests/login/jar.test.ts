@@ -1,0 +1,107 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { probeSchema } from "../../src/contract/setup.js";
+import { judge } from "../../src/health/judge.js";
+import { type LiveJar, openJar } from "../../src/operations/live/jar.js";
+import { mergeState } from "../../src/session/merge.js";
+import { stateOf } from "../../src/session/state.js";
+import { readSettings } from "../../src/system/settings.js";
+import { startAccountSite } from "../named/site.js";
+import { cdpPerson } from "../support/browser.js";
+import { area, entries, sessionOf } from "../support/sessions.js";
+import { page, startSite } from "../support/site.js";
+import { openSocket } from "../support/socket.js";
+
+const host = { settings: readSettings(process.env) };
+const open = (session: ReturnType<typeof sessionOf>) =>
+  openJar({ session, setup: { probes: [] } }, { headless: true }, host);
+
+async function probe(jar: LiveJar, input: object, timeoutMs = 20_000) {
+  const parsed = probeSchema.parse(input);
+  const save = () => Promise.reject(new Error("A live runner must not save."));
+  const context = { session: () => sessionOf({}), timeoutMs, beforeRequest: async () => {}, save };
+  const answer = await jar.runners[parsed.kind]!(parsed, context);
+  return "failure" in answer ? { status: "unknown", detail: answer.failure } : judge(parsed, answer);
+}
+
+let plain: Awaited<ReturnType<typeof startSite>>;
+beforeAll(async () => {
+  const count = "sessionStorage.loads = Number(sessionStorage.loads ?? 0) + 1";
+  plain = await startSite({ hosts: [] }, ({ pathname }) => page("App", pathname === "/count" ? count : ""));
+});
+afterAll(() => plain.close());
+
+test("an HTTP probe in a live jar is one request on the browser's cookies, unseen by other tools", async () => {
+  await using site = await startAccountSite({ rotating: true });
+  await using jar = await open(site.session());
+  const { chromium } = await import("playwright-core");
+  const tool = await chromium.connectOverCDP(jar.browser.httpUrl);
+  const seen: string[] = [];
+  tool.contexts()[0].on("page", (opened) => void seen.push(opened.url()));
+
+  const me = { url: site.url("/me"), identity: "json:user" };
+  expect(await probe(jar, me)).toMatchObject({ status: "authenticated", identity: "ada" });
+  expect(await probe(jar, { ...me, url: site.url("/hop") })).toMatchObject({ identity: "ada" });
+  expect(await probe(jar, { url: me.url, method: "HEAD" })).toMatchObject({ status: "authenticated" });
+  expect(await probe(jar, { url: site.url("/away") })).toMatchObject({ status: "unknown" });
+  expect(await probe(jar, { ...me, url: site.url("/cut") })).toMatchObject({ status: "unknown" });
+  expect(await probe(jar, { ...me, url: site.url("/huge") })).toMatchObject({ status: "unknown" });
+  expect(site.requests.map(({ method, url }) => `${method} ${url}`).join()).toBe(
+    "GET /me,GET /hop,GET /me,HEAD /me,GET /away,GET /cut,GET /huge",
+  );
+  expect(site.requests[0].headers["user-agent"]).toBe("TestBrowser/1.0");
+  expect((await jar.read({ quiet: true })).mine.cookies).toMatchObject([{ value: site.state.token }]);
+  expect(seen).toEqual([]);
+
+  site.state.alive = false;
+  expect(await probe(jar, me)).toMatchObject({ status: "anonymous" });
+  await site.close();
+  expect((await probe(jar, me)).detail).toContain("could not be reached");
+  await tool.close();
+});
+
+test("a closed tab keeps its last sessionStorage, deletions hold, and a browser that was quit is still read", async () => {
+  const origin = plain.origin("app.localhost");
+  const other = plain.origin("other.localhost");
+  const session = sessionOf({
+    areas: [
+      area(origin, { localStorage: entries({ gone: "1" }) }),
+      area(other, { localStorage: entries({ a: "b" }) }),
+    ],
+    tabs: [{ url: `${origin}/count`, sessionStorage: [{ origin, entries: entries({ token: "one" }) }] }],
+  });
+  await using jar = await open(session);
+  const person = cdpPerson(jar.browser.wsUrl);
+  const [tab] = await person.tabs();
+  expect(await tab.evaluate("sessionStorage.token + sessionStorage.loads")).toBe("one1");
+
+  // What the app writes in a probe's page reaches the tab.
+  await probe(jar, {
+    kind: "browser",
+    url: `${origin}/count`,
+    rule: { type: "text", marker: "App", means: "loggedIn" },
+  });
+  expect(await tab.evaluate("sessionStorage.loads")).toBe("2");
+
+  await tab.evaluate("sessionStorage.token = 'two'; localStorage.clear(); document.cookie = 'visit=1'");
+  await tab.close();
+  const stranger = await person.open(`${origin}/`);
+  await stranger.evaluate("sessionStorage.token = 'none'");
+  const expected = {
+    cookies: [{ name: "visit" }],
+    areas: [{ origin: other }],
+    tabs: [{ url: `${origin}/count`, sessionStorage: [{ entries: entries({ token: "two", loads: "2" }) }] }],
+  };
+  const merged = async () => {
+    const { base, mine, coverage } = await jar.read();
+    return mergeState(base, mine, stateOf(session), coverage);
+  };
+  expect(await merged()).toMatchObject(expected);
+
+  await stranger.evaluate("document.cookie = 'visit=2'");
+  await person.disconnect();
+  void (await openSocket(jar.browser.wsUrl)).send("Browser.close").catch(() => {});
+  await jar.browser.exited;
+  const requests = plain.requests.length;
+  expect(await merged()).toMatchObject({ ...expected, cookies: [{ name: "visit", value: "2" }] });
+  expect(plain.requests.length).toBe(requests);
+});
