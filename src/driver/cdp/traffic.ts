@@ -1,3 +1,101 @@
-// NOTE FROM THE LEAD to the login helper: at 10:55 I overwrote your uncommitted traffic.ts by accident
-// (same file name; mine is now quiet-tabs.ts). Sorry. This file is yours: please write it again.
-export {};
+import { setTimeout as delay } from "node:timers/promises";
+import type { Protocol } from "devtools-protocol";
+import { hasCode } from "../../base/errors.js";
+import type { CdpSession } from "./session.js";
+
+export const MAX_BODY_BYTES = 2 * 1024 * 1024;
+export const POLL_MS = 50;
+/** A request that stays open longer than this is taken for a long poll. */
+const LONG_POLL_MS = 5000;
+const WATCHED = ["Document", "XHR", "Fetch", "Script"];
+
+/** One request of a page, with its redirects. */
+export interface Exchange {
+  id: string;
+  type: string;
+  method: string;
+  /** The first URL, and then each that it was redirected to. */
+  urls: string[];
+  frameId?: string;
+  /** The page gave it an Authorization header. */
+  authorized: boolean;
+  response?: Protocol.Network.Response;
+  failure?: string;
+  finished?: boolean;
+}
+
+export interface Traffic {
+  /** Oldest first. */
+  readonly exchanges: Exchange[];
+  /** For how many milliseconds the page has asked for nothing and waited for nothing. */
+  quietFor(): number;
+  /** Undefined if it was too large, or the page has moved on. */
+  body(exchange: Exchange): Promise<string | undefined>;
+}
+
+/** Records the documents, scripts and API calls that a page asks for from now on. */
+export async function watchTraffic(session: CdpSession): Promise<Traffic> {
+  const exchanges: Exchange[] = [];
+  const open = new Map<string, { exchange: Exchange; since: number }>();
+  let lastAt = performance.now();
+  const end = (id: string, outcome: Partial<Exchange>): void => {
+    const { exchange } = open.get(id) ?? {};
+    if (!exchange) return;
+    Object.assign(exchange, outcome);
+    open.delete(id);
+    lastAt = performance.now();
+  };
+
+  session.on("Network.requestWillBeSent", ({ requestId: id, type = "", request, frameId }) => {
+    if (!WATCHED.includes(type)) return;
+    lastAt = performance.now();
+    const { method, url, headers } = request;
+    const authorized = Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
+    const redirected = open.get(id)?.exchange;
+    const exchange = redirected ?? { id, type, method, urls: [], frameId, authorized };
+    exchange.urls.push(url);
+    if (!redirected) exchanges.push(exchange);
+    open.set(id, { exchange, since: lastAt });
+  });
+  session.on("Network.responseReceived", ({ requestId, response }) => {
+    const { exchange } = open.get(requestId) ?? {};
+    if (exchange) exchange.response = response;
+  });
+  session.on("Network.loadingFinished", ({ requestId }) => end(requestId, { finished: true }));
+  session.on("Network.loadingFailed", ({ requestId, errorText }) => end(requestId, { failure: errorText }));
+  session.on("Page.frameNavigated", ({ frame }) => {
+    // The requests of a page that has gone may never be reported as ended.
+    for (const id of frame.parentId ? [] : open.keys()) if (id !== frame.loaderId) end(id, {});
+    lastAt = performance.now();
+  });
+  await Promise.all([
+    session.send("Page.enable"),
+    session.send("Network.enable", {
+      maxResourceBufferSize: MAX_BODY_BYTES,
+      maxTotalBufferSize: 16 * MAX_BODY_BYTES,
+    }),
+  ]);
+
+  return {
+    exchanges,
+    quietFor() {
+      const now = performance.now();
+      return [...open.values()].some(({ since }) => now - since < LONG_POLL_MS) ? 0 : now - lastAt;
+    },
+    async body({ id }) {
+      try {
+        const { body, base64Encoded } = await session.send("Network.getResponseBody", { requestId: id });
+        return base64Encoded ? Buffer.from(body, "base64").toString() : body;
+      } catch (error) {
+        if (!hasCode(error, "browser_error")) throw error;
+        return undefined;
+      }
+    },
+  };
+}
+
+/** Waits until the page has been quiet for `quietMs`, or for `atMostMs`: some pages never rest. */
+export async function settle(traffic: Traffic, quietMs: number, atMostMs: number): Promise<void> {
+  const deadline = performance.now() + atMostMs;
+  while (traffic.quietFor() < quietMs && performance.now() < deadline) await delay(POLL_MS);
+}
