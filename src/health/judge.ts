@@ -76,7 +76,7 @@ export function isLoginPage(to: URL, from: URL): boolean {
   );
 }
 
-export function isFilled(value: unknown): boolean {
+function isFilled(value: unknown): boolean {
   return typeof value === "object" && value !== null ? Object.keys(value).length > 0 : Boolean(value);
 }
 

@@ -77,13 +77,13 @@ function whyNotRun({ probe }: Target, runnable: boolean): string {
   return "An imported probe or proxy is waiting for consent. Give it with `psp check --trust-probes`.";
 }
 
-function hasRotated(before: PSPSession, after: PSPSession): boolean {
+export function hasRotated(before: PSPSession, after: PSPSession): boolean {
   const values = new Map(before.cookies.map((cookie) => [cookieId(cookie), cookie.value]));
   return after.cookies.some((cookie) => (values.get(cookieId(cookie)) ?? cookie.value) !== cookie.value);
 }
 
 /** A selector may hit a token by mistake. Sites also store user names and addresses, which may be shown. */
-function secretsOf(session: PSPSession): string[] {
+export function secretsOf(session: PSPSession): string[] {
   const { cookies, areas, tabs } = stateOf(session);
   const inTabs = tabs.flatMap((tab) => tab.sessionStorage.flatMap((part) => part.entries));
   return [...cookies, ...areas.flatMap((area) => area.localStorage), ...inTabs]

@@ -46,8 +46,13 @@ export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: Watch
     session: CdpSession,
     frame: Protocol.Page.Frame,
   ): Promise<void> => {
-    if (!webOrigin(frame.url) || frame.url.endsWith(STUB_PATH)) return;
-    if (frame.id === tab.targetId) show(tab, frame.url + (frame.urlFragment ?? ""));
+    const origin = webOrigin(frame.url);
+    if (!origin || frame.url.endsWith(STUB_PATH)) return;
+    if (frame.id === tab.targetId) {
+      show(tab, frame.url + (frame.urlFragment ?? ""));
+      // The page may be gone before the browser has named its key.
+      keys.set(origin, { origin });
+    }
     const { storageKey } = await session
       .send("Storage.getStorageKey", { frameId: frame.id })
       .catch(() => session.send("Storage.getStorageKeyForFrame", { frameId: frame.id }));

@@ -34,7 +34,7 @@ export interface LiveJar extends AsyncDisposable {
   readonly browser: LaunchedBrowser;
   /** Of the restore. */
   readonly report: Report;
-  readonly runners: ProbeRunners;
+  readonly runners: Required<ProbeRunners>;
   /**
    * What has changed since the start, or since `saved`. It works after the signal has aborted, and
    * after someone has quit the browser, but not after a crash. `quiet` opens no tab that a tool or a

@@ -34,7 +34,7 @@ export async function watchPage(visit: Visit, probe: Probe, timeoutMs: number): 
 }
 
 /** What the page shows now: the last answer to the probe's request if it made one, or else itself. */
-export async function observe(visit: Visit, probe: Probe): Promise<Outcome | undefined> {
+async function observe(visit: Visit, probe: Probe): Promise<Outcome | undefined> {
   const { exchanges, frameId } = visit;
   const document = exchanges.findLast((one) => one.type === "Document" && one.frameId === frameId);
   if (document?.failure && !document.response)
@@ -62,7 +62,7 @@ export async function observe(visit: Visit, probe: Probe): Promise<Outcome | und
 }
 
 /** An answer from a service worker's cache says nothing of what the site thinks now. */
-export function isAnswerTo({ type, urls, response }: Exchange, request: string | undefined): boolean {
+function isAnswerTo({ type, urls, response }: Exchange, request: string | undefined): boolean {
   return (
     request !== undefined &&
     (type === "XHR" || type === "Fetch") &&

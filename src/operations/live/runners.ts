@@ -34,11 +34,7 @@ export function liveRunners(prober: Prober): Record<Probe["kind"], ProbeRunner> 
 }
 
 /** Loads a page unseen, as if in the session's tab on that origin, which then gets its sessionStorage writes. */
-export async function visiting<T>(
-  prober: Prober,
-  url: string,
-  work: (visit: Visit) => Promise<T>,
-): Promise<T> {
+async function visiting<T>(prober: Prober, url: string, work: (visit: Visit) => Promise<T>): Promise<T> {
   const near = (await prober.tabs()).filter((tab) => webOrigin(tab.url) === webOrigin(url));
   const tab = near.find(holdsItems);
   const before = tab?.storage.parts() ?? [];

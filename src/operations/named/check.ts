@@ -7,7 +7,7 @@ import type { LoginSetup, ProbeInput } from "../../contract/setup.js";
 import { detectHealth } from "../../health/detect.js";
 import { probeHealth } from "../../health/probe.js";
 import { type Requirement, unmet } from "../../health/require.js";
-import type { ProbeContext, ProbeRunners } from "../../health/runner.js";
+import type { ProbeContext, ProbeRunner, ProbeRunners } from "../../health/runner.js";
 import { loadServices } from "../../health/services.js";
 import { withoutQuery } from "../../session/items.js";
 import { labelled } from "../../store/contents.js";
@@ -15,6 +15,7 @@ import { leaseHeld } from "../../store/errors.js";
 import { shellWord } from "../../store/names.js";
 import type { SessionInfo } from "../../store/store.js";
 import { cancelled } from "../../system/deadline.js";
+import { onDemandRunners } from "../live/on-demand.js";
 import type { Host, TaskOptions } from "../options.js";
 import { type Held, holding, infoIn, openStore } from "./open-store.js";
 import { refuseExpiredRecord } from "./records.js";
@@ -28,6 +29,7 @@ const PURPOSE = "check";
 
 export interface ProbeOptions extends TaskOptions {
   require?: Requirement[];
+  /** Those of a live browser that holds the jar. Without them, one is started for a probe that needs it. */
   runners?: ProbeRunners;
   /** For each request. */
   timeoutMs?: number;
@@ -122,9 +124,19 @@ export async function probeHeld(held: Held, options: ProbeOptions, host: Host): 
     save: async (change) => void (await writeBack(held, change, { reason: "probe" }, host)),
   };
   const wanted = options.require?.map(({ service }) => service.toLowerCase());
-  const health = await probeHealth({ setup, services, previous, wanted }, context, options.runners);
+  const runners = options.runners ?? defaultRunners(setup, options, host);
+  const health = await probeHealth({ setup, services, previous, wanted }, context, runners);
   held.stored = { ...held.stored, ...(await held.lease.setHealth(health, held.stored.record.revision)) };
   return health;
+}
+
+/** Runners for a session that is in no browser. A probe that needs one has its own, while it lasts. */
+export function defaultRunners(setup: LoginSetup, options: TaskOptions, host: Host): ProbeRunners {
+  const run: ProbeRunner = (probe, context) => {
+    const { runners, close } = onDemandRunners(setup, options, host);
+    return runners[probe.kind](probe, context).finally(close);
+  };
+  return { http: run, browser: run };
 }
 
 /** Stores other probes, login settings or proxy for a held session. Its cached result no longer counts. */
@@ -198,7 +210,9 @@ export async function loginProblem(
     const url = withoutQuery(
       setup.loginUrl ?? known?.loginUrl ?? dead.evidence.url ?? `https://${dead.site}`,
     );
-    const fix = `Log in again with \`psp login ${shellWord(record.name)} ${shellWord(url)}\`.`;
+    // A stored URL is shown without its query, so it is better left for `psp login` to look up.
+    const where = setup.loginUrl && setup.loginUrl !== url ? "" : ` ${shellWord(url)}`;
+    const fix = `Log in again with \`psp login ${shellWord(record.name)}${where}\`.`;
     return new PspError("not_logged_in", `${subject} is logged out of ${dead.service}.`, fix);
   }
   const reasons = require.flatMap((requirement) => unmet(health, requirement) ?? []);

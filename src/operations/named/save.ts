@@ -1,5 +1,6 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
+import type { Health } from "../../contract/manifest.js";
 import type { LoginSetup } from "../../contract/setup.js";
 import { detectHealth } from "../../health/detect.js";
 import { loadServices, loginCookies, type Service } from "../../health/services.js";
@@ -29,6 +30,10 @@ export interface SaveNamedOptions {
   reason?: string;
   /** Consent to the probes and proxy that came inside the session. */
   trustProbes?: boolean;
+  /** The whole set-up, in place of any earlier one, and what its probes found of this very state. */
+  probed?: { setup: LoginSetup; health: Health };
+  /** The revision that this replaces. By default, whichever is the latest. */
+  ifRevision?: number;
 }
 
 /** Stores a session under a name, as a new generation. What it replaces stays in the history. */
@@ -48,17 +53,20 @@ export async function saveNamed(
   if (earlier && !force) refuseLosingLogin(earlier, session, services);
 
   const brought = carried && options.trustProbes ? trustSetup(carried) : carried;
-  const setup = combineSetups(combineSetups(earlier?.setup ?? { probes: [] }, brought), options.setup);
-  const health = detectHealth({ cookies: session.cookies, setup, services });
+  // A file must not choose where this machine's script types its password.
+  const scripted = earlier?.setup.loginScript ? { loginUrl: earlier.setup.loginUrl } : {};
+  const inherited = combineSetups(earlier?.setup ?? { probes: [] }, { ...brought, ...scripted });
+  const setup = options.probed?.setup ?? combineSetups(inherited, options.setup);
+  const health = options.probed?.health ?? detectHealth({ cookies: session.cookies, setup, services });
   const draft = { session, setup, health, reason };
   return {
-    ...(await store.save(name, draft, defined({ tags, ttl, ifRevision: replace ? undefined : 0 }))),
+    ...(await store.save(name, draft, defined({ tags, ttl, ifRevision: replace ? options.ifRevision : 0 }))),
     setup,
   };
 }
 
 /** A damaged revision must not stand in the way of a new login. */
-function readable(store: SessionStore, { record }: SessionInfo): Promise<StoredSession | undefined> {
+export function readable(store: SessionStore, { record }: SessionInfo): Promise<StoredSession | undefined> {
   return store.get(record.name).catch((error) => {
     if (hasCode(error, "store_damaged")) return undefined;
     throw error;

@@ -1,0 +1,129 @@
+import { createInterface } from "node:readline";
+import type { Probe } from "../../../contract/setup.js";
+import { cancelled } from "../../../system/deadline.js";
+import type { Cli, CommandSpec } from "../../command.js";
+import { repeatable } from "../../flags.js";
+import { formatHealth, summaryOf } from "../../print/named.js";
+import { formatReport } from "../../print/report.js";
+import { paragraphs } from "../../print/text.js";
+import { type ProbeFlags, probeFlags, probeFrom } from "./probe-flags.js";
+
+interface Flags extends ProbeFlags {
+  script?: string | false;
+  headed?: boolean;
+  keepProfile?: boolean;
+  proxy?: string | false;
+  tag?: string[];
+  ttl?: string;
+  timeout?: string;
+  force?: boolean;
+}
+
+export const login: CommandSpec<Flags> = {
+  name: "login",
+  summary: "Log in to a site in a browser, and store the login under a name",
+  examples: [
+    "psp login work https://example.com",
+    "psp login work",
+    "psp login ci https://example.com/login --script login.mjs",
+  ],
+  // A script gets ten seconds to stop.
+  graceMs: 20_000,
+  declare: (command) =>
+    probeFlags(
+      command
+        .argument("<name>", "what to call the session")
+        .argument("[url]", "where to log in (default: where this session last did)")
+        .option("--script <file>", "log in unattended with this program, now and whenever the login has died")
+        .option("--no-script", "log in by hand, and forget the stored script")
+        .option("--headed", "show the browser while a script runs")
+        .option("--keep-profile", "keep a browser profile, for a login that no file can carry")
+        .option("--no-keep-profile", "log in afresh, and delete the kept profile")
+        .option("--proxy <url>", "always use this proxy; its password is asked for, or in PSP_PROXY_PASSWORD")
+        .option("--no-proxy", "forget the stored proxy")
+        .option("--tag <tag>", "tag it (repeatable)", repeatable)
+        .option("--ttl <time>", "how long it lasts after each save, such as 7d or never")
+        .option("--timeout <time>", "how long logging in may take (default: 30m, or 5m for a script)")
+        .option("--force", "store it even if it does not seem to be logged in"),
+    ),
+  async run([name = "", url], flags, cli) {
+    const { login: logIn } = await import("../../../operations/login/login.js");
+    const { manifestOf } = await import("../../../contract/manifest.js");
+    const { parseDuration } = await import("../../../session/expiry.js");
+    const { withoutQuery } = await import("../../../session/items.js");
+    const { shellWord } = await import("../../../store/names.js");
+    const result = await logIn(
+      name,
+      url,
+      {
+        ...flags,
+        tags: flags.tag,
+        probe: probeFrom(flags),
+        proxy: flags.proxy && (await withCredentials(flags.proxy, cli)),
+        timeoutMs: flags.timeout === undefined ? undefined : parseDuration(flags.timeout),
+        signal: cli.signal,
+        onProgress: cli.onProgress,
+        until({ url: page, signal }) {
+          const how = process.stdin.isTTY ? "press Enter here or close the window" : "close the window";
+          cli.say(`Log in to ${new URL(page).host} in the browser, then ${how}.`);
+          return enter(signal);
+        },
+      },
+      cli,
+    );
+    const { record, health, report, warnings, profilePath } = result;
+    for (const warning of warnings) cli.say(`Warning: ${warning}`);
+    const shown = ({ kind, url: page, request }: Probe) => ({
+      kind,
+      url: withoutQuery(page),
+      request: request && withoutQuery(request),
+    });
+    const learned = result.learned && shown(result.learned);
+    return {
+      json: { ...summaryOf(result), learned, profilePath, warnings, report },
+      text: paragraphs(
+        formatReport(`Stored ${JSON.stringify(record.name)}, revision ${record.revision}.`, report),
+        profilePath !== undefined && `Its browser profile is kept in ${profilePath}.`,
+        learned !== undefined &&
+          `Learned a probe: ${learned.kind === "http" ? `GET ${learned.url}` : `load ${learned.url} in a browser`}${learned.request ? ` and watch ${learned.request}` : ""}`,
+        result.hasProbe
+          ? formatHealth(manifestOf(record, health), false)
+          : `No probe could be learned, so PSP cannot tell whether this login is alive.\nSet one with \`psp check ${shellWord(record.name)} --probe URL\`, adding --in-browser for a single-page app.`,
+      ),
+    };
+  },
+};
+
+/** Resolves on a line of input. The end of input is not one: with no terminal, the window decides. */
+function enter(signal: AbortSignal): Promise<void> {
+  const lines = createInterface({ input: process.stdin, terminal: false });
+  signal.addEventListener("abort", () => {
+    lines.close();
+    process.stdin.unref?.();
+  });
+  return new Promise((pressed) => lines.once("line", () => pressed()));
+}
+
+async function withCredentials(given: string, cli: Cli): Promise<string> {
+  const address = given.includes("://") ? given : `http://${given}`;
+  if (!URL.canParse(address)) return address;
+  const url = new URL(address);
+  const { PSP_PROXY_USERNAME: username, PSP_PROXY_PASSWORD: password } = cli.settings.env;
+  if (url.password) {
+    cli.say(
+      "Warning: others on this machine can see a password in a command. Use PSP_PROXY_PASSWORD instead.",
+    );
+    return address;
+  }
+  url.username ||= encodeURIComponent(username ?? "");
+  if (url.username) url.password = encodeURIComponent(password ?? (await askPassword(url.host)));
+  return url.href;
+}
+
+async function askPassword(proxy: string): Promise<string> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return "";
+  const { password } = await import("@clack/prompts");
+  const answer = await password({ message: `Password for the proxy ${proxy}`, output: process.stderr });
+  if (typeof answer === "symbol") throw cancelled();
+  return answer ?? "";
+}

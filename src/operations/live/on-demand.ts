@@ -1,0 +1,55 @@
+import type { LoginSetup, Probe } from "../../contract/setup.js";
+import { httpProbe } from "../../health/http-probe.js";
+import { judge } from "../../health/judge.js";
+import type { ProbeRunner, StateChange } from "../../health/runner.js";
+import type { Host, TaskOptions } from "../options.js";
+import type { LiveJar } from "./jar.js";
+
+export interface OnDemand {
+  runners: Record<Probe["kind"], ProbeRunner>;
+  close(): Promise<void>;
+}
+
+/**
+ * Runners that start a headless browser once a probe needs one, and save what each probe changed in
+ * it. A kept profile always needs one, since only that profile may be able to prove the login.
+ */
+export function onDemandRunners(
+  setup: LoginSetup,
+  { signal, onProgress }: TaskOptions,
+  host: Host,
+): OnDemand {
+  let jar: LiveJar | undefined;
+  const run: ProbeRunner = async (probe, context) => {
+    if (!jar && probe.kind === "http" && !setup.profilePath) return httpProbe(probe, context);
+    if (!jar) {
+      await context.beforeRequest();
+      const { openJar } = await import("./jar.js");
+      // The probe's page stands in for the session's tabs: two pages could each spend the same token.
+      const options = { headless: true, tabs: "none", signal, onProgress } as const;
+      jar = await openJar({ session: context.session(), setup }, options, host);
+    }
+    let proven = false;
+    try {
+      const outcome = await jar.runners[probe.kind](probe, context);
+      proven = !("failure" in outcome) && judge(probe, outcome).status === "authenticated";
+      return outcome;
+    } finally {
+      const change = await jar.read({ quiet: true });
+      await context.save(proven ? change : withoutDeletions(change));
+      jar.saved(change);
+    }
+  };
+  return { runners: { http: run, browser: run }, close: async () => jar?.close() };
+}
+
+/** Apps throw their tokens away at the first error. That must not turn an outage into a logout. */
+function withoutDeletions({ base, mine }: StateChange): StateChange {
+  const tabs = mine.tabs.map((tab, index) => {
+    const before = base.tabs[index];
+    const count = ({ sessionStorage }: typeof tab): number =>
+      sessionStorage.flatMap(({ entries }) => entries).length;
+    return before?.url === tab.url && count(before) > count(tab) ? before : tab;
+  });
+  return { base, mine: { ...mine, tabs }, coverage: undefined };
+}

@@ -1,0 +1,128 @@
+import { rmSync } from "node:fs";
+import { PspError } from "../../base/errors.js";
+import { defined } from "../../base/json.js";
+import type { Reported } from "../../base/report.js";
+import { type LoginSetup, type ProbeInput, portableSetupSchema } from "../../contract/setup.js";
+import { loadServices } from "../../health/services.js";
+import { expiryAfter } from "../../session/expiry.js";
+import { webOrigin } from "../../session/storage-key.js";
+import { checkName, checkTags, shellWord } from "../../store/names.js";
+import { onExit } from "../../system/cleanup.js";
+import { holding, openStore } from "../named/open-store.js";
+import { readable } from "../named/save.js";
+import { withProbe } from "../named/setup.js";
+import type { Host } from "../options.js";
+import { domainOf } from "./candidates.js";
+import { type Attempt, type LoginResult, performLogin } from "./perform.js";
+import { dropProfiles, newProfilePath } from "./profile.js";
+import type { RecordOptions } from "./record.js";
+import { findScript } from "./script.js";
+
+export type { LoginResult };
+
+/** What is left out stays as the stored session has it. `false` forgets it. */
+export interface LoginOptions extends RecordOptions {
+  /** A program that logs in unattended. */
+  script?: string | false;
+  /** A URL, with any credentials. */
+  proxy?: string | false;
+  keepProfile?: boolean;
+  /** In place of learning one. */
+  probe?: ProbeInput;
+  tags?: string[];
+  ttl?: string;
+  /** Store it even if it does not seem to be logged in. */
+  force?: boolean;
+}
+
+/** Opens a browser for a person or a script to log in, learns a probe, and stores the login. */
+export async function login(
+  reference: string,
+  url: string | undefined,
+  options: LoginOptions,
+  host: Host,
+): Promise<Reported<LoginResult>> {
+  const { tags, ttl, force, keepProfile, signal } = options;
+  checkTags(tags ?? []);
+  if (ttl !== undefined) expiryAfter(ttl);
+  const store = openStore(host);
+  const found = await store.find(reference);
+  const name = found?.record.name ?? checkName(reference);
+  const earlier = found && (await readable(store, found));
+  const before = earlier?.setup ?? { probes: [] };
+  const setup = await nextSetup(name, url, before, options, host);
+  const moved = webOrigin(setup.loginUrl) !== webOrigin(before.loginUrl ?? "");
+  const attempt: Attempt = {
+    name,
+    earlier,
+    setup,
+    doubtful: moved ? before.probes.filter((probe) => domainOf(probe.url) !== domainOf(setup.loginUrl)) : [],
+    save: { tags, ttl, force, reason: "login" },
+  };
+
+  if (before.profilePath && keepProfile !== false) {
+    // That profile holds the stored login, which only the lease's holder may spend.
+    return holding(name, { purpose: "login", signal }, host, ({ stored }) =>
+      performLogin({ ...attempt, earlier: stored, resume: stored.session }, options, host),
+    );
+  }
+  const profilePath = keepProfile ? newProfilePath(name, host.settings) : undefined;
+  const discard = (): void => {
+    if (profilePath) rmSync(profilePath, { recursive: true, force: true, maxRetries: 10 });
+  };
+  const withdraw = onExit(discard);
+  const result = await performLogin({ ...attempt, setup: defined({ ...setup, profilePath }) }, options, host)
+    .catch((error: unknown) => {
+      discard();
+      throw error;
+    })
+    .finally(withdraw);
+  if (before.profilePath) await dropProfiles(name, host.settings);
+  return result;
+}
+
+async function nextSetup(
+  name: string,
+  url: string | undefined,
+  before: LoginSetup,
+  { script, proxy, probe }: LoginOptions,
+  host: Host,
+): Promise<Attempt["setup"]> {
+  const loginUrl = url === undefined ? before.loginUrl : checkUrl(url);
+  if (!loginUrl) {
+    const message = `PSP does not know where ${JSON.stringify(name)} logs in.`;
+    throw new PspError("bad_usage", message, `Give the address: \`psp login ${shellWord(name)} URL\`.`);
+  }
+  // A script types its password wherever it is sent, so it does not follow the name to another site.
+  const sameSite = domainOf(loginUrl) === domainOf(before.loginUrl ?? "");
+  const path = script ?? (sameSite && before.loginScript);
+  const setup = probe ? withProbe(before, probe, await loadServices(host.settings.pspHome)) : before;
+  return defined({
+    ...setup,
+    loginUrl,
+    loginScript: typeof path === "string" ? await findScript(path) : undefined,
+    proxy:
+      proxy === undefined
+        ? before.proxy
+        : proxy === false
+          ? undefined
+          : { url: checkProxy(proxy), trusted: true },
+  });
+}
+
+// Neither address is quoted in an error, since it may hold a secret.
+
+function checkUrl(text: string): string {
+  const local = /^([\w.-]+\.)?localhost\b|^127\./.test(text);
+  const url = /^[a-z][\w+.-]*:(?!\d)/i.test(text) ? text : `${local ? "http" : "https"}://${text}`;
+  if (portableSetupSchema.shape.loginUrl.safeParse(url).success) return new URL(url).href;
+  const fix = "Give an http or https URL, with no user name or password in it.";
+  throw new PspError("bad_usage", "That is not the address of a login page.", fix);
+}
+
+function checkProxy(url: string): string {
+  // A stray percent sign in the credentials could not be decoded.
+  if (portableSetupSchema.shape.proxy.safeParse(url).success && !/%(?![0-9a-f]{2})/i.test(url)) return url;
+  const fix = "Write it as http://USER@HOST:PORT, or with https or socks5.";
+  throw new PspError("bad_usage", "That is not the address of a proxy.", fix);
+}

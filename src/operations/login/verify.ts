@@ -1,0 +1,67 @@
+import { hasCode, PspError } from "../../base/errors.js";
+import type { Health } from "../../contract/manifest.js";
+import type { LoginSetup, Probe } from "../../contract/setup.js";
+import { detectHealth } from "../../health/detect.js";
+import { hasRotated } from "../../health/probe.js";
+import { loadServices } from "../../health/services.js";
+import type { PSPSession } from "../../session/schema.js";
+import { registrableDomain } from "../../session/site.js";
+import type { Contents } from "../../store/store.js";
+import { withProbe } from "../named/setup.js";
+import type { Host, TaskOptions } from "../options.js";
+import { homeDomains, type Trail } from "./candidates.js";
+import { learnProbe } from "./learn.js";
+import { startTrial } from "./trial.js";
+
+export interface Verified extends Contents {
+  health: Health;
+  learned?: Probe;
+  /** A probe of the session's own, or of the known service that it is for, says what it is worth. */
+  hasProbe: boolean;
+  warnings: string[];
+}
+
+/**
+ * Probes a fresh login, first learning a probe if it has none. The browser that logged in is gone
+ * by now, so this also shows that the captured state is enough. What the site rotates is in the result.
+ */
+export async function verifyLogin(
+  captured: PSPSession,
+  given: LoginSetup,
+  trail: Trail,
+  options: TaskOptions,
+  host: Host,
+): Promise<Verified> {
+  const services = await loadServices(host.settings.pspHome);
+  const home = homeDomains(trail);
+  const trial = startTrial(captured, given, options, host);
+  let setup = given;
+  let health: Health;
+  let learned: Probe | undefined;
+  const warnings: string[] = [];
+  const probedAtHome = (): boolean =>
+    health.services.some(
+      ({ site, evidence }) => evidence.kind === "probe" && home.includes(registrableDomain(site)),
+    );
+  try {
+    options.onProgress?.({ step: "Checking the login" });
+    health = await trial.health(setup.probes, services);
+    if (setup.probes.length === 0 && !(health.status === "authenticated" && probedAtHome())) {
+      learned = await learnProbe(trial, setup, trail, options, host);
+      if (learned) {
+        setup = withProbe(setup, learned, services);
+        health = await trial.health(setup.probes, services);
+      }
+    }
+  } catch (error) {
+    // The person's work is worth more than the check.
+    if (!(error instanceof PspError) || hasCode(error, "cancelled")) throw error;
+    warnings.push(`The login could not be checked: ${error.message}`);
+    health = detectHealth({ cookies: trial.session().cookies, setup, services });
+  } finally {
+    await trial.close();
+  }
+  const session = trial.session();
+  if (hasRotated(captured, session)) health = { ...health, rotates: true };
+  return { session, setup, health, learned, warnings, hasProbe: setup.probes.length > 0 || probedAtHome() };
+}
