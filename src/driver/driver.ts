@@ -48,6 +48,8 @@ export interface KeyListing {
   keys: StorageKey[];
   /** Whether the browser itself listed every origin that holds storage. */
   complete: boolean;
+  /** Where it is known: the only keys that hold anything but localStorage. */
+  bucketKeys?: StorageKey[];
   /** Named storage buckets, which PSP does not read. */
   buckets?: { key: StorageKey; name: string }[];
 }

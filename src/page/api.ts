@@ -64,6 +64,8 @@ export interface ReadOptions {
   /** For CacheStorage and OPFS together. */
   maxFileBytes: number;
   permissions: boolean;
+  /** Merely asking about the other kinds makes the browser set up a place for them. */
+  onlyLocalStorage?: boolean;
 }
 
 export interface PageContext {
@@ -97,7 +99,6 @@ export interface SiteGroup {
 export interface Bucket {
   storageKey: string;
   name: string;
-  used: boolean;
 }
 
 export interface PageApi {

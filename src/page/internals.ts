@@ -16,9 +16,5 @@ export async function listBuckets(): Promise<Bucket[]> {
   const proxy = "chrome://quota-internals/quota_internals_browser_proxy.js";
   const { QuotaInternalsBrowserProxy } = await import(proxy);
   const { entries } = await QuotaInternalsBrowserProxy.getInstance().retrieveBucketsTable();
-  return entries.map(({ storageKey, name, usage }: { storageKey: string; name: string; usage: bigint }) => ({
-    storageKey,
-    name,
-    used: usage > 0,
-  }));
+  return entries.map(({ storageKey, name }: Bucket) => ({ storageKey, name }));
 }

@@ -40,18 +40,25 @@ function weightOf(part: Part): number {
   return 1 + (base64?.length ?? 0) / BASE64_PER_RECORD;
 }
 
-async function* readParts({ maxFileBytes, permissions }: ReadOptions): AsyncGenerator<Part> {
+async function* readParts({
+  maxFileBytes,
+  permissions,
+  onlyLocalStorage,
+}: ReadOptions): AsyncGenerator<Part> {
   let allowance = maxFileBytes;
   const admit = (bytes: number): boolean => {
     if (bytes > allowance) return false;
     allowance -= bytes;
     return true;
   };
-  const readers = [guarded("localStorage", readLocalStorage()), guarded("indexedDB", readDatabases())];
-  // A page that is not a secure context has none of these, and neither has a browser with them off.
-  if (navigator.storage?.getDirectory !== undefined) readers.push(guarded("opfs", readFiles(admit)));
-  if ("caches" in globalThis) readers.push(guarded("cacheStorage", readCaches(admit)));
-  if ("serviceWorker" in navigator) readers.push(guarded("serviceWorkers", readWorkers()));
+  const readers = [guarded("localStorage", readLocalStorage())];
+  if (!onlyLocalStorage) {
+    readers.push(guarded("indexedDB", readDatabases()));
+    // A page that is not a secure context has none of these, and neither has a browser with them off.
+    if (navigator.storage?.getDirectory !== undefined) readers.push(guarded("opfs", readFiles(admit)));
+    if ("caches" in globalThis) readers.push(guarded("cacheStorage", readCaches(admit)));
+    if ("serviceWorker" in navigator) readers.push(guarded("serviceWorkers", readWorkers()));
+  }
 
   // Most kinds are empty on most origins, so all are asked at once rather than in turn.
   const granted = permissions && isSecureContext ? readPermissions() : undefined;

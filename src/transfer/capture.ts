@@ -45,16 +45,18 @@ export async function captureState(driver: Driver, plan: CapturePlan): Promise<C
   const openTabs = (await driver.listTabs()).filter(({ url }) => scope.hasUrl(url) && named(url));
   const [tabs, found] = await Promise.all([
     Promise.all(openTabs.map((tab) => readTab(tab, (key) => scope.hasKey(key) && named(key.origin)))),
-    origins?.map((origin) => ({ origin })) ?? findKeys(driver, scope, report),
+    origins
+      ? { keys: origins.map((origin) => ({ origin })), bucketKeys: undefined }
+      : findKeys(driver, scope, report),
   ]);
   report.losses.push(...tabs.flatMap(({ loss }) => loss ?? []));
 
-  const keys = uniqueKeys([...found, ...tabs.flatMap((tab) => tab.keys), ...(plan.alsoRead ?? [])]);
+  const keys = uniqueKeys([...found.keys, ...tabs.flatMap((tab) => tab.keys), ...(plan.alsoRead ?? [])]);
   const inTabs = tabs.flatMap(({ context }) => context ?? []);
   const { readings, stubContext } = await readAreas(
     driver,
     keys.filter(scope.hasKey),
-    inTabs.length === 0,
+    { needContext: inTabs.length === 0, bucketKeys: found.bucketKeys },
     plan,
     report,
   );
@@ -97,20 +99,22 @@ export async function captureState(driver: Driver, plan: CapturePlan): Promise<C
 async function readAreas(
   driver: Driver,
   keys: StorageKey[],
-  needContext: boolean,
+  { needContext, bucketKeys }: { needContext: boolean; bucketKeys: StorageKey[] | undefined },
   { maxFileBytes, onProgress }: CapturePlan,
   report: Report,
 ): Promise<{ readings: AreaReading[]; stubContext?: PageContext }> {
   const readings = new Map<StorageKey, AreaReading>();
   let stubContext: PageContext | undefined;
   let received = 0;
+  const inBuckets = bucketKeys && new Set(bucketKeys.map(keyLabel));
   await eachKey(driver, keys.length === 0 && needContext ? [NEUTRAL_KEY] : keys, {
     progress: (done) => onProgress?.({ step: "Reading storage, origin", done: done + 1, total: keys.length }),
     async work(frame, key) {
       // A stub is not shown, so it has no viewport worth keeping.
       if (needContext) stubContext ??= { ...(await frame.call("readContext")), viewport: undefined };
       if (key === NEUTRAL_KEY) return;
-      const options = { maxFileBytes, permissions: key.topLevelSite === undefined };
+      const onlyLocalStorage = inBuckets && !inBuckets.has(keyLabel(key));
+      const options = { maxFileBytes, permissions: key.topLevelSite === undefined, onlyLocalStorage };
       const step = `Reading ${keyLabel(key)}, record`;
       readings.set(key, await readArea(frame, key, options, (done) => onProgress?.({ step, done })));
       received += frame.received;

@@ -1,13 +1,17 @@
 import type { Report } from "../base/report.js";
-import type { Driver } from "../driver/driver.js";
+import type { Driver, KeyListing } from "../driver/driver.js";
 import { cookieHost } from "../session/cookies.js";
 import type { PSPCookie, StorageKey } from "../session/schema.js";
 import type { Scope } from "../session/scope.js";
 import { keyLabel, normalKey } from "../session/storage-key.js";
 
 /** The storage keys in scope: as the browser lists them or, failing that, as its cookies suggest. */
-export async function findKeys(driver: Driver, scope: Scope, report: Report): Promise<StorageKey[]> {
-  const { keys, complete, buckets = [] } = await driver.listStorageKeys();
+export async function findKeys(
+  driver: Driver,
+  scope: Scope,
+  report: Report,
+): Promise<Pick<KeyListing, "keys" | "bucketKeys">> {
+  const { keys, complete, buckets = [], bucketKeys } = await driver.listStorageKeys();
   for (const { key, name } of buckets.filter((bucket) => scope.hasKey(bucket.key))) {
     const subject = `storage bucket ${JSON.stringify(name)} of ${keyLabel(key)}`;
     report.losses.push({
@@ -16,14 +20,14 @@ export async function findKeys(driver: Driver, scope: Scope, report: Report): Pr
       reason: "PSP reads only an origin's default bucket.",
     });
   }
-  if (complete) return keys.filter(scope.hasKey);
+  if (complete) return { keys: keys.filter(scope.hasKey), bucketKeys };
 
   report.notices.push({
     code: "origins_incomplete",
     message:
       "This browser could not list all its origins, so one with no open tab and no cookie may be missing. Name the origins with --origin to be sure.",
   });
-  return [...keys, ...(await driver.getCookies([])).flatMap(suggestedKey)].filter(scope.hasKey);
+  return { keys: [...keys, ...(await driver.getCookies([])).flatMap(suggestedKey)].filter(scope.hasKey) };
 }
 
 function suggestedKey(cookie: PSPCookie): StorageKey[] {

@@ -5,6 +5,7 @@ import { stateOf } from "../../src/session/state.js";
 import { startBrowser, type TestBrowser, visit } from "../support/browser.js";
 import { area, codesOf, cookie, database, entries, sessionOf } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
+import { tempDir } from "../support/temp.js";
 import { waitFor } from "../support/wait.js";
 
 const SHELL_WORKER = `onfetch = (event) => event.respondWith(fetch("/worker-ran").then(() =>
@@ -167,6 +168,15 @@ describe("capture", () => {
     expect(JSON.stringify([session, session.report])).not.toContain("HUNTER");
     expect(session.extensions?.coverage?.storage[0].kinds).not.toContain("cacheStorage");
     await expect(take(origin, { strict: true })).rejects.toMatchObject({ code: "state_lost" });
+  });
+
+  test("origins are found in a browser that was restarted since they last stored anything", async () => {
+    using profile = tempDir();
+    const first = await startBrowser({ userDataDir: profile.path });
+    await run(first, originOf("only-database"), PUT("db", '"kept"'));
+    await run(first, originOf("only-local"), 'localStorage.token = "kept"').finally(first.close);
+    await using second = await startBrowser({ userDataDir: profile.path });
+    expect((await capture(second.wsUrl)).report.moved).toMatchObject({ records: 1, localStorage: 1 });
   });
 
   test("a tab stuck on a dialog is named, and its origin's storage still arrives", async () => {

@@ -27,9 +27,12 @@ export async function listStorageKeys(pages: OwnPages, defaultContext: boolean):
     const key = parseStorageKey(storageKey);
     return key ? { key, ...bucket } : [];
   });
+  // An empty bucket counts too: after a restart, a database that is not yet open has no size.
+  const bucketKeys = known.map(({ key }) => key);
   return {
-    keys: [...known.filter(({ used }) => used).map(({ key }) => key), ...(groups ?? []).flatMap(keysOfGroup)],
-    buckets: known.filter(({ name, used }) => used && name !== "_default"),
+    keys: [...bucketKeys, ...(groups ?? []).flatMap(keysOfGroup)],
+    buckets: known.filter(({ name }) => name !== "_default"),
+    bucketKeys: defaultContext && buckets ? bucketKeys : undefined,
     complete: buckets !== undefined && groups !== undefined,
   };
 }
