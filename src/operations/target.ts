@@ -13,6 +13,8 @@ export interface ProfileTarget {
   browser: string;
   /** A folder name, a display name or a path. By default, the profile last used. */
   profile?: string;
+  /** In Firefox, a container's name or number. */
+  container?: string;
 }
 
 /** A context or profile that a service keeps. */

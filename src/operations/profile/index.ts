@@ -20,7 +20,8 @@ export async function captureProfile(
   const browser = profileBrowser(target.browser);
   const profile = await chooseProfile(browser, target.profile, host.settings);
   if (browser === "safari") return captureSafari(profile, options);
-  if (browser === "firefox") return captureFirefoxProfile(profile, options, host);
+  if (browser === "firefox")
+    return captureFirefoxProfile({ ...profile, container: target.container }, options, host);
   return captureChromiumProfile(browser, profile, options, host);
 }
 
@@ -36,6 +37,6 @@ export async function openProfile(target: ProfileTarget, options: TaskOptions, h
   }
   const profile = await chooseProfile(browser, target.profile, host.settings);
   return browser === "firefox"
-    ? openFirefoxProfile(profile, options, host)
+    ? openFirefoxProfile({ ...profile, container: target.container }, options, host)
     : openChromiumProfile(profile, options);
 }

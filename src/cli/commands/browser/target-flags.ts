@@ -15,7 +15,7 @@ export interface TargetFlags {
 export function targetFlags(command: Command): Command {
   return command
     .option("--browser-url <url>", "a running browser's debugging address")
-    .option("--context-id <id>", "with --browser-url: a context other than the default one")
+    .option("--context-id <id>", "a browser context, or a Firefox container, other than the default one")
     .option("--browser <name>", "an installed browser: chrome, chromium, edge, brave, firefox or safari")
     .option("--profile <name>", "with --browser: a profile's folder name, display name or path")
     .option("--provider <name>", "a service: browserbase or gologin")
@@ -29,14 +29,13 @@ export function targetOf({ browserUrl, contextId, browser, profile, provider, id
       message,
       "Give one of: --browser-url URL, --browser NAME [--profile NAME], --provider NAME --id ID.",
     );
-  const given = [browserUrl ?? contextId, browser ?? profile, provider ?? id].filter(
-    (flag) => flag !== undefined,
-  );
+  const given = [browserUrl, browser ?? profile, provider ?? id].filter((flag) => flag !== undefined);
   if (given.length !== 1)
     throw usage(given.length === 0 ? "No browser was named." : "These flags name more than one browser.");
   if (browserUrl !== undefined) return { browserUrl, contextId };
-  if (browser !== undefined) return { browser, profile };
+  if (contextId !== undefined && browser?.toLowerCase() !== "firefox")
+    throw usage("--context-id needs --browser-url or --browser firefox.");
+  if (browser !== undefined) return { browser, profile, container: contextId };
   if (provider !== undefined && id !== undefined) return { provider, id };
-  if (contextId !== undefined) throw usage("--context-id needs --browser-url.");
   throw usage(profile === undefined ? "--provider and --id go together." : "--profile needs --browser.");
 }
