@@ -26,3 +26,4 @@ export type { ImportOptions } from "./formats/read.js";
 export type { SeleniumCookie } from "./formats/selenium.js";
 export type { SkyvernState } from "./formats/skyvern.js";
 export type { StagehandCookie } from "./formats/stagehand.js";
+export { capture, restore } from "./index.js";

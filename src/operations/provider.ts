@@ -4,20 +4,38 @@ import type { Driver } from "../driver/driver.js";
 import type { PSPSession } from "../session/schema.js";
 import type { CaptureOptions } from "./capture-driver.js";
 import type { Host, TaskOptions } from "./options.js";
+import { captureBrowserbase, openBrowserbaseContext } from "./provider-browserbase.js";
+import { captureGoLogin } from "./provider-gologin.js";
 import type { ProviderTarget } from "./target.js";
 
 export async function captureProvider(
-  _target: ProviderTarget,
-  _options: CaptureOptions,
-  _host: Host,
+  target: ProviderTarget,
+  options: CaptureOptions,
+  host: Host,
 ): Promise<Reported<PSPSession>> {
-  throw new PspError("bad_usage", "This kind of source is not available.", "Use --browser-url.");
+  const { provider, id } = checked(target);
+  return (provider === "gologin" ? captureGoLogin : captureBrowserbase)(id, options, host);
 }
 
+/** A driver to restore through. Closing it saves the context and releases the service's browser. */
 export async function openProvider(
-  _target: ProviderTarget,
-  _options: TaskOptions,
-  _host: Host,
+  target: ProviderTarget,
+  options: TaskOptions,
+  host: Host,
 ): Promise<Driver> {
-  throw new PspError("bad_usage", "This kind of target is not available.", "Use --browser-url.");
+  const { provider, id } = checked(target);
+  if (provider === "browserbase") return openBrowserbaseContext(id, options, host);
+  throw new PspError(
+    "bad_usage",
+    "PSP reads GoLogin profiles, but does not write to them.",
+    "Start the profile in GoLogin, and restore with --browser-url and its debugging address.",
+  );
+}
+
+function checked({ provider, id }: ProviderTarget): { provider: "browserbase" | "gologin"; id: string } {
+  const name = provider.trim().toLowerCase();
+  if (name === "browserbase" || name === "gologin")
+    return { provider: name, id: typeof id === "string" ? id.trim() : "" };
+  const message = `There is no provider called ${JSON.stringify(provider.slice(0, 20))}.`;
+  throw new PspError("bad_usage", message, "Use browserbase or gologin.");
 }

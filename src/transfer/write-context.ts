@@ -1,6 +1,7 @@
 import type { Report } from "../base/report.js";
 import { listed } from "../base/words.js";
 import type { ContextSettings, Driver } from "../driver/driver.js";
+import type { PSPSource } from "../session/schema.js";
 
 const NAMES: Record<keyof ContextSettings, string> = {
   userAgent: "user agent",
@@ -10,6 +11,13 @@ const NAMES: Record<keyof ContextSettings, string> = {
   colorScheme: "colour scheme",
   geolocation: "geolocation",
   permissions: "permissions",
+};
+
+/** Why a setting was not applied, or how to apply it, where the browser belongs to a tool. */
+const ADVICE: Partial<Record<PSPSource["type"], string>> = {
+  playwright: "To take the session's, make the context with browser.newContext(playwrightOptions(session)).",
+  puppeteer: "Puppeteer sets these on each page: the values are in session.browserContext.",
+  browserbase: "PSP leaves the identity of a Browserbase browser alone.",
 };
 
 /** Applies the browser context, and says how long it lasts: no browser stores these settings. */
@@ -40,9 +48,10 @@ export async function writeContext(
   }
   const refused = held.filter((name) => !applied.includes(name));
   if (refused.length > 0) {
+    const advice = ADVICE[(await driver.describe()).source.type];
     report.notices.push({
       code: "context_not_applied",
-      message: `This browser kept its own ${words(refused)}.`,
+      message: `This browser kept its own ${words(refused)}.${advice ? ` ${advice}` : ""}`,
     });
   }
 }

@@ -1,0 +1,74 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { BrowsingContext } from "webdriver-bidi-protocol";
+import type { BidiConnection } from "../driver/bidi/connection.js";
+import { bidiDriver } from "../driver/bidi/driver.js";
+import { serveStubs } from "../driver/bidi/stubs.js";
+import { leaveStub } from "../driver/bidi/tabs.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import type { Driver, NewTab } from "../driver/driver.js";
+import { partitioningNotices, triesApart, unlessBlocked } from "./partitioning.js";
+import { isBlank } from "./shape.js";
+import { firstTabIn, withNotices } from "./wrap.js";
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+/** Firefox writes localStorage to disk, where origins are listed from, five seconds after a change. */
+const FLUSH_MS = 6000;
+
+/** What a connection says of its browser, from the session's capabilities and address. */
+export function aboutFirefox(
+  capability: (name: string) => unknown,
+  address: string,
+): Pick<BidiConnection, "browserName" | "browserVersion" | "profileFolder"> {
+  const folder = capability("moz:profile");
+  const local = URL.canParse(address) && LOOPBACK.test(new URL(address).hostname);
+  return {
+    browserName: "firefox",
+    browserVersion: String(capability("browserVersion") ?? "unknown"),
+    profileFolder: local && typeof folder === "string" ? folder : undefined,
+  };
+}
+
+/** A driver on a framework's Firefox. It owns `connection`, whose closing must leave the session running. */
+export async function overBidi(
+  connection: BidiConnection,
+  { userContext, tabId }: { userContext?: string; tabId?: string },
+): Promise<Driver> {
+  const base = await bidiDriver(connection, userContext);
+  let asking: Promise<boolean> | undefined;
+  const apart = (): Promise<boolean> => (asking ??= triesApart(base).catch(unlessBlocked));
+  const driver: Driver = {
+    ...withNotices(base, async () => partitioningNotices(await apart())),
+    async listStorageKeys() {
+      // A script captures the moment it has logged in, which a person never does.
+      if (connection.profileFolder)
+        await Promise.race([delay(FLUSH_MS, undefined, { ref: false }), base.closed]);
+      return base.listStorageKeys();
+    },
+  };
+  return tabId === undefined ? driver : firstTabIn(driver, () => lendTab(connection, tabId, apart));
+}
+
+async function lendTab(
+  connection: BidiConnection,
+  context: string,
+  apart: () => Promise<boolean>,
+): Promise<NewTab | undefined> {
+  const { contexts } = await connection.send("browsingContext.getTree", { root: context, maxDepth: 0 });
+  if (!contexts.every(({ url }) => isBlank(url))) return undefined;
+  const stubs = await serveStubs(connection, context);
+  return {
+    visit: async (key) => (key.topLevelSite === undefined || (await apart()) ? stubs.visit(key) : undefined),
+    async handOver(url) {
+      await stubs.visit({ origin: new URL(url).origin });
+      await stubs.stop();
+      return leaveStub(connection, context, url);
+    },
+    async close() {
+      const wait = "complete" as BrowsingContext.ReadinessState;
+      await connection
+        .send("browsingContext.navigate", { context, url: "about:blank", wait })
+        .catch(ignoreGone);
+      await stubs.stop().catch(ignoreGone);
+    },
+  };
+}

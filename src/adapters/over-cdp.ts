@@ -1,0 +1,103 @@
+import { hasCode, PspError } from "../base/errors.js";
+import { cdpDriver } from "../driver/cdp/driver.js";
+import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
+import { newTab } from "../driver/cdp/tabs.js";
+import type { Driver, NewTab } from "../driver/driver.js";
+import { TAB_CALL_MS } from "../driver/frame.js";
+import type { StorageKey } from "../session/schema.js";
+import { webOrigin } from "../session/storage-key.js";
+import { launchedApart, partitioningNotices } from "./partitioning.js";
+import { isBlank } from "./shape.js";
+import { firstTabIn, withNotices } from "./wrap.js";
+
+export interface CdpPlace {
+  /** The context, when it is not the default one. */
+  contextId?: string;
+  /** The target id of the caller's page, which then decides the context. */
+  tabId?: string;
+  /** Every origin that the framework has seen since it made this context. */
+  everyOrigin?(): string[] | undefined;
+}
+
+/** A driver on a framework's Chromium. It owns `browser`, the session, and never the browser itself. */
+export async function overCdp(browser: BrowserSession, place: CdpPlace): Promise<Driver> {
+  const contextId = await contextOf(browser, place).catch(async (error: unknown) => {
+    await browser.close();
+    throw error;
+  });
+  const base = await cdpDriver(browser, contextId);
+  let asking: Promise<boolean | undefined> | undefined;
+  const apart = (): Promise<boolean | undefined> => (asking ??= launchedApart(browser));
+
+  const driver: Driver = {
+    ...withNotices(base, async () => partitioningNotices(await apart())),
+    async listStorageKeys() {
+      const listing = await base.listStorageKeys();
+      if (listing.complete) return listing;
+      // Chromium lists the localStorage of its default context alone.
+      const seen = place.everyOrigin?.();
+      const more = seen?.map((origin) => ({ origin })) ?? (await inHistory(browser, contextId));
+      // A list of origins names no partition, so it is the whole only where there are none.
+      const complete = seen !== undefined && contextId !== undefined && (await apart()) === false;
+      return { ...listing, keys: [...listing.keys, ...more], complete };
+    },
+  };
+  const { tabId } = place;
+  return tabId === undefined ? driver : firstTabIn(driver, () => lendTab(browser, tabId));
+}
+
+/** Undefined for the default context. */
+async function contextOf(
+  browser: BrowserSession,
+  { contextId, tabId }: CdpPlace,
+): Promise<string | undefined> {
+  const tab =
+    tabId === undefined ? undefined : await browser.send("Target.getTargetInfo", { targetId: tabId });
+  const id = tab?.targetInfo.browserContextId ?? contextId;
+  if (id === undefined) return undefined;
+  const { browserContextIds, defaultBrowserContextId = id } = await browser.send("Target.getBrowserContexts");
+  if (browserContextIds.includes(id)) return id;
+  if (id === defaultBrowserContextId) return undefined;
+  // Carrying on would read and write the default context in its place.
+  throw new PspError(
+    "bad_usage",
+    "This page is in an incognito window or a second profile, whose cookies Chromium does not give out.",
+    "Launch the browser without --incognito. For a private session, use a temporary profile or a new context.",
+  );
+}
+
+/** The origins that the context's open tabs have been to. */
+async function inHistory(browser: BrowserSession, contextId: string | undefined): Promise<StorageKey[]> {
+  const [{ targetInfos }, { browserContextIds }] = await Promise.all([
+    browser.send("Target.getTargets"),
+    browser.send("Target.getBrowserContexts"),
+  ]);
+  const tabs = targetInfos.filter(
+    ({ type, browserContextId: id = "" }) =>
+      type === "page" && (contextId === undefined ? !browserContextIds.includes(id) : id === contextId),
+  );
+  const read = async (targetId: string): Promise<string[]> => {
+    const session = await browser.attach(targetId);
+    const history = session.send("Page.getNavigationHistory", undefined, TAB_CALL_MS);
+    return (await history.finally(session.detach)).entries.flatMap(({ url }) => webOrigin(url) ?? []);
+  };
+  const lists = tabs.map(({ targetId }) =>
+    read(targetId).catch((error: unknown) => {
+      // A tab may close meanwhile. The list is reported as incomplete in any case.
+      if (!hasCode(error, "browser_error", "timeout")) throw error;
+      return [];
+    }),
+  );
+  return (await Promise.all(lists)).flat().map((origin) => ({ origin }));
+}
+
+async function lendTab(browser: BrowserSession, targetId: string): Promise<NewTab | undefined> {
+  const { targetInfo } = await browser.send("Target.getTargetInfo", { targetId });
+  if (!isBlank(targetInfo.url)) return undefined;
+  const session = await browser.attach(targetId);
+  const giveBack = async (): Promise<void> => {
+    await session.send("Page.navigate", { url: "about:blank" }).catch(ignoreGone);
+    await session.detach();
+  };
+  return newTab(browser, { session, close: giveBack, keep() {} }, async () => {});
+}

@@ -1,0 +1,50 @@
+import { hasCode, messageOf } from "../base/errors.js";
+import { defined } from "../base/json.js";
+import { emptyReport, type Reported } from "../base/report.js";
+import { gologinContext } from "../formats/gologin.js";
+import { gologinClient } from "../providers/gologin.js";
+import { textOf } from "../session/loose.js";
+import { readCookies } from "../session/loose-cookie.js";
+import type { PSPSession } from "../session/schema.js";
+import { siteScope } from "../session/scope.js";
+import { emptyState } from "../session/state.js";
+import { type CaptureOptions, finishCapture } from "./capture-driver.js";
+import type { Host } from "./options.js";
+
+/** A profile's cookies and browser context, as GoLogin's API gives them. */
+export async function captureGoLogin(
+  id: string,
+  options: CaptureOptions,
+  host: Host,
+): Promise<Reported<PSPSession>> {
+  const client = gologinClient(id, host.settings.env, options.signal);
+  const report = emptyReport();
+  const { sites } = siteScope(options.sites);
+  options.onProgress?.({ step: "Asking GoLogin" });
+  const cookies = readCookies(await client.cookies(), report);
+  // Another site's names must stay out of a scoped report.
+  if (sites)
+    report.losses = report.losses.filter(({ subject }) => sites.some((site) => subject.includes(site)));
+
+  const profile = await client.profile().catch((error: unknown): Record<string, unknown> => {
+    if (!hasCode(error, "provider_error", "provider_unauthorized", "provider_rate_limited")) throw error;
+    report.losses.push({ code: "not_captured", subject: "the browser context", reason: messageOf(error) });
+    return {};
+  });
+  report.losses.push({
+    code: "not_captured",
+    subject: "localStorage, IndexedDB and other storage",
+    reason: "GoLogin's API gives only cookies.",
+    fix: "If the login needs more, start the profile in GoLogin and capture with --browser-url.",
+  });
+  return finishCapture(
+    {
+      report,
+      state: { ...emptyState(), cookies },
+      context: gologinContext(profile),
+      coverage: defined({ cookies: true, tabs: false, sites, storage: [] }),
+      info: { source: { type: "gologin", captureMethod: "api", serviceId: id } },
+    },
+    { ...options, name: options.name ?? textOf(profile.name) },
+  );
+}

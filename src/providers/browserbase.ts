@@ -1,0 +1,103 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { cancelled } from "../system/deadline.js";
+import type { Environment } from "../system/settings.js";
+import {
+  accountFor,
+  checkId,
+  REQUEST_TIMEOUT_MS,
+  Refusal,
+  request,
+  type Service,
+  unexpectedAnswer,
+} from "./service.js";
+
+const BROWSERBASE: Service = {
+  name: "Browserbase",
+  thing: "context",
+  keyVariable: "BROWSERBASE_API_KEY",
+  urlVariable: "BROWSERBASE_BASE_URL",
+  defaultUrl: "https://api.browserbase.com",
+};
+
+const RELEASE_REQUEST_MS = 8000;
+const ENDING_MS = 30_000;
+const POLL_MS = 500;
+
+export interface BrowserbaseSession {
+  id: string;
+  contextName?: string;
+  /** A credential: it must reach no log or error. */
+  connectUrl: string;
+  /**
+   * Asks Browserbase to end the session, once however often it is called. `ended` means that it
+   * agreed, or for a persisting session that it has finished. Never throws.
+   */
+  release(): Promise<"ended" | "failed" | "unconfirmed">;
+}
+
+/** Starts a browser on a context, with recording and logging off. The caller releases it. */
+export async function openBrowserbase(
+  { contextId, persist, signal }: { contextId: string; persist: boolean; signal?: AbortSignal },
+  env: Environment,
+): Promise<BrowserbaseSession> {
+  const account = accountFor(BROWSERBASE, env);
+  checkId(account, contextId);
+  const { Browserbase, APIError } = await import("@browserbasehq/sdk");
+  // The SDK's own retries wait as long as the server likes, and cannot be cancelled.
+  const options = {
+    apiKey: account.key,
+    baseURL: account.baseUrl,
+    maxRetries: 0,
+    timeout: REQUEST_TIMEOUT_MS,
+  };
+  const { contexts, sessions } = new Browserbase(options);
+  const ask = <T>(send: () => Promise<T>, how?: Parameters<typeof request>[2]): Promise<T> => {
+    const attempt = (): Promise<T> =>
+      send().catch((error: unknown) => {
+        if (!(error instanceof APIError)) throw unexpectedAnswer(account);
+        throw new Refusal(error.status, error.error, error.headers?.["retry-after"]);
+      });
+    return request(account, attempt, how);
+  };
+
+  const context = await ask(() => contexts.retrieve(contextId, { signal }), { signal });
+  if (typeof context?.id !== "string") throw unexpectedAnswer(account);
+  const browserSettings = {
+    context: { id: contextId, persist },
+    recordSession: false,
+    logSession: false,
+    solveCaptchas: false,
+  };
+  // This request is never aborted: only its answer names the session that must be released.
+  const create = (): ReturnType<typeof sessions.create> =>
+    sessions.create({ projectId: context.projectId, keepAlive: false, browserSettings });
+  const created = await ask(create, { signal, creates: true });
+  if (typeof created?.id !== "string") throw unexpectedAnswer(account);
+  const { id, projectId, connectUrl } = created;
+
+  const end = async (): ReturnType<BrowserbaseSession["release"]> => {
+    const quick = { timeout: RELEASE_REQUEST_MS };
+    const agreed = await ask(() => sessions.update(id, { projectId, status: "REQUEST_RELEASE" }, quick)).then(
+      () => true,
+      // A session that has ended by itself may refuse this, so its status decides.
+      () => false,
+    );
+    const wait = persist && !signal?.aborted;
+    if (agreed && !wait) return "ended";
+    for (const deadline = Date.now() + ENDING_MS; Date.now() < deadline; await delay(POLL_MS)) {
+      const { status } = await ask(() => sessions.retrieve(id, quick)).catch(() => ({ status: undefined }));
+      if (status === "COMPLETED") return "ended";
+      if (status === "ERROR" || status === "TIMED_OUT") return "failed";
+      if (!status || !wait || signal?.aborted) break;
+    }
+    return "unconfirmed";
+  };
+  let ending: ReturnType<typeof end> | undefined;
+  const release = (): ReturnType<typeof end> => (ending ??= end());
+
+  if (signal?.aborted || !/^wss?:\/\//.test(String(connectUrl))) {
+    await release();
+    throw signal?.aborted ? cancelled() : unexpectedAnswer(account);
+  }
+  return { id, contextName: context.name || undefined, connectUrl, release };
+}
