@@ -13,13 +13,16 @@ export type {
 } from "./base/report.js";
 export type { Manifest } from "./contract/manifest.js";
 export { sessions } from "./library/sessions.js";
-export { capture, readSession, restore, writeSession } from "./library/transfer.js";
+export { capture, listProfiles, readSession, restore, writeSession } from "./library/transfer.js";
+export { refresh, type WithSessionOptions, withSession } from "./library/use.js";
 export type { CaptureOptions } from "./operations/capture-driver.js";
 export type { CheckResult } from "./operations/named/check.js";
+export type { BrowserProfile } from "./operations/profile/list.js";
 export type { ReadOptions } from "./operations/read-session.js";
 export type { Restored } from "./operations/restore.js";
 export type { RestoreOptions } from "./operations/restore-driver.js";
 export type { EndpointTarget, ProfileTarget, ProviderTarget, Target } from "./operations/target.js";
+export type { SessionAccess, SessionChoice } from "./operations/use/options.js";
 export type { WriteOptions } from "./operations/write-session.js";
 export { type Change, diffSessions } from "./session/diff.js";
 export { migrate } from "./session/migrate.js";

@@ -36,6 +36,7 @@ const ERROR_CLASSES = {
   cookies_undecryptable: "failure",
   login_failed: "failure",
   command_failed: "failure",
+  site_unreachable: "failure",
   provider_unauthorized: "failure",
   provider_rate_limited: "failure",
   provider_error: "failure",

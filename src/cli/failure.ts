@@ -6,15 +6,27 @@ import type { Terminal } from "./terminal.js";
 
 const EXIT_STATUS: Record<ErrorClass, number> = { failure: 1, input: 2, logged_out: 3, conflict: 4 };
 
+export function exitStatusOf({ code }: PspError): number {
+  return EXIT_STATUS[errorClass(code)];
+}
+
+export function formatError({ code, message, fix }: PspError): string {
+  return `Error: ${message} [${code}]\nFix: ${fix}`;
+}
+
+export function errorFields({ code, message, fix }: PspError): Pick<PspError, "code" | "message" | "fix"> {
+  return { code, message, fix };
+}
+
 /** Prints an error and returns the exit status for it. */
 export function reportFailure(thrown: unknown, terminal: Terminal, debug: boolean): number {
-  const error = thrown instanceof PspError ? thrown : unexpected(thrown);
-  const { code, message, fix, report } = error as PspError & { report?: Report };
-  terminal.say(paragraphs(report && formatRemarks(report), `Error: ${message} [${code}]\nFix: ${fix}`));
+  const error: PspError & { report?: Report } = thrown instanceof PspError ? thrown : unexpected(thrown);
+  const { report } = error;
+  terminal.say(paragraphs(report && formatRemarks(report), formatError(error)));
   for (let cause = thrown; debug && cause instanceof Error; cause = cause.cause)
     terminal.say(cause.stack ?? "");
-  if (terminal.json) terminal.print({ json: { error: { code, message, fix }, report }, text: "" });
-  return EXIT_STATUS[errorClass(code)];
+  if (terminal.json) terminal.print({ json: { error: errorFields(error), report }, text: "" });
+  return exitStatusOf(error);
 }
 
 /** Another library's message may quote a secret, so it is shown only with --debug. */

@@ -2,6 +2,7 @@ import type { Reported } from "../base/report.js";
 import { withReport } from "../base/report.js";
 import { capture as captureTarget } from "../operations/capture.js";
 import type { CaptureOptions } from "../operations/capture-driver.js";
+import type { BrowserProfile } from "../operations/profile/list.js";
 import { type ReadOptions, readSessionFile, readSessionValue } from "../operations/read-session.js";
 import { resolveSession } from "../operations/resolve-session.js";
 import { type Restored, restore as restoreTarget } from "../operations/restore.js";
@@ -34,6 +35,11 @@ export async function restore(
       : // An object may have been changed in memory since it was read, and its checksum was checked then.
         await readSessionValue(session, { ignoreChecksum: true, ...options }, host());
   return restoreTarget(target, loaded, options, host());
+}
+
+/** The profiles of the browsers on this machine, or of one of them. */
+export async function listProfiles(options: { browser?: string } = {}): Promise<BrowserProfile[]> {
+  return (await import("../operations/profile/list.js")).listProfiles(options, host());
 }
 
 /** Reads a file in any format, clear or sealed. Throws `wrong_key`, `checksum_mismatch` and the like. */

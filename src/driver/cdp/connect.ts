@@ -11,7 +11,7 @@ export function sessionOver(channel: RpcChannel): CdpSession {
 }
 
 /** A connection of PSP's own to a browser's WebSocket URL. */
-export async function connectCdp(url: URL, options: ConnectOptions = {}): Promise<BrowserSession> {
+export async function connectCdp(url: URL, options: ConnectOptions = {}): Promise<Required<BrowserSession>> {
   const socket = await openSocket(url, options);
   const root = new RpcChannel((message) => socket.send(message));
   const targets = new Map<string, RpcChannel>();

@@ -1,0 +1,44 @@
+import type { Command } from "commander";
+import type { UseOptions } from "../../../operations/use/options.js";
+import type { Cli } from "../../command.js";
+import { repeatable } from "../../flags.js";
+
+/** After a signal: the program's own ten seconds, a probe, a capture and a save. */
+export const SAVE_GRACE_MS = 90_000;
+
+export interface UseFlags {
+  wait?: string;
+  saveEvery?: string;
+  require?: string[];
+  digest?: string;
+  allowExpired?: boolean;
+}
+
+export function useFlags(command: Command): Command {
+  return command
+    .option("--wait <time>", "how long to wait for a session in use (default: 60s for each holder)")
+    .option("--save-every <time>", "how often to save meanwhile (default: 30s)")
+    .option("--require <service[:identity]>", "start only if this login is proven (repeatable)", repeatable)
+    .option("--digest <digest>", "start only from exactly this state")
+    .option("--allow-expired", "use a session that has passed its time to live");
+}
+
+export async function useOptions(flags: UseFlags, cli: Cli): Promise<UseOptions> {
+  const { parseRequirement } = await import("../../../health/require.js");
+  const saveEveryMs = await milliseconds(flags.saveEvery);
+  return {
+    waitMs: await milliseconds(flags.wait),
+    saveEveryMs: saveEveryMs === undefined ? undefined : Math.max(saveEveryMs, 100),
+    require: flags.require?.map((text) => parseRequirement(text)),
+    digest: flags.digest,
+    allowExpired: flags.allowExpired,
+    signal: cli.signal,
+    onNotice: (message) => cli.say(`Note: ${message}`),
+  };
+}
+
+/** A timer cannot be set for longer than about 24 days. */
+export async function milliseconds(text: string | undefined): Promise<number | undefined> {
+  const { parseDuration } = await import("../../../session/expiry.js");
+  return text === undefined ? undefined : Math.min(parseDuration(text), 2 ** 31 - 1);
+}

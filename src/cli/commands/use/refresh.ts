@@ -1,0 +1,76 @@
+import { PspError } from "../../../base/errors.js";
+import type { Outcome } from "../../../operations/use/keep-fresh.js";
+import type { CommandSpec } from "../../command.js";
+import { errorFields, exitStatusOf, formatError } from "../../failure.js";
+import { repeatable } from "../../flags.js";
+import { milliseconds, SAVE_GRACE_MS, type UseFlags, useOptions } from "./flags.js";
+
+interface Flags extends Pick<UseFlags, "wait" | "allowExpired"> {
+  all?: boolean;
+  tag?: string[];
+  url?: string;
+  every?: string;
+  onFailure?: string;
+}
+
+export const refresh: CommandSpec<Flags> = {
+  name: "refresh",
+  summary: "Visit a stored login's site so that it renews its tokens, and save them",
+  examples: ["psp refresh work", `psp refresh --all --every 15m --on-failure 'notify-send "$PSP_ERROR"'`],
+  graceMs: SAVE_GRACE_MS,
+  declare: (command) =>
+    command
+      .argument("[names...]", "the stored sessions")
+      .option("--all", "every stored session that has not expired")
+      .option("--tag <tag>", "every session that has this tag (repeatable)", repeatable)
+      .option("--url <url>", "the page to load (default: one on the session's site)")
+      .option("--every <time>", "keep going, at this interval, until stopped")
+      .option("--on-failure <command>", "a shell line to run when a session starts to fail")
+      .option("--wait <time>", "how long to wait for a session in use")
+      .option("--allow-expired", "refresh a session that has passed its time to live"),
+  async run(names, flags, cli) {
+    const { all, tag: tags, url, onFailure } = flags;
+    const everyMs = await milliseconds(flags.every);
+    if (names.length > 0 === Boolean(all || tags)) {
+      throw new PspError(
+        "bad_usage",
+        "Name the sessions to refresh, or choose them with --all or --tag.",
+        "Try `psp refresh NAME`.",
+      );
+    }
+    if (everyMs === 0)
+      throw new PspError(
+        "bad_usage",
+        "An interval of zero would never rest.",
+        "Give one such as --every 15m.",
+      );
+    const { keepFresh } = await import("../../../operations/use/keep-fresh.js");
+    const onOutcome = (outcome: Outcome): void => {
+      if (everyMs === undefined) return;
+      const at = new Date().toISOString();
+      cli.ready({ json: { at, ...outcomeJson(outcome) }, text: `${at} ${formatOutcome(outcome)}` });
+    };
+    const options = { ...(await useOptions(flags, cli)), url, everyMs, onFailure, onOutcome };
+    const outcomes = await keepFresh(names.length > 0 ? names : { tags }, options, cli);
+    if (everyMs !== undefined) return undefined;
+
+    const errors = outcomes.flatMap((outcome) => ("error" in outcome ? outcome.error : []));
+    for (const error of errors) cli.say(formatError(error));
+    return {
+      json: { sessions: outcomes.map(outcomeJson), error: errors[0] && errorFields(errors[0]) },
+      text: outcomes.map(formatOutcome).join("\n") || "There is no session to refresh.",
+      exitCode: Math.max(0, ...errors.map(exitStatusOf)),
+    };
+  },
+};
+
+function outcomeJson(outcome: Outcome): object {
+  return "error" in outcome ? { ...outcome, error: errorFields(outcome.error) } : outcome;
+}
+
+function formatOutcome(outcome: Outcome): string {
+  const { name, status } = outcome;
+  if (status === "failed") return `${name}: failed. ${outcome.error.message}`;
+  if (status === "in_use") return `${name}: in use, so left for the next round`;
+  return `${name}: refreshed, ${status === "authenticated" ? "and logged in" : "but unchecked"}`;
+}

@@ -1,0 +1,81 @@
+import { PspError } from "../../../base/errors.js";
+import type { Report } from "../../../base/report.js";
+import type { CommandSpec } from "../../command.js";
+import { errorFields, exitStatusOf, formatError } from "../../failure.js";
+import { repeatable } from "../../flags.js";
+import { formatRemarks } from "../../print/report.js";
+import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "./flags.js";
+
+interface Flags extends UseFlags {
+  tag?: string[];
+  shared?: boolean;
+  readOnly?: boolean;
+  stateFile?: boolean;
+  headed?: boolean;
+}
+
+export const run: CommandSpec<Flags> = {
+  name: "run",
+  summary: "Run a program in a stored login, and save what the site renews",
+  examples: [
+    "psp run work -- node job.mjs                  # the browser is at $PSP_CDP_URL",
+    "psp run work --state-file -- python job.py    # a Playwright state is in $PSP_STORAGE_STATE",
+    "psp run work --shared -- ./agent",
+    "psp run --tag accounts --wait 10m -- ./worker",
+  ],
+  graceMs: SAVE_GRACE_MS,
+  declare(command) {
+    command
+      .usage("NAME|--tag TAG [options] -- COMMAND...")
+      .argument("[words...]", "the session's name, then the command")
+      .option("--tag <tag>", "take any free session that has this tag (repeatable)", repeatable)
+      .option("--shared", "join one live browser with other --shared commands")
+      .option("--read-only", "work on a private copy, and save nothing")
+      .option("--state-file", "give a Playwright state file, and read it back, in place of a browser")
+      .option("--headed", "show the browser");
+    useFlags(command);
+  },
+  async run(words, flags, cli) {
+    const { tag, shared, readOnly, stateFile, headed } = flags;
+    const dashes = process.argv.indexOf("--");
+    const split = dashes === -1 ? Number(!tag) : words.length - (process.argv.length - dashes - 1);
+    const [names, command] = [words.slice(0, split), words.slice(split)];
+    const choice = tag ? { tag } : names[0];
+    if (choice === undefined || names.length !== Number(!tag) || command.length === 0) {
+      const message =
+        command.length === 0 ? "There is no command to run." : "Name one session, or a pool with --tag.";
+      throw new PspError(
+        "bad_usage",
+        message,
+        "Write it as `psp run NAME -- COMMAND` or `psp run --tag TAG -- COMMAND`.",
+      );
+    }
+    const { runCommand } = await import("../../../operations/use/run.js");
+    const onReport = ({ losses }: Report): void => {
+      if (losses.length > 0) cli.say(formatRemarks({ losses, notices: [] }));
+    };
+    // With --json, standard output is kept for the one document.
+    const stdio = cli.json ? [0, 2, 2] : undefined;
+    const options = {
+      ...(await useOptions(flags, cli)),
+      shared,
+      readOnly,
+      stateFile,
+      headed,
+      onReport,
+      stdio,
+    };
+    const { name, status, problem } = await runCommand(choice, command, options, cli);
+    if (problem) cli.say(formatError(problem));
+    return {
+      json: {
+        name,
+        exitStatus: status,
+        saved: !problem && !readOnly,
+        error: problem && errorFields(problem),
+      },
+      text: "",
+      exitCode: status === 0 && problem ? exitStatusOf(problem) : status,
+    };
+  },
+};

@@ -1,0 +1,118 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { connectCdp } from "./connect.js";
+import { type CdpSession, ignoreGone } from "./session.js";
+
+const POLL_MS = 20;
+// These never end, so waiting for them is no use.
+const ENDLESS = ["EventSource", "WebSocket", "Media"];
+
+export interface Patience {
+  /** How long nothing must have been in flight. Pages need a moment to store what a reply brought. */
+  quietMs: number;
+  /** Long polling never goes quiet. */
+  atMostMs: number;
+}
+
+/** The requests of a browser's tabs. */
+export interface Traffic {
+  tabs(): string[];
+  /** Waits until these tabs have had no request in flight for a while. */
+  quiet(tabs: string[], patience: Patience): Promise<void>;
+  /** Stops these tabs from starting any more requests, for good. They keep their page and its storage. */
+  hush(tabs: string[]): Promise<void>;
+  closeTabs(tabs: string[]): Promise<void>;
+  close(): Promise<void>;
+}
+
+interface Watched {
+  session: CdpSession;
+  /** The tab that it is, or is a frame or worker of. */
+  tab: string;
+  /** By request id, with the loader that made each. */
+  inFlight: Map<string, string>;
+  lastAt: number;
+}
+
+/**
+ * Watches every tab from now on. A page that renews a token after the state was read, or that is
+ * closed while the renewal is on its way back, leaves a spent token in the store.
+ */
+export async function watchTraffic(wsUrl: string): Promise<Traffic> {
+  const browser = await connectCdp(new URL(wsUrl));
+  const watched = new Map<string, Watched>();
+  const of = (tabs: string[]): Watched[] => [...watched.values()].filter(({ tab }) => tabs.includes(tab));
+
+  const follow = (parent: CdpSession, tab?: string): Promise<void> => {
+    parent.on("Target.detachedFromTarget", ({ sessionId }) => watched.delete(sessionId));
+    parent.on("Target.attachedToTarget", ({ sessionId, targetInfo }) => {
+      const session = browser.adopt(sessionId);
+      const target = { session, tab: tab ?? targetInfo.targetId, inFlight: new Map(), lastAt: 0 };
+      watched.set(sessionId, target);
+      track(target, () => of([target.tab]));
+      session.send("Network.enable", { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }).catch(ignoreGone);
+      session.send("Page.enable").catch(ignoreGone);
+      follow(session, target.tab).catch(ignoreGone);
+    });
+    const filter = tab ? [{ type: "iframe" }, { type: "worker" }] : [{ type: "page" }];
+    return parent.send("Target.setAutoAttach", {
+      autoAttach: true,
+      waitForDebuggerOnStart: false,
+      flatten: true,
+      filter,
+    });
+  };
+  await follow(browser).catch(async (error: unknown) => {
+    await browser.close();
+    throw error;
+  });
+
+  return {
+    close: browser.close,
+    tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
+    async quiet(tabs, { quietMs, atMostMs }) {
+      const busy = ({ inFlight, lastAt }: Watched): boolean =>
+        inFlight.size > 0 || performance.now() - lastAt < quietMs;
+      const deadline = performance.now() + atMostMs;
+      while (of(tabs).some(busy) && performance.now() < deadline) await delay(POLL_MS);
+    },
+    async hush(tabs) {
+      const refuseAll = async ({ session }: Watched): Promise<void> => {
+        // Of the reasons, only this one leaves the present page in place of an error page.
+        session.on("Fetch.requestPaused", ({ requestId }) => {
+          session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);
+        });
+        await session.send("Fetch.enable", {}, 5000).catch(ignoreGone);
+      };
+      await Promise.all(of(tabs).map(refuseAll));
+    },
+    async closeTabs(tabs) {
+      await Promise.all(
+        tabs.map((targetId) => browser.send("Target.closeTarget", { targetId }).catch(ignoreGone)),
+      );
+    },
+  };
+}
+
+function track(target: Watched, family: () => Watched[]): void {
+  const { session, inFlight } = target;
+  session.on("Network.requestWillBeSent", ({ requestId, loaderId, type = "Other" }) => {
+    if (!ENDLESS.includes(type)) inFlight.set(requestId, loaderId);
+  });
+  const end = ({ requestId }: { requestId: string }): void => {
+    // A frame's or worker's first request starts in its parent and ends in itself.
+    for (const member of family()) member.inFlight.delete(requestId);
+  };
+  session.on("Network.loadingFailed", end);
+  // A reply whose body the page never reads does not finish, and its cookies are set by now.
+  for (const event of ["Network.responseReceived", "Network.loadingFinished"] as const) {
+    session.on(event, (params) => {
+      end(params);
+      target.lastAt = performance.now();
+    });
+  }
+  session.on("Page.frameNavigated", ({ frame }) => {
+    // The old page's requests end without a word.
+    for (const [id, loader] of inFlight)
+      if (!frame.parentId && loader !== frame.loaderId) inFlight.delete(id);
+  });
+}

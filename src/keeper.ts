@@ -1,0 +1,14 @@
+// The process behind `psp run --shared`. It is started by PSP, and is not for importing.
+import { host } from "./library/host.js";
+import { keep } from "./operations/use/shared/keeper.js";
+import type { FromKeeper, KeeperOrders } from "./operations/use/shared/messages.js";
+
+const stop = new AbortController();
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => stop.abort());
+
+function tell(message: FromKeeper): void {
+  // The command that started this one may have gone, and the others still need the browser.
+  if (process.connected) process.send?.(message, () => {});
+}
+
+process.once("message", (orders: KeeperOrders) => void keep(orders, tell, stop.signal, host()));

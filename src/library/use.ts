@@ -1,0 +1,52 @@
+import type { SessionAccess, SessionChoice, UseRequest } from "../operations/use/options.js";
+import type { Refreshed, RefreshOptions } from "../operations/use/refresh.js";
+import { host } from "./host.js";
+import { requirementsOf, type WithRequirements } from "./sessions.js";
+
+export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
+export type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
+
+/** Where a program gives no listener, what it should know still goes somewhere. */
+export function warn(message: string): void {
+  process.emitWarning(message, "PSP");
+}
+
+/**
+ * Runs `work` in a stored login, under its lease: restore, check, the work, check, save, release.
+ * Throws `not_logged_in` before the work starts on a dead login, and `lease_held` if the wait runs out.
+ */
+export async function withSession<T>(
+  choice: SessionChoice,
+  work: SessionWork<T>,
+  options?: WithSessionOptions,
+): Promise<T>;
+export async function withSession<T>(
+  choice: SessionChoice,
+  options: WithSessionOptions,
+  work: SessionWork<T>,
+): Promise<T>;
+export async function withSession<T>(
+  choice: SessionChoice,
+  second: SessionWork<T> | WithSessionOptions,
+  third: SessionWork<T> | WithSessionOptions = {},
+): Promise<T> {
+  const [work, options] = (typeof second === "function" ? [second, third] : [third, second]) as [
+    SessionWork<T>,
+    WithSessionOptions,
+  ];
+  const request = { onNotice: warn, ...options, require: requirementsOf(options.require) };
+  return (await import("../operations/use/use.js")).withSession(choice, request, host(), work);
+}
+
+/** Loads a page of the session's site, so that the site renews its tokens, and saves them. */
+export async function refresh(
+  name: string,
+  options: WithRequirements<RefreshOptions> = {},
+): Promise<Refreshed> {
+  const { Refresher } = await import("../operations/use/refresh.js");
+  return new Refresher(
+    name,
+    { onNotice: warn, ...options, require: requirementsOf(options.require) },
+    host(),
+  ).refresh();
+}

@@ -1,0 +1,72 @@
+import { isRecord } from "../../base/json.js";
+import { playwright } from "../../formats/playwright/state.js";
+import { readAnyFormat } from "../../formats/read.js";
+import { writeFormat } from "../../formats/write.js";
+import { cookieId } from "../../session/cookies.js";
+import type { PSPCookie, PSPCoverage, StorageKind } from "../../session/schema.js";
+import { type State, stateOf } from "../../session/state.js";
+import { decodeText, documentText, parseJson } from "../../session/text.js";
+import { readLimitedFile, writePrivateFile } from "../../system/files.js";
+import type { Jar, JarKind } from "./jar.js";
+import { scratchFolder } from "./scratch.js";
+
+export interface FileJar extends Jar {
+  readonly path: string;
+}
+
+/** A Playwright state file, in clear text for as long as the work lasts. */
+export const fileJars: JarKind<FileJar> = {
+  live: false,
+  async open({ session }) {
+    const { output, report } = writeFormat(session, playwright);
+    const folder = await scratchFolder();
+    const path = folder.file("state.json");
+    await writePrivateFile(path, documentText(output)).catch((error: unknown) => {
+      folder.remove();
+      throw error;
+    });
+    const originals = new Map(session.cookies.map((cookie) => [cookieId(cookie), cookie]));
+    const stateIn = (document: unknown): State => {
+      const state = stateOf(readAnyFormat(document, { allowEmpty: true, ignoreChecksum: true }).session);
+      return {
+        ...state,
+        cookies: state.cookies.map((cookie) => withLostAttributes(cookie, originals.get(cookieId(cookie)))),
+      };
+    };
+    // Both sides pass through the same format, so what it cannot hold never looks like a change.
+    let base = stateIn(JSON.parse(JSON.stringify(output)));
+
+    return {
+      path,
+      report,
+      async read() {
+        const document = parseJson(decodeText(await readLimitedFile(path)));
+        return { base, mine: stateIn(document), coverage: coverageOf(document) };
+      },
+      saved({ mine }) {
+        base = mine;
+      },
+      close: async () => folder.remove(),
+    };
+  },
+};
+
+/** The format has no word for these, and a renewed cookie should not lose them. */
+function withLostAttributes(cookie: PSPCookie, original: PSPCookie | undefined): PSPCookie {
+  if (!original) return cookie;
+  const { priority, sourceScheme, sourcePort, sameSiteUnspecified } = original;
+  const unspecified = sameSiteUnspecified && cookie.sameSite === "Lax" ? { sameSiteUnspecified } : {};
+  return { priority, sourceScheme, sourcePort, ...cookie, ...unspecified };
+}
+
+/** A tool writes only the kinds that it was asked for, so a missing origin or kind proves no deletion. */
+function coverageOf(document: unknown): PSPCoverage {
+  const origins: unknown[] = isRecord(document) && Array.isArray(document.origins) ? document.origins : [];
+  const kinds: StorageKind[] = ["localStorage", "indexedDB", "opfs"];
+  const storage = origins.filter(isRecord).flatMap(({ origin, ...held }) => {
+    return typeof origin === "string"
+      ? { origin, kinds: kinds.filter((kind) => Array.isArray(held[kind])) }
+      : [];
+  });
+  return { cookies: true, tabs: false, storage };
+}

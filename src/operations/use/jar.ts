@@ -1,0 +1,23 @@
+import type { Report } from "../../base/report.js";
+import type { ProbeRunners, StateChange } from "../../health/runner.js";
+import type { StoredSession } from "../../store/store.js";
+
+/** The one place where a login is alive while it is in use: a browser, a file or a framework's context. */
+export interface Jar {
+  /** What did not make it into the jar. */
+  readonly report: Report;
+  /** Present when probes can use this very jar. Otherwise they run before it is filled and after it is read. */
+  readonly runners?: ProbeRunners;
+  /** What has changed since it was filled, or since `saved`. */
+  read(): Promise<StateChange>;
+  saved(change: StateChange): void;
+  /** Stops the jar's pages from contacting any site, once their requests have been answered. */
+  settle?(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface JarKind<J extends Jar> {
+  /** Whether its jars have `runners`. */
+  live: boolean;
+  open(stored: StoredSession): Promise<J>;
+}

@@ -1,0 +1,124 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { rm } from "node:fs/promises";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { writePrivateFile } from "../../../system/files.js";
+import type { Host } from "../../options.js";
+import { type BrowserJar, browserJars } from "../browser-jar.js";
+import { Cycle } from "../cycle.js";
+import {
+  type FromKeeper,
+  type KeeperOrders,
+  lineChannel,
+  type Reply,
+  type Request,
+  rendezvousPath,
+  SHARED_PURPOSE,
+  toFailure,
+} from "./messages.js";
+
+// The command that started the keeper may be killed before it joins.
+const FIRST_GUEST_MS = 15_000;
+const GREETING_MS = 5000;
+
+/** Holds one lease and one browser until its last guest has left, and then writes back. */
+export async function keep(
+  orders: KeeperOrders,
+  tell: (message: FromKeeper) => void,
+  signal: AbortSignal,
+  host: Host,
+): Promise<void> {
+  const options = {
+    ...orders,
+    purpose: SHARED_PURPOSE,
+    waitMs: 0,
+    signal,
+    onNotice: (notice: string) => tell({ notice }),
+  };
+  let cycle: Cycle<BrowserJar>;
+  try {
+    cycle = await Cycle.start(
+      orders.name,
+      browserJars({ headless: !orders.headed, signal }, host),
+      options,
+      host,
+    );
+  } catch (error) {
+    tell({ failure: toFailure(error) });
+    return;
+  }
+
+  const token = randomBytes(16).toString("hex");
+  const path = rendezvousPath(host.settings, cycle.held.stored.record.id);
+  const guests = new Set<Socket>();
+  let ending: Promise<Reply> | undefined;
+  let ended = (): void => {};
+  const end = (): Promise<Reply> => {
+    server.close();
+    ending ??= rm(path, { force: true })
+      .then(() => cycle.finish())
+      .then(
+        () => ({}),
+        (error) => ({ failure: toFailure(error) }),
+      );
+    void ending.then(ended);
+    return ending;
+  };
+
+  const serve = async (socket: Socket): Promise<void> => {
+    const channel = lineChannel<Request, Reply>(socket);
+    socket.setTimeout(GREETING_MS, () => socket.destroy());
+    const greeting = await channel.next();
+    // One who comes too late is simply turned away, and then waits for the lease like anyone else.
+    if (ending || !isToken(greeting?.token, token)) return;
+    socket.setTimeout(0);
+    guests.add(socket);
+    let leave = async (): Promise<void> => {};
+    try {
+      const { leave: close, ...endpoint } = await cycle.jar.admit();
+      leave = close;
+      channel.send({ welcome: { ...endpoint, report: cycle.jar.report } });
+      while ((await channel.next())?.ask === "save") {
+        channel.send(
+          await cycle.save().then(
+            () => ({}),
+            (error) => ({ failure: toFailure(error) }),
+          ),
+        );
+      }
+    } catch (error) {
+      channel.send({ failure: toFailure(error) });
+    }
+    await leave();
+    guests.delete(socket);
+    channel.send(guests.size === 0 || ending ? await end() : {});
+  };
+  const server = createServer((socket) => void serve(socket).finally(() => socket.end()));
+
+  const done = new Promise<void>((resolve) => {
+    ended = resolve;
+  });
+  try {
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const { port } = server.address() as AddressInfo;
+    await writePrivateFile(path, JSON.stringify({ port, token, fence: cycle.held.lease.holder.fence }));
+    tell({ ready: true });
+  } catch (error) {
+    tell({ failure: toFailure(error) });
+    await end();
+    return;
+  }
+  setTimeout(() => guests.size === 0 && end(), FIRST_GUEST_MS).unref();
+  const stop = async (): Promise<void> => {
+    const reply = await end();
+    for (const socket of guests) socket.end(`${JSON.stringify(reply)}\n`);
+  };
+  for (const cause of [signal, cycle.held.lease.lost]) cause.addEventListener("abort", stop);
+  void cycle.jar.browser.exited.then(() => (ending ? undefined : stop()));
+  await done;
+}
+
+function isToken(given: unknown, token: string): boolean {
+  const bytes = Buffer.from(typeof given === "string" ? given : "");
+  return bytes.length === token.length && timingSafeEqual(bytes, Buffer.from(token));
+}

@@ -1,0 +1,60 @@
+import { type BrowserContext, test as base, type Page, type TestType } from "@playwright/test";
+import { host } from "./library/host.js";
+import type { SessionChoice } from "./operations/use/options.js";
+import { withRoles } from "./operations/use/roles.js";
+
+export { expect } from "@playwright/test";
+
+export interface PspOptions {
+  /** The stored session that `page` and `context` are logged in as, or `{ tag }` for any free one of a pool. */
+  pspSession: SessionChoice | undefined;
+  /** More logins for the same test, each in a context of its own. Their pages arrive as `roles`. */
+  pspRoles: Record<string, SessionChoice>;
+  /** How long to wait for a session that other workers hold. It does not count against the test's timeout. */
+  pspWaitMs: number;
+}
+
+type Own = PspOptions & { roles: Record<string, Page> };
+type PspTest = typeof base extends TestType<infer Test, infer Worker> ? TestType<Test & Own, Worker> : never;
+
+const roleContexts = new WeakMap<BrowserContext, [string, BrowserContext][]>();
+
+/** A login that lives in sessionStorage comes with its tab, and that is the page to use. */
+async function pageOf(context: BrowserContext): Promise<Page> {
+  return context.pages()[0] ?? context.newPage();
+}
+
+/** Playwright's `test`, with each test's logins leased from the store before it and written back after it. */
+export const test: PspTest = base.extend<Own>({
+  pspSession: [undefined, { option: true }],
+  pspRoles: [{}, { option: true }],
+  pspWaitMs: [600_000, { option: true }],
+
+  context: [
+    async ({ context, browser, pspSession, pspRoles, pspWaitMs }, use, testInfo) => {
+      const roles = Object.entries(pspRoles);
+      const others = await Promise.all(
+        roles.map(async ([name, choice]) => ({ name, choice, context: await browser.newContext() })),
+      );
+      roleContexts.set(
+        context,
+        others.map((role) => [role.name, role.context]),
+      );
+      const wanted = pspSession === undefined ? others : [{ choice: pspSession, context }, ...others];
+      const onNotice = (description: string): void =>
+        void testInfo.annotations.push({ type: "psp", description });
+      try {
+        await withRoles(wanted, { waitMs: pspWaitMs, onNotice }, host(), () => use(context));
+      } finally {
+        await Promise.all(others.map((role) => role.context.close()));
+      }
+    },
+    // PSP's own waits all have deadlines.
+    { scope: "test", timeout: 0 },
+  ],
+  page: async ({ context }, use) => use(await pageOf(context)),
+  roles: async ({ context }, use) => {
+    const pages = (roleContexts.get(context) ?? []).map(async ([name, other]) => [name, await pageOf(other)]);
+    await use(Object.fromEntries(await Promise.all(pages)));
+  },
+});

@@ -1,0 +1,7 @@
+import { chromium } from "playwright-core";
+import { runBody } from "./body.mjs";
+
+const browser = await chromium.connectOverCDP(process.env.PSP_CDP_URL);
+const [context] = browser.contexts();
+await runBody({ browser, context, page: context.pages()[0] });
+await browser.close();

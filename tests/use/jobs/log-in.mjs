@@ -1,0 +1,3 @@
+export default async function logIn({ page, url }) {
+  await page.goto(url);
+}

@@ -1,0 +1,8 @@
+import { request } from "playwright-core";
+import { runBody } from "./body.mjs";
+
+const path = process.env.PSP_STORAGE_STATE;
+const api = await request.newContext({ storageState: path });
+await runBody({ api, path });
+await api.storageState({ path });
+await api.dispose();
