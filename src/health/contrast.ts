@@ -40,7 +40,10 @@ export function contrast(probe: Probe, samples: Samples, secrets: readonly strin
   if (!mine || !theirs) return undefined;
   const says = (trial: Probe, answers: Answer[], status: string): boolean =>
     answers.every((answer) => judge(trial, answer).status === status);
-  const ruled = [undefined, ...rules(probe, mine, theirs)]
+  const all = [...rules(probe, mine, theirs)];
+  // An app's page loads for anyone and may take its time to leave, so a sign of the login comes first.
+  const signs = mine.page ? all.filter((rule) => rule.type === "text" && rule.means === "loggedIn") : [];
+  const ruled = [...signs, undefined, ...all]
     .map((rule) => defined({ ...probe, rule }))
     .find((trial) => says(trial, member, "authenticated") && says(trial, stranger, "anonymous"));
   if (!ruled) return undefined;

@@ -7,9 +7,10 @@ import { stateOf } from "../../src/session/state.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startAccountSite } from "../named/site.js";
 import { cdpPerson } from "../support/browser.js";
-import { area, entries, sessionOf } from "../support/sessions.js";
+import { area, cookie, entries, sessionOf } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
 import { openSocket } from "../support/socket.js";
+import { tempDir } from "../support/temp.js";
 
 const host = { settings: readSettings(process.env) };
 const open = (session: ReturnType<typeof sessionOf>) =>
@@ -104,4 +105,21 @@ test("a closed tab keeps its last sessionStorage, deletions hold, and a browser 
   const requests = plain.requests.length;
   expect(await merged()).toMatchObject({ ...expected, cookies: [{ name: "visit", value: "2" }] });
   expect(plain.requests.length).toBe(requests);
+});
+
+test("the stored session wins over its kept profile, whose old tabs stay closed", async () => {
+  using profile = tempDir();
+  const setup = { probes: [], profilePath: profile.path };
+  const openWith = (cookies: ReturnType<typeof cookie>[]) =>
+    openJar({ session: sessionOf({ cookies }), setup }, { headless: true }, host);
+  {
+    await using first = await openWith([cookie({ value: "old" }), cookie({ name: "deleted", expires: 2e9 })]);
+    const person = cdpPerson(first.browser.wsUrl);
+    await person.open(plain.origin("app.localhost"));
+    await person.disconnect();
+  }
+  plain.requests.length = 0;
+  await using second = await openWith([cookie({ value: "new" })]);
+  expect((await second.read({ quiet: true })).mine.cookies).toMatchObject([{ name: "sid", value: "new" }]);
+  expect(plain.requests).toEqual([]);
 });

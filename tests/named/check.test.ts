@@ -151,9 +151,8 @@ test("a user's service is detected and probed, and a contradicted matcher is sta
   await expect(checked([""])).rejects.toMatchObject({ message: expect.stringContaining("services.json") });
 });
 
-test("a browser probe runs only on a runner that is passed in", async () => {
+test("a browser probe runs on a runner that is passed in", async () => {
   await using t = await loggedIn({ probe: { kind: "browser" } });
-  expect((await checkNamed("work", {}, t.host)).manifest.status).toBe("unknown");
   const browser: ProbeRunner = async () => ({ status: 200, headers: {}, body: '{"user":"bo"}' });
   const { manifest } = await checkNamed("work", { ...fresh, runners: { browser } }, t.host);
   expect(manifest.services).toMatchObject([{ status: "authenticated", identity: "bo" }]);

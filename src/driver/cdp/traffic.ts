@@ -7,7 +7,8 @@ export const MAX_BODY_BYTES = 2 * 1024 * 1024;
 export const POLL_MS = 50;
 /** A request that stays open longer than this is taken for a long poll. */
 const LONG_POLL_MS = 5000;
-const WATCHED = ["Document", "XHR", "Fetch", "Script"];
+const RECORDED = ["Document", "XHR", "Fetch"];
+const ENDLESS = ["EventSource", "WebSocket", "Media"];
 
 /** One request of a page, with its redirects. */
 export interface Exchange {
@@ -33,7 +34,7 @@ export interface Traffic {
   body(exchange: Exchange): Promise<string | undefined>;
 }
 
-/** Records the documents, scripts and API calls that a page asks for from now on. */
+/** Records the documents and API calls that a page asks for from now on. */
 export async function watchTraffic(session: CdpSession): Promise<Traffic> {
   const exchanges: Exchange[] = [];
   const open = new Map<string, { exchange: Exchange; since: number }>();
@@ -47,14 +48,15 @@ export async function watchTraffic(session: CdpSession): Promise<Traffic> {
   };
 
   session.on("Network.requestWillBeSent", ({ requestId: id, type = "", request, frameId }) => {
-    if (!WATCHED.includes(type)) return;
+    // Even the answer to an image may carry the next token, so it is waited for.
+    if (ENDLESS.includes(type) || !request.url.startsWith("http")) return;
     lastAt = performance.now();
     const { method, url, headers } = request;
     const authorized = Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
     const redirected = open.get(id)?.exchange;
     const exchange = redirected ?? { id, type, method, urls: [], frameId, authorized };
     exchange.urls.push(url);
-    if (!redirected) exchanges.push(exchange);
+    if (!redirected && RECORDED.includes(type)) exchanges.push(exchange);
     open.set(id, { exchange, since: lastAt });
   });
   session.on("Network.responseReceived", ({ requestId, response }) => {

@@ -81,9 +81,11 @@ export async function attachTo(
         await watch.flush();
         return await readFrom(driver, options);
       } catch (error) {
-        if (!hasCode(error, "browser_disconnected")) throw error;
+        if (!hasCode(error, "browser_disconnected", "browser_error")) throw error;
+        // A browser that is on its way out refuses work before it hangs up.
+        const exit = await withDeadline(browser.exited, EXIT_MS, () => error as Error);
         // After a crash, the profile on disk may be older than what was last saved.
-        if ((await withDeadline(browser.exited, EXIT_MS, disconnected)).code !== 0) throw error;
+        if (exit.code !== 0) throw error;
         return reopened(browser, host, (again) => readFrom(again, options));
       }
     },
@@ -107,6 +109,8 @@ async function reopened(
       userDataDir,
       passwordStore: "basic",
       args: ["--restore-last-session"],
+      // There is no proxy now, so not even a connection may be opened ahead of a stub.
+      prefs: { "net.network_prediction_options": 2 },
     },
     settings,
   );

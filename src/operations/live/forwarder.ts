@@ -1,9 +1,18 @@
 import { once } from "node:events";
-import { type ClientRequest, createServer, type IncomingMessage, request } from "node:http";
+import {
+  type ClientRequest,
+  createServer,
+  type IncomingMessage,
+  type RequestOptions,
+  request,
+} from "node:http";
 import { request as tlsRequest } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import { ProxyAgent } from "proxy-agent";
+
+const MAX_HEADER_BYTES = 256 * 1024;
+const TUNNEL_MS = 30_000;
 
 export interface Forwarder {
   url: string;
@@ -18,6 +27,7 @@ export async function startForwarder(upstream: URL): Promise<Forwarder> {
   // Names are resolved by the proxy, as a browser would have them.
   const address = upstream.href.replace(/^socks5?:/, "socks5h:");
   const agent = new ProxyAgent({ getProxyForUrl: () => address });
+  const isSocks = upstream.protocol.startsWith("socks");
   const sockets = new Set<Duplex>();
   const track = (socket: Duplex): void => {
     sockets.add(socket);
@@ -25,24 +35,29 @@ export async function startForwarder(upstream: URL): Promise<Forwarder> {
   };
 
   // A failure breaks the connection, so that the browser does not take it for the site's answer.
-  const server = createServer({ maxHeaderSize: 256 * 1024, requestTimeout: 0 }, (incoming, response) => {
-    const { url = "", method } = incoming;
-    if (!url.startsWith("http://") || !URL.canParse(url)) return void response.writeHead(400).end();
-    const { "proxy-connection": _, ...headers } = incoming.headers;
-    const outgoing = request(url, { method, headers, agent, maxHeaderSize: 256 * 1024 }, (reply) => {
-      if (reply.statusCode === 407) return void response.destroy();
-      response.sendDate = false;
-      response.writeHead(reply.statusCode ?? 502, reply.rawHeaders);
-      reply.on("error", () => response.destroy()).pipe(response);
-    });
-    response.on("close", () => outgoing.destroy());
-    incoming.pipe(outgoing.on("error", () => response.destroy()));
-  });
+  const server = createServer(
+    { maxHeaderSize: MAX_HEADER_BYTES, requestTimeout: 0 },
+    (incoming, response) => {
+      const { url = "", method } = incoming;
+      if (!url.startsWith("http://") || !URL.canParse(url)) return void response.writeHead(400).end();
+      const { "proxy-connection": _, ...headers } = incoming.headers;
+      const options = { method, headers, maxHeaderSize: MAX_HEADER_BYTES };
+      const outgoing = isSocks
+        ? request(url, { ...options, agent })
+        : ask(upstream, { ...options, path: url });
+      outgoing.on("response", (reply) => {
+        if (reply.statusCode === 407) return void response.destroy();
+        response.sendDate = false;
+        response.writeHead(reply.statusCode ?? 502, reply.rawHeaders);
+        reply.on("error", () => response.destroy()).pipe(response);
+      });
+      response.on("close", () => outgoing.destroy());
+      incoming.pipe(outgoing.on("error", () => response.destroy()));
+    },
+  );
   server.on("connection", track);
   server.on("connect", ({ url = "" }: IncomingMessage, client: Duplex, head: Buffer) => {
-    const tunnel = upstream.protocol.startsWith("socks")
-      ? socksTunnel(agent, url)
-      : httpTunnel(upstream, url);
+    const tunnel = isSocks ? socksTunnel(agent, url) : httpTunnel(upstream, url);
     tunnel.then(
       (far) => {
         track(far);
@@ -67,13 +82,25 @@ export async function startForwarder(upstream: URL): Promise<Forwarder> {
   };
 }
 
-const TUNNEL_MS = 30_000;
-
-async function httpTunnel({ protocol, origin, username, password }: URL, target: string): Promise<Duplex> {
+/** A request to an HTTP proxy itself. */
+function ask(
+  { protocol, origin, hostname, username, password }: URL,
+  options: RequestOptions,
+): ClientRequest {
   const secret = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`);
-  const headers = { host: target, "proxy-authorization": `Basic ${secret.toString("base64")}` };
-  const options = { method: "CONNECT", path: target, headers, agent: false };
-  const asking = (protocol === "https:" ? tlsRequest : request)(origin, options).end();
+  const headers = { ...options.headers, "proxy-authorization": `Basic ${secret.toString("base64")}` };
+  // Node would check the proxy's certificate against the Host header, which names the site.
+  const servername = /^[\d.]+$|:/.test(hostname) ? "" : hostname;
+  return (protocol === "https:" ? tlsRequest : request)(origin, {
+    ...options,
+    headers,
+    servername,
+    agent: false,
+  });
+}
+
+async function httpTunnel(upstream: URL, target: string): Promise<Duplex> {
+  const asking = ask(upstream, { method: "CONNECT", path: target, headers: { host: target } }).end();
   const timer = setTimeout(() => asking.destroy(new Error("The proxy did not answer.")), TUNNEL_MS).unref();
   asking.on("socket", (socket) => socket.unref());
   const [reply, socket, head] = await once(asking, "connect").finally(() => clearTimeout(timer));

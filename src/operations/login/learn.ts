@@ -1,5 +1,4 @@
 import type { LoginSetup, Probe } from "../../contract/setup.js";
-import type { Answer } from "../../health/answer.js";
 import { contrast, type Samples } from "../../health/contrast.js";
 import { judge } from "../../health/judge.js";
 import { secretsOf } from "../../health/probe.js";
@@ -48,8 +47,7 @@ async function attempt(probe: Probe, member: Trial, stranger: Trial): Promise<Pr
   const samples: Samples = { member: [], stranger: [] };
   let learned: Probe | undefined;
   for (let round = 0; round < 2; round++) {
-    // What was set in the stranger's jar by the first round also shows up differences that only a cookie makes.
-    const theirs: Answer | undefined = await stranger.ask(control);
+    const theirs = await stranger.ask(control);
     const mine = theirs && (await member.ask(asked));
     if (!theirs || !mine) return undefined;
     samples.stranger.push(theirs);

@@ -12,8 +12,11 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 const script = process.argv[1];
 process.execArgv.length = 0;
-process.once("beforeExit", async (status) => {
-  if (status) return;
+process.once("beforeExit", (status) => status || callExport().catch((error) => {
+  console.error(String(error?.stack ?? error).replace(/\\n.*data:text.*/g, ""));
+  process.exit(1);
+}));
+async function callExport() {
   const { default: exported } = await import(pathToFileURL(script));
   const logIn = exported?.default ?? exported;
   if (typeof logIn !== "function") return;
@@ -30,7 +33,7 @@ process.once("beforeExit", async (status) => {
   const page = context.pages()[0] ?? (await context.newPage());
   await logIn({ page, context, url: process.env.PSP_LOGIN_URL });
   process.exit();
-});`;
+}`;
 
 const PSP_SECRETS = /^PSP_(ENCRYPTION_KEY|PASSPHRASE|API_KEY|DATABASE_URL|PROXY_PASSWORD)$/i;
 
