@@ -6,7 +6,7 @@ import { serveStubs } from "../driver/bidi/stubs.js";
 import { leaveStub } from "../driver/bidi/tabs.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import type { Driver, NewTab } from "../driver/driver.js";
-import { partitioningNotices, triesApart, unlessBlocked } from "./partitioning.js";
+import { partitioningNotices, triesApart } from "./partitioning.js";
 import { isBlank } from "./shape.js";
 import { firstTabIn, withNotices } from "./wrap.js";
 
@@ -34,8 +34,8 @@ export async function overBidi(
   { userContext, tabId }: { userContext?: string; tabId?: string },
 ): Promise<Driver> {
   const base = await bidiDriver(connection, userContext);
-  let asking: Promise<boolean> | undefined;
-  const apart = (): Promise<boolean> => (asking ??= triesApart(base).catch(unlessBlocked));
+  let asking: Promise<boolean | undefined> | undefined;
+  const apart = (): Promise<boolean | undefined> => (asking ??= triesApart(base));
   const driver: Driver = {
     ...withNotices(base, async () => partitioningNotices(await apart())),
     async listStorageKeys() {
@@ -51,7 +51,7 @@ export async function overBidi(
 async function lendTab(
   connection: BidiConnection,
   context: string,
-  apart: () => Promise<boolean>,
+  apart: () => Promise<boolean | undefined>,
 ): Promise<NewTab | undefined> {
   const { contexts } = await connection.send("browsingContext.getTree", { root: context, maxDepth: 0 });
   if (!contexts.every(({ url }) => isBlank(url))) return undefined;

@@ -6,15 +6,17 @@ import type { Driver, NewTab } from "../driver/driver.js";
 import { TAB_CALL_MS } from "../driver/frame.js";
 import type { StorageKey } from "../session/schema.js";
 import { webOrigin } from "../session/storage-key.js";
-import { launchedApart, partitioningNotices } from "./partitioning.js";
+import { launchedApart, partitioningNotices, triesApart } from "./partitioning.js";
 import { isBlank } from "./shape.js";
-import { firstTabIn, withNotices } from "./wrap.js";
+import { firstTabIn, listWhenAwake, withNotices } from "./wrap.js";
 
 export interface CdpPlace {
   /** The context, when it is not the default one. */
   contextId?: string;
   /** The target id of the caller's page, which then decides the context. */
   tabId?: string;
+  /** The command line, if the framework launched the browser. */
+  launchArgs?: readonly string[];
   /** Every origin that the framework has seen since it made this context. */
   everyOrigin?(): string[] | undefined;
 }
@@ -27,12 +29,13 @@ export async function overCdp(browser: BrowserSession, place: CdpPlace): Promise
   });
   const base = await cdpDriver(browser, contextId);
   let asking: Promise<boolean | undefined> | undefined;
-  const apart = (): Promise<boolean | undefined> => (asking ??= launchedApart(browser));
+  const apart = (): Promise<boolean | undefined> =>
+    (asking ??= place.launchArgs ? Promise.resolve(launchedApart(place.launchArgs)) : triesApart(base));
 
   const driver: Driver = {
     ...withNotices(base, async () => partitioningNotices(await apart())),
     async listStorageKeys() {
-      const listing = await base.listStorageKeys();
+      const listing = await listWhenAwake(base);
       if (listing.complete) return listing;
       // Chromium lists the localStorage of its default context alone.
       const seen = place.everyOrigin?.();

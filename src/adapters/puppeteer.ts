@@ -25,6 +25,7 @@ interface Browser extends Emitter {
   defaultBrowserContext(): Context;
   target(): { createCDPSession(): Promise<ForeignSession> };
   wsEndpoint(): string;
+  process(): { spawnargs: string[] } | null;
   connection?: Connection;
   /** With Chromium over BiDi: the connection underneath. */
   cdpConnection?: { url(): string };
@@ -69,7 +70,11 @@ export async function puppeteerDriver(target: Browser | Context | Page): Promise
     const driver =
       browser.protocol === "webDriverBiDi" && !browser.cdpConnection
         ? await overBidi(borrowBidi(browser, context, gone), { userContext: context.id, tabId })
-        : await overCdp(await browserSession(browser, gone), { contextId: context.id, tabId });
+        : await overCdp(await browserSession(browser, gone), {
+            contextId: context.id,
+            tabId,
+            launchArgs: browser.process()?.spawnargs,
+          });
     return asFramework(
       { ...driver, applyContext: (settings) => applySettings(context, page, settings) },
       {

@@ -1,3 +1,4 @@
+import { listWhenAwake } from "../adapters/wrap.js";
 import { hasCode, PspError } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
 import { connectDriver } from "../driver/connect.js";
@@ -68,5 +69,12 @@ async function connect(
     },
   );
   const source = { type: "browserbase", captureMethod: "cdp", serviceId: contextId } as const;
-  return { session, driver: { ...driver, describe: async () => ({ ...(await driver.describe()), source }) } };
+  return {
+    session,
+    driver: {
+      ...driver,
+      listStorageKeys: () => listWhenAwake(driver),
+      describe: async () => ({ ...(await driver.describe()), source }),
+    },
+  };
 }

@@ -3,13 +3,14 @@ import { emptyReport, type Notice } from "../../base/report.js";
 import { partitionsApart } from "../../driver/bidi/stubs.js";
 import { ignoreGone } from "../../driver/cdp/session.js";
 import { type Driver, type NewTab, STUB_PATH } from "../../driver/driver.js";
+import { PageError } from "../../driver/frame.js";
 import { disconnected } from "../../driver/rpc.js";
 import { toPlaywrightCookie } from "../../formats/playwright/state.js";
 import { cookieId } from "../../session/cookies.js";
 import { readCookies } from "../../session/loose-cookie.js";
 import type { PSPCookie } from "../../session/schema.js";
 import { webOrigin } from "../../session/storage-key.js";
-import { partitioningNotices, unlessBlocked } from "../partitioning.js";
+import { partitioningNotices } from "../partitioning.js";
 import { isBlank } from "../shape.js";
 import { firstTabIn } from "../wrap.js";
 import { loadPage, type Stubs, serveStubs, siteTab } from "./api-pages.js";
@@ -104,6 +105,12 @@ export function apiDriver(context: Context, { page: given, gone, everyOrigin }: 
     };
     return asTab({ page: given, stubs, close: giveBack, keep() {} });
   });
+}
+
+/** A browser that denies a third-party frame its storage keeps no partitions either. */
+function unlessBlocked(error: unknown): false {
+  if (error instanceof PageError && error.errorName === "SecurityError") return false;
+  throw error;
 }
 
 function cookieJar(context: Context, engine: string): Pick<Driver, "getCookies" | "setCookies"> {

@@ -66,12 +66,15 @@ async function connect(context: Context, page: Page | undefined, gone: Promise<v
   };
   const session = await browserSession(context);
   if (!session) return apiDriver(context, { page, gone, everyOrigin });
+  // A context may close while its browser, and so this session, lives on.
+  void gone.then(() => session.detach()).catch(ignoreGone);
   const browser = borrowCdp(session, gone);
   const place = await placeOf(context, page).catch(async (error: unknown) => {
     await browser.close();
     throw error;
   });
-  return overCdp(browser, { ...place, everyOrigin });
+  const launchArgs = serverSide(context)?._browser?.options?.browserProcess?.process?.spawnargs;
+  return overCdp(browser, { ...place, launchArgs, everyOrigin });
 }
 
 /** Undefined where Playwright gives no CDP: in Firefox and WebKit. */

@@ -68,6 +68,7 @@ export interface Handle {
 export interface ServerContext {
   _browserContextId?: string;
   _origins: Set<string>;
+  _browser?: { options?: { browserProcess?: { process?: { spawnargs?: string[] } } } };
 }
 
 /** Undefined when the server runs in another process, as after `browserType.connect()`. */
