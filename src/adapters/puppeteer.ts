@@ -94,9 +94,22 @@ async function browserSession(browser: Browser, gone: Promise<void>): Promise<Br
   if (!browser.cdpConnection) return borrowCdp(await browser.target().createCDPSession(), gone);
   // Puppeteer's BiDi layer detaches any CDP session that it did not open, so PSP connects beside it.
   const address = browser.cdpConnection.url();
-  if (URL.canParse(address)) return connectCdp(new URL(address));
+  if (URL.canParse(address)) return withoutHiddenPages(await connectCdp(new URL(address)));
   const message = "PSP cannot reach a Chromium that Puppeteer drives with BiDi over a pipe.";
   throw new PspError("bad_usage", message, "Launch it without `pipe`, or with the default protocol.");
+}
+
+/** A hidden page stalls under that layer, so PSP's own pages are background tabs there. */
+function withoutHiddenPages(session: BrowserSession): BrowserSession {
+  return {
+    ...session,
+    send: (method, params, timeoutMs) =>
+      session.send(
+        method,
+        method === "Target.createTarget" ? ({ ...params, hidden: undefined } as never) : params,
+        timeoutMs,
+      ),
+  };
 }
 
 /** Firefox allows one session, so PSP speaks through Puppeteer's. */
