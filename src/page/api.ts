@@ -121,6 +121,7 @@ export interface PageApi {
   readContext(): Promise<PageContext>;
   /** Adds an iframe to a stub page and waits for it to load. */
   embed(url: string): Promise<void>;
+  holdsLock(): Promise<boolean>;
   listSites(): Promise<SiteGroup[]>;
   listBuckets(): Promise<Bucket[]>;
 }

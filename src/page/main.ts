@@ -4,6 +4,7 @@ import { readContext } from "./context.js";
 import { errorName } from "./errors.js";
 import { finishDatabase, prepareDatabase, putRecords } from "./idb-write.js";
 import { listBuckets, listSites } from "./internals.js";
+import { holdsLock } from "./locks.js";
 import { writeFiles } from "./opfs.js";
 import { readArea } from "./read-area.js";
 import { readWebStorage, writeWebStorage } from "./web-storage.js";
@@ -21,6 +22,7 @@ const api: PageApi = {
   registerWorker,
   readContext,
   embed,
+  holdsLock,
   listSites,
   listBuckets,
 };

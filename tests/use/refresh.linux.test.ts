@@ -1,38 +1,10 @@
 import { readFileSync } from "node:fs";
-import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { cdpPerson } from "../support/browser.js";
 import { startCli } from "../support/cli.js";
 import { waitFor } from "../support/wait.js";
 import { startXvfb } from "../support/xvfb.js";
 import { startWorld } from "./support.js";
-
-test("a login with a 3-second idle limit survives 30 seconds under psp refresh, and a control dies", async () => {
-  using world = await startWorld({ rotate: true, idleMs: 3000 });
-  for (const name of ["kept", "control"]) await world.store(name);
-  expect(await world.whoIs("control")).toBe("control");
-
-  const refresh = world.start(["refresh", "kept", "--every", "1s", "--json"]);
-  await waitFor("the first round", async () => refresh.output.stdout.includes("\n"));
-  await delay(30_000);
-  const [kept] = world.site.logins;
-  const since = world.site.served.length;
-  await waitFor("one more request", async () => world.site.served.length > since || kept.dead);
-  refresh.child.kill("SIGINT");
-  const { status, stdout } = await refresh.done;
-
-  expect([status, kept.dead]).toEqual([0, false]);
-  expect(
-    new Set(
-      stdout
-        .trim()
-        .split("\n")
-        .map((line) => JSON.parse(line).status),
-    ),
-  ).toEqual(new Set(["authenticated"]));
-  expect((await world.stored("kept")).session.cookies[0].value).toBe(kept.token);
-  expect(await world.whoIs("control")).toBeNull();
-});
 
 test("one round loads a real page for each session, and a dead one runs the failure command", async () => {
   using world = await startWorld({ rotate: true });

@@ -1,25 +1,26 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { webOrigin } from "../../session/storage-key.js";
+import { type Frame, TAB_CALL_MS } from "../frame.js";
 import { connectCdp } from "./connect.js";
+import { installFrame, localFrames } from "./frames.js";
 import { type CdpSession, ignoreGone } from "./session.js";
 
 const POLL_MS = 20;
+const QUIET_MS = 250;
+// Long polling never goes quiet, and a page that leads the others holds its lock for good.
+const LAST_REPLY_MS = 5000;
+const LOCK_MS = 3000;
 // These never end, so waiting for them is no use.
 const ENDLESS = ["EventSource", "WebSocket", "Media"];
 
-export interface Patience {
-  /** How long nothing must have been in flight. Pages need a moment to store what a reply brought. */
-  quietMs: number;
-  /** Long polling never goes quiet. */
-  atMostMs: number;
-}
-
 /** The requests of a browser's tabs. */
-export interface Traffic {
+export interface QuietTabs {
   tabs(): string[];
-  /** Waits until these tabs have had no request in flight for a while. */
-  quiet(tabs: string[], patience: Patience): Promise<void>;
-  /** Stops these tabs from starting any more requests, for good. They keep their page and its storage. */
-  hush(tabs: string[]): Promise<void>;
+  /**
+   * Stops these tabs from starting any more requests, for good, and waits until they have stored what
+   * the last replies brought. They keep their page and its storage.
+   */
+  settle(tabs: string[]): Promise<void>;
   closeTabs(tabs: string[]): Promise<void>;
   close(): Promise<void>;
 }
@@ -37,7 +38,7 @@ interface Watched {
  * Watches every tab from now on. A page that renews a token after the state was read, or that is
  * closed while the renewal is on its way back, leaves a spent token in the store.
  */
-export async function watchTraffic(wsUrl: string): Promise<Traffic> {
+export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
   const browser = await connectCdp(new URL(wsUrl));
   const watched = new Map<string, Watched>();
   const of = (tabs: string[]): Watched[] => [...watched.values()].filter(({ tab }) => tabs.includes(tab));
@@ -69,21 +70,16 @@ export async function watchTraffic(wsUrl: string): Promise<Traffic> {
   return {
     close: browser.close,
     tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
-    async quiet(tabs, { quietMs, atMostMs }) {
+    async settle(tabs) {
+      await Promise.all(of(tabs).map(hush));
+      // Asking the pages also makes sure that every request they had begun has been heard of.
+      const locks = await Promise.all(of(tabs).map(lockWatcher));
+      const locked = async (): Promise<boolean> =>
+        (await Promise.all(locks.map((ask) => ask()))).includes(true);
       const busy = ({ inFlight, lastAt }: Watched): boolean =>
-        inFlight.size > 0 || performance.now() - lastAt < quietMs;
-      const deadline = performance.now() + atMostMs;
-      while (of(tabs).some(busy) && performance.now() < deadline) await delay(POLL_MS);
-    },
-    async hush(tabs) {
-      const refuseAll = async ({ session }: Watched): Promise<void> => {
-        // Of the reasons, only this one leaves the present page in place of an error page.
-        session.on("Fetch.requestPaused", ({ requestId }) => {
-          session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);
-        });
-        await session.send("Fetch.enable", {}, 5000).catch(ignoreGone);
-      };
-      await Promise.all(of(tabs).map(refuseAll));
+        inFlight.size > 0 || performance.now() - lastAt < QUIET_MS;
+      await whileTrue(() => of(tabs).some(busy), LAST_REPLY_MS);
+      await whileTrue(locked, LOCK_MS);
     },
     async closeTabs(tabs) {
       await Promise.all(
@@ -91,6 +87,30 @@ export async function watchTraffic(wsUrl: string): Promise<Traffic> {
       );
     },
   };
+}
+
+async function whileTrue(test: () => boolean | Promise<boolean>, atMostMs: number): Promise<void> {
+  const deadline = performance.now() + atMostMs;
+  while ((await test()) && performance.now() < deadline) await delay(POLL_MS);
+}
+
+async function hush({ session }: Watched): Promise<void> {
+  // Of the reasons, only this one leaves the present page in place of an error page.
+  session.on("Fetch.requestPaused", ({ requestId }) => {
+    session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);
+  });
+  await session.send("Fetch.enable", {}, TAB_CALL_MS).catch(ignoreGone);
+}
+
+/** A page that has gone, is frozen or is on no site has no lock worth waiting for. */
+async function lockWatcher({ session }: Watched): Promise<() => Promise<boolean>> {
+  const install = async (): Promise<Frame | undefined> => {
+    const [top] = await localFrames(session, TAB_CALL_MS);
+    const origin = top && webOrigin(top.url);
+    return origin ? installFrame({ session, frameId: top.id }, origin, TAB_CALL_MS) : undefined;
+  };
+  const frame = await install().catch(() => undefined);
+  return async () => (await frame?.call("holdsLock").catch(() => false)) ?? false;
 }
 
 function track(target: Watched, family: () => Watched[]): void {

@@ -1,11 +1,9 @@
-import { type Traffic, watchTraffic } from "../../driver/cdp/quiet-tabs.js";
+import { type QuietTabs, watchToQuiet } from "../../driver/cdp/quiet-tabs.js";
 import { openGateway } from "../../gateway/gateway.js";
 import { type JarOptions, type LiveJar, openJar } from "../live/jar.js";
 import type { Host } from "../options.js";
 import type { Jar, JarKind } from "./jar.js";
 import type { Endpoint } from "./options.js";
-
-const LAST_REPLIES = { quietMs: 250, atMostMs: 5000 };
 
 export interface Guest extends Endpoint {
   /** Cuts the program off, and closes its tabs once their requests have been answered. */
@@ -13,7 +11,7 @@ export interface Guest extends Endpoint {
 }
 
 export interface BrowserJar extends Jar, Pick<LiveJar, "browser" | "windowsClosed"> {
-  readonly traffic: Traffic;
+  readonly traffic: QuietTabs;
   /** Lets one more program in, with tabs of its own. */
   admit(): Promise<Guest>;
 }
@@ -24,7 +22,7 @@ export function browserJars(options: JarOptions, host: Host): JarKind<BrowserJar
     async open(stored) {
       const live = await openJar(stored, options, host);
       try {
-        return withGuests(live, await watchTraffic(live.browser.wsUrl));
+        return withGuests(live, await watchToQuiet(live.browser.wsUrl));
       } catch (error) {
         await live.close();
         throw error;
@@ -33,14 +31,10 @@ export function browserJars(options: JarOptions, host: Host): JarKind<BrowserJar
   };
 }
 
-function withGuests(live: LiveJar, traffic: Traffic): BrowserJar {
+function withGuests(live: LiveJar, traffic: QuietTabs): BrowserJar {
   // Reopened tabs hold the session's sessionStorage, so every program may use them.
   const common = live.report.moved.tabs > 0 ? traffic.tabs() : [];
   const gateways = new Set<{ close(): Promise<void> }>();
-  const settle = async (tabs: string[]): Promise<void> => {
-    await traffic.hush(tabs);
-    await traffic.quiet(tabs, LAST_REPLIES);
-  };
   const closeGateways = (): Promise<unknown> => Promise.all([...gateways].map((gateway) => gateway.close()));
   return {
     ...live,
@@ -49,7 +43,7 @@ function withGuests(live: LiveJar, traffic: Traffic): BrowserJar {
     read: () => live.read({ quiet: true }),
     async settle() {
       await closeGateways();
-      await settle(traffic.tabs());
+      await traffic.settle(traffic.tabs());
     },
     async admit() {
       const gateway = await openGateway(live.browser.wsUrl, common);
@@ -60,7 +54,7 @@ function withGuests(live: LiveJar, traffic: Traffic): BrowserJar {
         async leave() {
           gateways.delete(gateway);
           await gateway.close();
-          await settle(gateway.ownTabs());
+          await traffic.settle(gateway.ownTabs());
           await traffic.closeTabs(gateway.ownTabs());
         },
       };

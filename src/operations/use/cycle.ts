@@ -55,6 +55,11 @@ export class Cycle<J extends Jar> {
     return this.#inTurn(() => this.#saveChecked(false));
   }
 
+  /** The periodic save, now. */
+  checkpoint(): Promise<void> {
+    return this.#inTurn(() => this.#checkpoint());
+  }
+
   /** Saves as `save` does, then closes the jar and releases the lease, whatever happened. */
   finish({ keepJar = false } = {}): Promise<void> {
     this.#ending ??= this.#inTurn(async () => {
@@ -80,7 +85,7 @@ export class Cycle<J extends Jar> {
     const { saveEveryMs = SAVE_EVERY_MS, onNotice } = this.options;
     this.#timer = setTimeout(async () => {
       try {
-        await this.#inTurn(() => this.#checkpoint());
+        await this.checkpoint();
       } catch (error) {
         onNotice?.(`A periodic save failed. ${error instanceof PspError ? messageOf(error) : ""}`.trim());
         // These will fail every time, and the closing save reports them.

@@ -54,6 +54,8 @@ export interface SessionAccess extends Partial<Endpoint> {
 export interface SessionInUse extends SessionAccess {
   /** Checks and saves now. */
   save(): Promise<void>;
+  /** Makes the periodic save now. Absent where this process does not hold the lease. */
+  checkpoint?(): Promise<void>;
   /** Checks, saves and lets go. Throws if the state was not written back. */
   finish(): Promise<void>;
 }

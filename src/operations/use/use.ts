@@ -44,6 +44,7 @@ async function start<J extends Jar>(
     ...{ cdpUrl, debuggerAddress, storageState },
     signal: cycle.held.lease.lost,
     save: () => cycle.save(),
+    checkpoint: cycle instanceof Cycle ? () => cycle.checkpoint() : undefined,
     finish: () => cycle.finish(),
   };
 }
@@ -55,7 +56,7 @@ export async function withSession<T>(
   host: Host,
   work: (access: SessionAccess) => T | Promise<T>,
 ): Promise<T> {
-  const { save: _, finish, ...access } = await useSession(choice, request, host);
+  const { save: _, checkpoint: __, finish, ...access } = await useSession(choice, request, host);
   let result: T;
   try {
     result = await work(access);
