@@ -29,6 +29,10 @@ const FEATURES_OFF = [
   "MediaRouter",
   "NetworkTimeServiceQuerying",
   "OptimizationHints",
+  // Preloading the address bar's web pages is half the cost of a start.
+  "PreloadTopChromeWebUI",
+  "WebUIOmniboxAimPopup",
+  "WebUIOmniboxPopup",
   "Translate",
 ];
 const DISABLE_FEATURES = "--disable-features=";
