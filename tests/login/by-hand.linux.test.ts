@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { cdpPerson, type Tab } from "../support/browser.js";
 import { CLI_PATH, testEnv } from "../support/cli.js";
 import { startLoginSite } from "../support/logins/index.js";
@@ -9,6 +9,9 @@ import { waitFor } from "../support/wait.js";
 import { startXvfb } from "../support/xvfb.js";
 import { startFormSite } from "./site.js";
 import { loginHome } from "./support.js";
+
+// One test starts up to five browsers in turn.
+vi.setConfig({ testTimeout: 300_000 });
 
 let screen: Awaited<ReturnType<typeof startXvfb>>;
 beforeAll(async () => {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { logInAgain } from "../../src/operations/login/again.js";
 import { holding } from "../../src/operations/named/open-store.js";
 import { saveNamed } from "../../src/operations/named/save.js";
@@ -11,6 +11,9 @@ import { startLoginSite } from "../support/logins/index.js";
 import { cookie, sessionOf } from "../support/sessions.js";
 import { MARKER, startFormSite, startProxy } from "./site.js";
 import { FORM_SCRIPT, loginHome } from "./support.js";
+
+// One test starts up to five browsers in turn.
+vi.setConfig({ testTimeout: 300_000 });
 
 const ALIVE = { exit: 0, status: "authenticated", identity: "ada@example.com" };
 
