@@ -1,0 +1,123 @@
+import { randomUUID } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
+import { PspError } from "../base/errors.js";
+import { Desk } from "../operations/agent/desk.js";
+import { createServer, type Desks, oneDesk, type Service } from "./server.js";
+
+/** How long a client whose event stream broke has to open another. */
+const RECONNECT_MS = 5000;
+/** How long a client that holds nothing is remembered. */
+const FORGET_MS = 60 * 60_000;
+const SWEEP_MS = 60_000;
+
+interface Client {
+  desk: Desk;
+  /** Requests that are open now. */
+  open: number;
+  lastAt: number;
+  /** Only a client of the 2025 protocols has a session of its own. */
+  transport?: NodeStreamableHTTPServerTransport;
+  leaving?: NodeJS.Timeout;
+}
+
+/** Gives each HTTP client a desk of its own, so that none acts in another's current session. */
+export class HttpClients implements Desks {
+  readonly byHandle = true;
+  /** By session id or by handle. */
+  readonly #known = new Map<string, Client>();
+  readonly #clients = new Set<Client>();
+  readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
+
+  constructor(private readonly service: Service) {}
+
+  /** For the stateless protocol. A call with no handle starts at an empty desk. */
+  async at<T>(
+    handle: string | undefined,
+    work: (desk: Desk, handle: () => string | undefined) => Promise<T>,
+  ): Promise<T> {
+    const client = handle === undefined ? this.#add() : this.#known.get(handle);
+    if (!client || client.transport)
+      throw new PspError(
+        "bad_usage",
+        "That `client` value is not known here.",
+        "Call session_load without one.",
+      );
+    let id = handle;
+    client.open += 1;
+    try {
+      return await work(client.desk, () => {
+        if (id === undefined && !client.desk.isEmpty) {
+          id = randomUUID();
+          this.#known.set(id, client);
+        }
+        return id;
+      });
+    } finally {
+      client.open -= 1;
+      client.lastAt = Date.now();
+      // Nobody could ever come back to it.
+      if (id === undefined) await this.#drop(client, "its call failed");
+    }
+  }
+
+  /** For the 2025 protocols, which name a session in a header. */
+  async serveSession(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<boolean> {
+    const id = request.headers["mcp-session-id"];
+    const client = id === undefined ? await this.#connect() : this.#known.get(String(id));
+    if (!client?.transport) return false;
+    const { transport, desk } = client;
+    client.open += 1;
+    if (request.method === "GET") clearTimeout(client.leaving);
+    response.on("close", () => {
+      client.open -= 1;
+      client.lastAt = Date.now();
+      if (transport.sessionId === undefined) void transport.close();
+      // A client keeps this stream open for as long as it lives.
+      else if (request.method === "GET" && response.statusCode === 200)
+        client.leaving = setTimeout(() => desk.clear("the client went away"), RECONNECT_MS).unref();
+    });
+    await transport.handleRequest(request, response, body);
+    return true;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#sweeper);
+    await Promise.all([...this.#clients].map((client) => this.#drop(client, "the server was stopped")));
+  }
+
+  #add(): Client {
+    const client = { desk: new Desk(this.service.host), open: 0, lastAt: Date.now() };
+    this.#clients.add(client);
+    return client;
+  }
+
+  async #connect(): Promise<Client> {
+    const client = this.#add();
+    client.transport = new NodeStreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => void this.#known.set(id, client),
+    });
+    const server = createServer(this.service, oneDesk(client.desk));
+    server.server.onclose = () => void this.#drop(client, "the client went away");
+    await server.connect(client.transport);
+    return client;
+  }
+
+  async #drop(client: Client, why: string): Promise<void> {
+    const { transport } = client;
+    client.transport = undefined;
+    clearTimeout(client.leaving);
+    for (const [id, known] of this.#known) if (known === client) this.#known.delete(id);
+    await Promise.all([client.desk.clear(why), transport?.close()]);
+    this.#clients.delete(client);
+  }
+
+  #sweep(): void {
+    for (const client of this.#clients) {
+      const { open, desk, lastAt } = client;
+      if (open === 0 && desk.isEmpty && Date.now() - lastAt > FORGET_MS)
+        void this.#drop(client, "it was idle");
+    }
+  }
+}

@@ -1,0 +1,173 @@
+import {
+  type CallToolResult,
+  fromJsonSchema,
+  type InputRequiredResult,
+  inputRequired,
+  inputResponse,
+  type JsonSchemaType,
+  McpServer,
+  type ServerContext,
+  type Tool,
+} from "@modelcontextprotocol/server";
+import * as z from "zod";
+import { PspError } from "../base/errors.js";
+import type { Desk } from "../operations/agent/desk.js";
+import type { AgentHost } from "../operations/agent/policy.js";
+import { packageVersion } from "../system/version.js";
+import type { BrowserTools } from "./browser/tools.js";
+import { describeFailure } from "./failure.js";
+import { reportProgress } from "./progress.js";
+import { registerResources } from "./resources.js";
+import { type Call, Question, type ToolSpec } from "./tool.js";
+import { LIVE_TOOLS } from "./tools/live.js";
+import { SPEC_TOOLS } from "./tools/spec.js";
+import { STORED_TOOLS } from "./tools/stored.js";
+
+const HANDLE = "The `client` value from your first session_load, session_create or session_login.";
+
+export interface Service {
+  host: AgentHost;
+  browser?: BrowserTools;
+}
+
+/** How a call finds its agent's desk. */
+export interface Desks {
+  /** The transport cannot tell clients apart, so each carries a handle from call to call. */
+  readonly byHandle: boolean;
+  /** `handle` gives the value to pass next time, and from then on the desk is kept. */
+  at<T>(
+    client: string | undefined,
+    work: (desk: Desk, handle: () => string | undefined) => Promise<T>,
+  ): Promise<T>;
+}
+
+export function oneDesk(desk: Desk): Desks {
+  return { byHandle: false, at: (_, work) => work(desk, () => undefined) };
+}
+
+export function createServer({ host, browser }: Service, desks: Desks): McpServer {
+  const act = browser
+    ? "the browser_* tools act in the current session"
+    : "connect a browser tool to its cdpUrl";
+  const server = new McpServer(
+    { name: "psp", title: "Persistent Sessions Protocol", version: packageVersion() },
+    {
+      instructions: `Use the person's stored logins without handling their secrets. Find one with psp_list_sessions and open it with session_load; ${act}. Call session_close when done, so that others can use it. Never ask for a password: call session_login.`,
+      capabilities: { tools: { listChanged: false }, resources: { listChanged: false } },
+    },
+  );
+  const { exposeSecrets = false } = host.policy;
+
+  /** Every result leaves through here, with any notices, and scrubbed. */
+  const answer = (
+    client: unknown,
+    work: (desk: Desk, handle: () => string | undefined) => Promise<CallToolResult>,
+  ): Promise<CallToolResult | InputRequiredResult> =>
+    desks
+      .at(desks.byHandle ? (client as string | undefined) : undefined, async (desk, handle) => {
+        const result = await work(desk, handle).catch((error: unknown) => {
+          if (error instanceof Question) return error;
+          return failed(exposeSecrets ? describeFailure(error) : desk.scrubber.text(describeFailure(error)));
+        });
+        if (result instanceof Question) return result.result;
+        const notes = desk.takeNotices().map((note) => `Note: ${desk.scrubber.text(note)}`);
+        return notes.length > 0
+          ? { ...result, content: [...result.content, text(notes.join("\n"))] }
+          : result;
+      })
+      .catch((error: unknown) => failed(describeFailure(error)));
+
+  const registerOwn = ({ name, title, description, annotations, fixed, ...spec }: ToolSpec): void => {
+    const client = z.string().optional();
+    const inputSchema =
+      desks.byHandle && !fixed ? spec.input.extend({ client: client.describe(HANDLE) }) : spec.input;
+    const outputSchema = spec.output.extend({
+      notices: z.array(z.string()).optional(),
+      ...(desks.byHandle && { client: client.describe("Pass this to every later call that takes it.") }),
+    });
+    server.registerTool(
+      name,
+      { title, description, annotations, inputSchema, outputSchema },
+      (input, context) =>
+        answer(input.client, async (desk, handle) => {
+          const progress = reportProgress(context, (step) => desk.scrubber.text(step));
+          const call: Call = {
+            desk,
+            signal: context.mcpReq.signal,
+            onProgress: progress.report,
+            // The URL gives everything that the browser tools hold back.
+            showsCdpUrl: !browser || exposeSecrets,
+            consent: (question) => requireConsent(question, server, context),
+          };
+          const output = await spec.run(input, call).finally(progress.stop);
+          const notices = desk.takeNotices();
+          const whole = desk.scrubber.value({ ...output, ...(notices.length > 0 && { notices }) });
+          const json = JSON.stringify({ ...whole, client: handle() });
+          return { content: [text(json)], structuredContent: JSON.parse(json) };
+        }),
+    );
+  };
+  for (const spec of [...SPEC_TOOLS, ...LIVE_TOOLS, ...STORED_TOOLS]) registerOwn(spec);
+
+  for (const tool of browser?.tools ?? []) {
+    const { name, description, annotations } = tool;
+    const inputSchema = schemaOf(tool, desks.byHandle);
+    server.registerTool(name, { description, annotations, inputSchema }, ({ client, ...input }, context) =>
+      answer(client, async (desk) =>
+        (browser as BrowserTools).call(name, input, desk, context.mcpReq.signal),
+      ),
+    );
+  }
+  registerResources(server, host);
+  return server;
+}
+
+type InputSchema = ReturnType<typeof fromJsonSchema<Record<string, unknown>>>;
+/** Compiled once, since a stateless transport makes a server for every request. */
+const compiled = new Map<string, InputSchema>();
+
+function schemaOf({ inputSchema }: Tool, byHandle: boolean): InputSchema {
+  const { properties, required = [] } = inputSchema;
+  const handle = {
+    properties: { ...properties, client: { type: "string", description: HANDLE } },
+    required: [...required, "client"],
+  };
+  const schema = { ...inputSchema, ...(byHandle && handle) };
+  const key = JSON.stringify(schema);
+  if (!compiled.has(key)) compiled.set(key, fromJsonSchema(schema as JsonSchemaType));
+  return compiled.get(key) as InputSchema;
+}
+
+/** The answer comes from the client's own dialog. A model can put nothing there. */
+function requireConsent(message: string, server: McpServer, { mcpReq }: ServerContext): void {
+  const reply = inputResponse(mcpReq.inputResponses, "consent");
+  if (reply.kind === "elicit") {
+    if (reply.action === "accept" && reply.content?.allow === true) return;
+    throw new PspError(
+      "consent_required",
+      "The person did not agree.",
+      "Call session_login for the one site that you need.",
+    );
+  }
+  const elicitation = server.server.getClientCapabilities()?.elicitation;
+  if (!elicitation || (elicitation.url && !elicitation.form)) {
+    throw new PspError(
+      "consent_required",
+      "This needs the person's consent, and this client cannot ask for it.",
+      "Call session_login instead, or ask the person to run `psp capture` or to start this server with --allow-capture.",
+    );
+  }
+  const allow = { type: "boolean", title: "Allow this", default: false } as const;
+  const requestedSchema = { type: "object" as const, properties: { allow }, required: ["allow"] };
+  throw new Question(
+    inputRequired({ inputRequests: { consent: inputRequired.elicit({ message, requestedSchema }) } }),
+  );
+}
+
+function text(words: string): { type: "text"; text: string } {
+  return { type: "text", text: words };
+}
+
+function failed(words: string): CallToolResult {
+  return { content: [text(words)], isError: true };
+}

@@ -1,0 +1,50 @@
+import type { InputRequiredResult, ToolAnnotations } from "@modelcontextprotocol/server";
+import type * as z from "zod";
+import type { Desk } from "../operations/agent/desk.js";
+import type { TaskOptions } from "../operations/options.js";
+
+/** What a running tool may use. */
+export interface Call extends Required<TaskOptions> {
+  desk: Desk;
+  /** Whether a loaded session's CDP URL may be shown. */
+  showsCdpUrl: boolean;
+  /** Returns if the person has agreed. Otherwise it throws, to ask them or to refuse. */
+  consent(question: string): void;
+}
+
+/** A tool only declares. `operations/agent` does the work. */
+export interface ToolSpec<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> {
+  name: string;
+  title: string;
+  description: string;
+  input: Input;
+  output: Output;
+  annotations: Required<Omit<ToolAnnotations, "title">>;
+  /** The protocol fixes its input schema, so nothing may be added to it. */
+  fixed?: boolean;
+  run(input: z.output<Input>, call: Call): Promise<z.input<Output>>;
+}
+
+export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject>(
+  spec: ToolSpec<Input, Output>,
+): ToolSpec {
+  return spec as unknown as ToolSpec;
+}
+
+/** Thrown to put a question to the person. The client calls the tool again with the answer. */
+export class Question extends Error {
+  constructor(readonly result: InputRequiredResult) {
+    super("The person must be asked.");
+  }
+}
+
+/** By default a tool changes something, destroys nothing, differs if repeated, and contacts a site. */
+export function hints(differences: ToolAnnotations = {}): ToolSpec["annotations"] {
+  return {
+    readOnlyHint: false,
+    destructiveHint: false,
+    idempotentHint: false,
+    openWorldHint: true,
+    ...differences,
+  };
+}

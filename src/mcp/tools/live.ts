@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { findAllowed } from "../../operations/agent/policy.js";
+import { createEmpty, saveLoaded } from "../../operations/agent/sessions.js";
+import { defineTool, hints, type ToolSpec } from "../tool.js";
+import * as shapes from "./shapes.js";
+
+/** With a browser's start, still within the minute that clients usually allow. */
+export const DEFAULT_WAIT_SECONDS = 30;
+
+const load = defineTool({
+  name: "session_load",
+  title: "Open a login",
+  description:
+    "Open a stored login in a browser of its own, check that it is alive, and make it the current session.",
+  input: z.object({
+    name: shapes.nameInput,
+    ...shapes.proofInput,
+    shared: z.boolean().optional().describe("Share one browser with other agents that also ask to."),
+    waitSeconds: z.number().min(0).max(3600).default(DEFAULT_WAIT_SECONDS).describe("If another has it."),
+  }),
+  output: shapes.opened,
+  annotations: hints({ idempotentHint: true }),
+  async run({ name, require, digest, shared, waitSeconds }, call) {
+    const { desk, signal, onProgress } = call;
+    const request = { require: shapes.requirementsOf(require), digest, shared, waitMs: waitSeconds * 1000 };
+    return shapes.summarizeOpened(await desk.load(name, { ...request, signal, onProgress }), call);
+  },
+});
+
+const create = defineTool({
+  name: "session_create",
+  title: "Create a session",
+  description: "Create an empty named session in a browser of its own, and make it the current session.",
+  input: z.object({ name: z.string(), tags: shapes.tagsInput }),
+  output: shapes.opened,
+  annotations: hints({ openWorldHint: false }),
+  async run({ name, tags }, call) {
+    const { desk, signal, onProgress } = call;
+    return shapes.summarizeOpened(await createEmpty(name, { tags, signal, onProgress }, desk), call);
+  },
+});
+
+const switchTo = defineTool({
+  name: "session_switch",
+  title: "Switch session",
+  description: "Make another loaded session the current one. Each keeps its own tabs.",
+  input: z.object({ name: shapes.nameInput }),
+  output: shapes.current,
+  annotations: hints({ idempotentHint: true, openWorldHint: false }),
+  run: async ({ name }, call) => shapes.summarizeCurrent(call.desk.switchTo(name), call),
+});
+
+const save = defineTool({
+  name: "session_save",
+  title: "Save a session",
+  description: "Check a loaded session and save it. A logged-out state never replaces a good one.",
+  input: z.object({ name: shapes.currentInput }),
+  output: shapes.summary,
+  annotations: hints(),
+  run: async ({ name }, { desk }) => shapes.summarize(await saveLoaded(desk.get(name), desk)),
+});
+
+const close = defineTool({
+  name: "session_close",
+  title: "Close a session",
+  description:
+    "Save a loaded session and release it. To hand it to another agent, pass on its name and this digest.",
+  input: z.object({ name: shapes.currentInput }),
+  output: shapes.summary,
+  annotations: hints(),
+  async run({ name }, { desk }) {
+    const loaded = desk.get(name);
+    await desk.close(loaded);
+    return shapes.summarize(await findAllowed(loaded.name, desk.host));
+  },
+});
+
+export const LIVE_TOOLS: ToolSpec[] = [load, create, switchTo, save, close];

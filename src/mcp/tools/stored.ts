@@ -1,0 +1,95 @@
+import * as z from "zod";
+import { askPerson, type LoginState } from "../../operations/agent/login.js";
+import { findAllowed } from "../../operations/agent/policy.js";
+import { checkAllowed, cloneAllowed, deleteAllowed } from "../../operations/agent/sessions.js";
+import { describeFailure } from "../failure.js";
+import { defineTool, hints, type ToolSpec } from "../tool.js";
+import * as shapes from "./shapes.js";
+
+const check = defineTool({
+  name: "session_check",
+  title: "Check a login",
+  description: "Ask the site whether a login is alive and whose it is. Saves any token that the site renews.",
+  input: z.object({
+    name: shapes.currentInput,
+    ...shapes.proofInput,
+    fresh: z.boolean().optional().describe("Accept no result from the last five minutes."),
+  }),
+  output: shapes.summary.extend({
+    cached: z.boolean(),
+    heldBy: z.string().optional(),
+    problem: z.string().optional().describe("Why it should not be used, and what to do."),
+  }),
+  annotations: hints({ idempotentHint: true }),
+  async run({ name, require, digest, fresh }, { desk, signal, onProgress }) {
+    const options = { require: shapes.requirementsOf(require), digest, fresh, signal, onProgress };
+    const checked = await checkAllowed(name, options, desk);
+    return {
+      ...shapes.summarize(checked),
+      cached: checked.cached,
+      heldBy: shapes.holderOf(checked),
+      problem: checked.problem && describeFailure(checked.problem),
+    };
+  },
+});
+
+const clone = defineTool({
+  name: "session_clone",
+  title: "Clone a session",
+  description:
+    "Store a copy of a session under a new name. To use one login together, load it as shared instead.",
+  input: z.object({ name: shapes.currentInput, newName: z.string(), tags: shapes.tagsInput }),
+  output: shapes.summary.extend({ warning: z.string().optional() }),
+  annotations: hints(),
+  async run({ name, newName, tags }, { desk }) {
+    const copy = await cloneAllowed(name, newName, tags, desk);
+    return { ...shapes.summarize(copy), warning: copy.warning };
+  },
+});
+
+const remove = defineTool({
+  name: "session_delete",
+  title: "Delete a session",
+  description: "Delete a stored session and its history for good. This does not log it out of the site.",
+  input: z.object({ name: shapes.nameInput }),
+  output: z.object({ deleted: z.string() }),
+  annotations: hints({ destructiveHint: true, idempotentHint: true, openWorldHint: false }),
+  run: async ({ name }, { desk }) => ({ deleted: await deleteAllowed(name, desk) }),
+});
+
+const POLL = 'Call session_login again with action "poll".';
+const NEXT: Record<LoginState, string> = {
+  opening: POLL,
+  waiting: `Ask the person to finish in the window that has opened, and to close it. ${POLL} If they say that they are done, use "finish".`,
+  saving: POLL,
+  done: "Call session_load.",
+  cancelled: "Nothing was stored.",
+};
+
+const login = defineTool({
+  name: "session_login",
+  title: "Ask the person to log in",
+  description:
+    "Open a visible window for the person to log in or pass a challenge, and store the outcome. Returns early: poll until done.",
+  input: z.object({
+    name: z.string(),
+    url: z.string().optional().describe("The login page. A stored session remembers it."),
+    challenge: z.boolean().optional().describe("Show the session still logged in, as for a CAPTCHA."),
+    tags: shapes.tagsInput,
+    action: z.enum(["start", "poll", "finish", "cancel"]).default("start"),
+    waitSeconds: z.number().min(0).max(600).default(20),
+  }),
+  output: z.object({
+    state: z.enum(Object.keys(NEXT) as LoginState[]),
+    next: z.string(),
+    session: shapes.summary.optional(),
+  }),
+  annotations: hints({ destructiveHint: true }),
+  async run({ waitSeconds, ...request }, { desk, signal }) {
+    const state = await askPerson({ ...request, waitMs: waitSeconds * 1000, signal }, desk);
+    const stored = state === "done" ? await findAllowed(request.name, desk.host) : undefined;
+    return { state, next: NEXT[state], session: stored && shapes.summarize(stored) };
+  },
+});
+
+export const STORED_TOOLS: ToolSpec[] = [check, clone, remove, login];

@@ -1,0 +1,141 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { PspError } from "../../base/errors.js";
+import { webOrigin } from "../../session/storage-key.js";
+import { unlessAborted } from "../../system/deadline.js";
+import { login } from "../login/login.js";
+import { openWindow } from "../use/open.js";
+import { checkPageUrl } from "../use/site-page.js";
+import type { Desk } from "./desk.js";
+import { admitTarget } from "./policy.js";
+
+const CHALLENGE_MS = 30 * 60_000;
+
+export interface LoginRequest {
+  name: string;
+  url?: string;
+  tags?: string[];
+  /** Show the session as it is, still logged in, in place of a fresh browser. */
+  challenge?: boolean;
+  action: "start" | "poll" | "finish" | "cancel";
+  waitMs: number;
+  signal: AbortSignal;
+}
+
+export type LoginState = "opening" | "waiting" | "saving" | "done" | "cancelled";
+
+/** One window for a person. It outlives the request that opened it. */
+class Visit {
+  state: LoginState = "opening";
+  /** Whether the agent has heard how it ended. */
+  told = false;
+  readonly finish = new AbortController();
+  readonly cancel = new AbortController();
+  /** Settles, and never rejects, once the window is open or the visit is over. */
+  readonly opened: Promise<unknown>;
+  readonly over: Promise<{ error: unknown } | undefined>;
+
+  constructor(run: (visit: Visit, onOpen: () => void) => Promise<void>) {
+    let open = (): void => {};
+    const isOpen = new Promise<void>((resolve) => {
+      open = resolve;
+    });
+    const onOpen = (): void => {
+      this.state = "waiting";
+      open();
+    };
+    this.over = run(this, onOpen).then(
+      () => this.#end("done"),
+      (error: unknown) => (this.cancel.signal.aborted ? this.#end("cancelled") : { error }),
+    );
+    this.opened = Promise.race([isOpen, this.over]);
+  }
+
+  #end(state: LoginState): undefined {
+    this.state = state;
+  }
+}
+
+const visitsAt = new WeakMap<Desk, Map<string, Visit>>();
+
+/** Starts, follows or ends a person's login, and waits a little for news of it. */
+export async function askPerson(request: LoginRequest, desk: Desk): Promise<LoginState> {
+  const { name, action, waitMs, signal } = request;
+  const visits = visitsAt.get(desk) ?? new Map<string, Visit>();
+  visitsAt.set(desk, visits);
+  let visit = visits.get(name);
+  const fresh = action === "start" && (!visit || visit.told);
+  if (fresh) {
+    visit = new Visit((self, onOpen) => desk.job((leaving) => show(request, self, onOpen, leaving, desk)));
+    visits.set(name, visit);
+  }
+  if (!visit) {
+    const message = `No login of ${JSON.stringify(name)} has been started.`;
+    throw new PspError("bad_usage", message, 'Call session_login with action "start".');
+  }
+  if (action === "cancel") visit.cancel.abort();
+  if (action === "finish" && visit.state === "waiting") {
+    visit.state = "saving";
+    visit.finish.abort();
+  }
+
+  // The agent should hear at once that the window is open, so that it can tell the person.
+  const news = visit.state === "opening" && action !== "cancel" ? visit.opened : visit.over;
+  await unlessAborted(Promise.race([news, delay(waitMs, undefined, { ref: false })]), signal);
+  const failed = await Promise.race([visit.over, delay(0, undefined)]);
+  visit.told = failed !== undefined || visit.state === "done" || visit.state === "cancelled";
+  if (failed) throw failed.error;
+  return visit.state;
+}
+
+async function show(
+  { name, url, tags, challenge }: LoginRequest,
+  visit: Visit,
+  onOpen: () => void,
+  leaving: AbortSignal,
+  desk: Desk,
+): Promise<void> {
+  const { host } = desk;
+  checkPageUrl(url);
+  const existing = await admitTarget(name, tags, host);
+  if (!existing && (challenge || url === undefined)) {
+    const message = `There is no stored session ${JSON.stringify(name)}.`;
+    throw new PspError(
+      "session_not_found",
+      message,
+      "For a new login, give the login page's url and no challenge.",
+    );
+  }
+  if (existing && !challenge) refuseOtherPage(url, (await desk.read(name)).setup);
+  const loaded = existing && desk.peek(existing.record.name);
+  const page = challenge ? (url ?? (await loaded?.lookout.pageUrl())) : url;
+  if (loaded) await desk.putAway(loaded, "the person is to use it");
+
+  const stops = [leaving, visit.cancel.signal];
+  if (challenge) {
+    const signal = AbortSignal.any([...stops, visit.finish.signal]);
+    const limit = setTimeout(() => visit.finish.abort(), CHALLENGE_MS);
+    await openWindow(name, { url: page, signal, onReady: onOpen }, host).finally(() => clearTimeout(limit));
+  } else {
+    const until = (): Promise<void> => {
+      onOpen();
+      return new Promise((resolve) => visit.finish.signal.addEventListener("abort", () => resolve()));
+    };
+    // Only these options: a script, a proxy or a probe is for the person to set.
+    const options = { tags: existing ? undefined : tags, signal: AbortSignal.any(stops), until };
+    const { warnings } = await login(name, page, options, host);
+    await desk.read(name);
+    for (const warning of warnings) desk.notice(warning);
+  }
+}
+
+/** A stored login page stays where the person put it. A script types its password wherever it is sent. */
+function refuseOtherPage(url: string | undefined, setup: { loginUrl?: string; loginScript?: string }): void {
+  if (url === undefined || setup.loginUrl === undefined) return;
+  if (setup.loginScript ? new URL(url).href === setup.loginUrl : webOrigin(url) === webOrigin(setup.loginUrl))
+    return;
+  throw new PspError(
+    "consent_required",
+    "That session logs in at another address, which only the person may change.",
+    "Leave out url, or choose a new name.",
+  );
+}

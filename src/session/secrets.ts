@@ -1,0 +1,136 @@
+import { itemsOf } from "./items.js";
+import type { PSPSession } from "./schema.js";
+
+// Which stored values are secrets. Taking them all would shred a page's text, since sites also
+// store "1", "en-US" and the user's name.
+
+export const SHORTEST_SECRET = 8;
+const LONG = 16;
+/** Longer text is a document or an image, unless its name says otherwise. */
+const LONGEST_UNNAMED = 8192;
+const DEEPEST = 24;
+
+const SECRET_NAME =
+  /token|auth(?!or(?!i[sz]))|sess|sid$|jwt|secret|[cx]srf|credential|refresh|bearer|nonce|verifier|key$/i;
+const PERSONAL_NAME = /(name|user|login|e-?mail|locale|lang|language|theme|title|slug|role)$/i;
+const ID_NAME = /^(id|.*[_.-]id|u?uid|guid)$|[a-z]I[dD]s?$/;
+const ORDINARY = [
+  /^[^@\s]+@[\w.-]+\.[a-z]{2,}$/i, // an email address
+  /^\d{4}-\d\d-\d\d[\dT:.Z+-]*$/, // a date
+  /^[A-Z][a-z]+(\/[A-Z][A-Za-z_-]+)+$/, // a time zone
+  /^[A-Z]?[a-z]{1,15}$/, // one word
+  /^\d{1,13}$/, // a count or a timestamp
+];
+const WORDS = /^[A-Z]?[a-z]+([ ._/-]?[A-Z][a-z]{2,}|[ ._/-][a-z]+)*([ ._-]?\d{1,4})?$/;
+const RUN = /[\w+-]{16,}/g;
+
+interface Origin {
+  name: string;
+  /** Its name, or its being HttpOnly, says that it is a credential. */
+  telling: boolean;
+  /** A whole cookie or storage entry, and not a part of one. */
+  whole: boolean;
+  depth: number;
+}
+
+export function secretsOfSession(session: PSPSession): Set<string> {
+  const found = new Set<string>();
+  for (const { kind, name, details, secret } of itemsOf(session)) {
+    if (kind === "cookie" || kind === "localStorage" || kind === "sessionStorage" || kind === "passkey")
+      collect(
+        secret,
+        { ...entry(name), telling: details.httpOnly === true || SECRET_NAME.test(name) },
+        found,
+      );
+    else if (kind === "record") collectRecord(name, secret as { key: unknown; value: unknown }, found);
+    else if (kind === "tab") collect(secret, entry(""), found);
+  }
+  return found;
+}
+
+function entry(name: string): Origin {
+  return { name, telling: SECRET_NAME.test(name), whole: true, depth: 0 };
+}
+
+function collectRecord(
+  store: string,
+  { key, value }: { key: unknown; value: unknown },
+  found: Set<string>,
+): void {
+  const name = typeof key === "string" ? key : "";
+  const inTokenStore = SECRET_NAME.test(store);
+  if (inTokenStore) collect(key, { ...entry(""), whole: false }, found);
+  collect(value, { ...entry(name), telling: inTokenStore || SECRET_NAME.test(name) }, found);
+}
+
+function collect(value: unknown, origin: Origin, found: Set<string>): void {
+  if (origin.depth > DEEPEST) return;
+  if (typeof value === "string") collectText(value, origin, found);
+  else if (Array.isArray(value)) for (const item of value) collect(item, within(origin), found);
+  else if (typeof value === "object" && value !== null)
+    for (const [name, item] of Object.entries(value)) collect(item, field(origin, name), found);
+}
+
+function within(origin: Origin): Origin {
+  return { ...origin, whole: false, depth: origin.depth + 1 };
+}
+
+/** In `session: { id }` and `token: { value }` it is the outer name that tells. */
+function field(parent: Origin, name: string): Origin {
+  const telling = SECRET_NAME.test(name) || (parent.telling && /^(id|v|value|data|access)$/i.test(name));
+  return { ...within(parent), name, telling };
+}
+
+function collectText(text: string, origin: Origin, found: Set<string>): void {
+  const { name, telling, whole } = origin;
+  if (text.length < SHORTEST_SECRET) return;
+  const parsed = parseJson(text);
+  if (parsed !== undefined) {
+    collect(parsed, { ...origin, depth: origin.depth + 1 }, found);
+    return;
+  }
+  const unescaped = percentDecoded(text);
+  if (unescaped !== text) {
+    const before = found.size;
+    collect(unescaped, { ...origin, depth: origin.depth + 1 }, found);
+    if (found.size > before || found.has(unescaped)) found.add(text);
+    return;
+  }
+  if (text.length > LONGEST_UNNAMED && !telling) return;
+  if (/^https?:\/\//.test(text) || /^[\w.-]+=[^=]+&/.test(text)) {
+    for (const [key, part] of new URLSearchParams(text.replace(/^http[^?#]*[?#]?/, "").replace("#", "&")))
+      collect(part, field(origin, key), found);
+    if (!telling) return;
+  }
+  if (ORDINARY.some((shape) => shape.test(text)) && !(telling && /^\d+$/.test(text))) return;
+  // Pages link to their records by id.
+  if (!telling && !whole && ID_NAME.test(name)) return;
+  if (WORDS.test(text) && (PERSONAL_NAME.test(name) || !(telling || (whole && text.length >= LONG)))) return;
+
+  if (!/\s/.test(text) && (telling || looksRandom(text) || (whole && text.length >= LONG))) found.add(text);
+  // A signed value, a JWT or "Bearer ..." has parts that are shown alone.
+  for (const run of text.match(RUN) ?? []) if (looksRandom(run)) found.add(run);
+  const packed = /^(?:base64-)?(eyJ[\w+/-]+)=*$/.exec(text)?.[1];
+  if (packed) collect(parseJson(Buffer.from(packed, "base64").toString()), within(origin), found);
+}
+
+export function looksRandom(text: string): boolean {
+  if (text.length < 12 || WORDS.test(text)) return false;
+  return (/\d/.test(text) && /[a-z]/i.test(text)) || (text.match(/[a-z][A-Z]/g) ?? []).length > 2;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return /^\s*["[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
