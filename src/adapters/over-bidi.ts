@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { BrowsingContext } from "webdriver-bidi-protocol";
 import type { BidiConnection } from "../driver/bidi/connection.js";
 import { bidiDriver } from "../driver/bidi/driver.js";
@@ -11,8 +10,6 @@ import { isBlank } from "./shape.js";
 import { firstTabIn, withNotices } from "./wrap.js";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-/** Firefox writes localStorage to disk, where origins are listed from, five seconds after a change. */
-const FLUSH_MS = 6000;
 
 /** What a connection says of its browser, from the session's capabilities and address. */
 export function aboutFirefox(
@@ -36,15 +33,7 @@ export async function overBidi(
   const base = await bidiDriver(connection, userContext);
   let asking: Promise<boolean | undefined> | undefined;
   const apart = (): Promise<boolean | undefined> => (asking ??= triesApart(base));
-  const driver: Driver = {
-    ...withNotices(base, async () => partitioningNotices(await apart())),
-    async listStorageKeys() {
-      // A script captures the moment it has logged in, which a person never does.
-      if (connection.profileFolder)
-        await Promise.race([delay(FLUSH_MS, undefined, { ref: false }), base.closed]);
-      return base.listStorageKeys();
-    },
-  };
+  const driver = withNotices(base, async () => partitioningNotices(await apart()));
   return tabId === undefined ? driver : firstTabIn(driver, () => lendTab(connection, tabId, apart));
 }
 

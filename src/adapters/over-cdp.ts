@@ -8,7 +8,7 @@ import type { StorageKey } from "../session/schema.js";
 import { webOrigin } from "../session/storage-key.js";
 import { launchedApart, partitioningNotices, triesApart } from "./partitioning.js";
 import { isBlank } from "./shape.js";
-import { firstTabIn, listWhenAwake, withNotices } from "./wrap.js";
+import { firstTabIn, withNotices } from "./wrap.js";
 
 export interface CdpPlace {
   /** The context, when it is not the default one. */
@@ -35,7 +35,7 @@ export async function overCdp(browser: BrowserSession, place: CdpPlace): Promise
   const driver: Driver = {
     ...withNotices(base, async () => partitioningNotices(await apart())),
     async listStorageKeys() {
-      const listing = await listWhenAwake(base);
+      const listing = await base.listStorageKeys();
       if (listing.complete) return listing;
       // Chromium lists the localStorage of its default context alone.
       const seen = place.everyOrigin?.();

@@ -1,5 +1,5 @@
 import type { Notice } from "../base/report.js";
-import type { BrowserInfo, Driver, KeyListing, NewTab } from "../driver/driver.js";
+import type { BrowserInfo, Driver, NewTab } from "../driver/driver.js";
 import type { PageMethod } from "../page/api.js";
 import type { PSPSource, StorageKey } from "../session/schema.js";
 import { keyLabel, keyOf } from "../session/storage-key.js";
@@ -96,12 +96,6 @@ export function firstTabIn(driver: Driver, lend: () => Promise<NewTab | undefine
       return (first && (await lend())) || driver.openTab();
     },
   };
-}
-
-/** A Chromium that has only just started lists no databases, until the first listing has opened their index. */
-export async function listWhenAwake(driver: Driver): Promise<KeyListing> {
-  const listing = await driver.listStorageKeys();
-  return listing.bucketKeys?.length === 0 ? driver.listStorageKeys() : listing;
 }
 
 export function withNotices(driver: Driver, more: () => Promise<Notice[]>): Driver {

@@ -31,6 +31,7 @@ const ERROR_CLASSES = {
   lease_held: "conflict",
   lease_lost: "conflict",
   profile_in_use: "conflict",
+  browser_busy: "conflict",
   store_damaged: "failure",
   profile_unreadable: "failure",
   cookies_undecryptable: "failure",

@@ -28,7 +28,10 @@ export type LossCode =
 
 export type NoticeCode =
   | "origins_incomplete"
+  | "tabs_incomplete"
   | "other_contexts"
+  | "other_profile"
+  | "provider_unconfirmed"
   | "session_empty"
   | "context_while_attached"
   | "context_not_applied"

@@ -82,6 +82,6 @@ export interface Driver {
   /** Logins tied to a key in this device, where the browser reveals them. */
   deviceBoundSites?(): Promise<string[]>;
   readonly closed: Promise<void>;
-  /** Closes PSP's own pages, even those still opening, and lets go of the browser. Never throws. */
+  /** Closes PSP's own pages, even those still opening, and lets go of the browser. Throws only where that saves something. */
   close(): Promise<void>;
 }

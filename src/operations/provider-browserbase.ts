@@ -1,4 +1,3 @@
-import { listWhenAwake } from "../adapters/wrap.js";
 import { hasCode, PspError } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
 import { connectDriver } from "../driver/connect.js";
@@ -20,7 +19,7 @@ export async function captureBrowserbase(
   const captured = await readDriver(driver, options).finally(() => driver.close().then(session.release));
   if ((await session.release()) === "unconfirmed") {
     const message = `Browserbase did not confirm the release of session ${session.id}. PSP has disconnected, which should end it: check the dashboard.`;
-    captured.report.notices.push({ code: "launcher_setting", message });
+    captured.report.notices.push({ code: "provider_unconfirmed", message });
   }
   return finishCapture(captured, { ...options, name: options.name ?? session.contextName });
 }
@@ -73,7 +72,6 @@ async function connect(
     session,
     driver: {
       ...driver,
-      listStorageKeys: () => listWhenAwake(driver),
       describe: async () => ({ ...(await driver.describe()), source }),
     },
   };

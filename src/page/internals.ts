@@ -15,6 +15,9 @@ export async function listSites(): Promise<SiteGroup[]> {
 export async function listBuckets(): Promise<Bucket[]> {
   const proxy = "chrome://quota-internals/quota_internals_browser_proxy.js";
   const { QuotaInternalsBrowserProxy } = await import(proxy);
-  const { entries } = await QuotaInternalsBrowserProxy.getInstance().retrieveBucketsTable();
+  const quota = QuotaInternalsBrowserProxy.getInstance();
+  // Until something has opened its index, a browser that has just started gives an empty table.
+  await quota.getGlobalUsage();
+  const { entries } = await quota.retrieveBucketsTable();
   return entries.map(({ storageKey, name }: Bucket) => ({ storageKey, name }));
 }

@@ -36,7 +36,7 @@ const cookie = (domain: string, more: Partial<PSPCookie> = {}): PSPCookie => ({
 test("while another program has the one session, the error says so and that session lives on", async () => {
   await inSession(firefox, async (send) => {
     await expect(capture(firefox.httpUrl)).rejects.toMatchObject({
-      code: "profile_in_use",
+      code: "browser_busy",
       message: expect.stringContaining("one at a time"),
     });
     expect((await send("browsingContext.getTree")).contexts).toHaveLength(1);

@@ -43,7 +43,7 @@ export async function connectBidi(url: URL, options: ConnectOptions = {}): Promi
 
 function busy(url: URL): PspError {
   return new PspError(
-    "profile_in_use",
+    "browser_busy",
     `Another program is controlling the Firefox at ${url.host}, which allows one at a time.`,
     "Let that program finish or disconnect. If it has already gone without ending its session, restart Firefox.",
   );

@@ -20,6 +20,8 @@ export interface BidiConnection {
   readonly browserVersion: string;
   /** The `moz:profile` capability, when Firefox runs on this machine. Origins are listed from it. */
   readonly profileFolder?: string;
+  /** No page has run in this browser, so its folder is up to date. */
+  readonly atRest?: boolean;
   readonly closed: Promise<void>;
   /** Ends a session of PSP's own, and only lets go of a borrowed one. Never throws. */
   close(): Promise<void>;

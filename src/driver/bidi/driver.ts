@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { BrowsingContext } from "webdriver-bidi-protocol";
 import { webOrigin } from "../../session/storage-key.js";
 import { ignoreGone } from "../cdp/session.js";
@@ -16,6 +17,9 @@ import { type OwnTab, OwnTabs } from "./pages.js";
 import { cookiePartitions, storedKeys } from "./profile-folder.js";
 import { partitionsApart, type Stubs, serveStubs } from "./stubs.js";
 import { leaveStub, siteTab } from "./tabs.js";
+
+/** Firefox writes localStorage to disk, where origins are listed from, five seconds after a change. */
+const FLUSH_MS = 6000;
 
 /**
  * Drives one container of a Firefox: the default one, or the one with this user context id, name or
@@ -92,6 +96,8 @@ function driveContainer(connection: BidiConnection, container: UserContext): Dri
     },
 
     async listStorageKeys() {
+      if (folder && !connection.atRest)
+        await Promise.race([delay(FLUSH_MS, undefined, { ref: false }), connection.closed]);
       const stored = await onDisk();
       // Where the container's number is not known, the origins of all but the default one are tried.
       const own = (stored ?? []).filter((item) =>

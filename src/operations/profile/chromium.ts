@@ -29,7 +29,7 @@ export async function captureChromiumProfile(
     // The browser's list of open profiles lags too, so any profile of a running browser may be open.
     if (isInUse({ path: dirname(profile.path), packaging: profile.packaging })) notices.push(mayLag(profile));
     if (live === "other_profile")
-      notices.push({ code: "other_contexts", message: `${servesAnother(profile)} A copy was read instead.` });
+      notices.push({ code: "other_profile", message: `${servesAnother(profile)} A copy was read instead.` });
   } else {
     reading = await readDriver(live, options).finally(() => live.close());
   }

@@ -40,7 +40,7 @@ export async function captureFirefoxProfile(
   host: Host,
 ): Promise<Reported<PSPSession>> {
   const connection = await connectLive(profile, options).catch((error: unknown) => {
-    if (!hasCode(error, "profile_in_use")) throw error;
+    if (!hasCode(error, "browser_busy")) throw error;
   });
   if (!connection) return captureCopy(profile, options, host);
   const driver = await bidiDriver(connection, profile.container);
@@ -70,7 +70,7 @@ async function noteUnloadedTabs(
   );
   if (origins.size === 0) return;
   const message = `Firefox may have tabs that are not loaded, whose sessionStorage was not read, on ${[...origins].join(", ")}. Show those tabs and capture again.`;
-  report.notices.push({ code: "origins_incomplete", message });
+  report.notices.push({ code: "tabs_incomplete", message });
 }
 
 /** A driver on the Firefox that has this profile open. PSP never writes into a profile's files. */
@@ -131,7 +131,7 @@ async function captureCopy(
     options,
     host,
     async ({ connection, losses, sameVersion }) => {
-      const driver = await bidiDriver(connection, String(wanted.container));
+      const driver = await bidiDriver({ ...connection, atRest: true }, String(wanted.container));
       const { state, context, coverage, report } = await readDriver(driver, options);
       // The copy has no trace of the other containers but their cookies, so it cannot say which are in use.
       const inUse = [...keys.map(({ container }) => container), ...containersIn(store)];
@@ -192,7 +192,7 @@ function addSessionStore(
   if (state.tabs.length === 0) return;
   const message =
     "Firefox saves an origin's sessionStorage in its profile only while it is under 2 KB, so a larger one is missing. A Firefox started with --remote-debugging-port gives all of it.";
-  report.notices.push({ code: "origins_incomplete", message });
+  report.notices.push({ code: "tabs_incomplete", message });
 }
 
 function reportNoStore(report: Report, withheld: boolean): void {
