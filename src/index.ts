@@ -14,8 +14,9 @@ export type {
 export type { Manifest } from "./contract/manifest.js";
 export { sessions } from "./library/sessions.js";
 export { capture, listProfiles, readSession, restore, writeSession } from "./library/transfer.js";
-export { refresh, type WithSessionOptions, withSession } from "./library/use.js";
+export { login, refresh, type WithSessionOptions, withSession } from "./library/use.js";
 export type { CaptureOptions } from "./operations/capture-driver.js";
+export type { LoginOptions, LoginResult } from "./operations/login/login.js";
 export type { CheckResult } from "./operations/named/check.js";
 export type { BrowserProfile } from "./operations/profile/list.js";
 export type { ReadOptions } from "./operations/read-session.js";

@@ -1,3 +1,5 @@
+import type { Reported } from "../base/report.js";
+import type { LoginOptions, LoginResult } from "../operations/login/login.js";
 import type { SessionAccess, SessionChoice, UseRequest } from "../operations/use/options.js";
 import type { Refreshed, RefreshOptions } from "../operations/use/refresh.js";
 import { host } from "./host.js";
@@ -7,7 +9,7 @@ export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
 export type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
 
 /** Where a program gives no listener, what it should know still goes somewhere. */
-export function warn(message: string): void {
+function warn(message: string): void {
   process.emitWarning(message, "PSP");
 }
 
@@ -36,6 +38,15 @@ export async function withSession<T>(
   ];
   const request = { onNotice: warn, ...options, require: requirementsOf(options.require) };
   return (await import("../operations/use/use.js")).withSession(choice, request, host(), work);
+}
+
+/** Opens a browser for a person or a script to log in, learns a probe, and stores the login under `name`. */
+export async function login(
+  name: string,
+  url?: string,
+  options: LoginOptions = {},
+): Promise<Reported<LoginResult>> {
+  return (await import("../operations/login/login.js")).login(name, url, options, host());
 }
 
 /** Loads a page of the session's site, so that the site renews its tokens, and saves them. */

@@ -10,7 +10,8 @@ import { parseStorageKey } from "./storage-key.js";
 
 const LIST_TIMEOUT_MS = 30_000;
 
-// The first is a plain resource with the settings page's powers, and far quicker to load.
+// The first of each is a plain resource with the same powers as the page, and quicker to load.
+const QUOTA_PAGES = ["chrome://quota-internals/quota_internals_browser_proxy.js", "chrome://quota-internals"];
 const SETTINGS_PAGES = ["chrome://settings/strings.m.js", "chrome://settings/content/all"];
 
 /**
@@ -19,7 +20,7 @@ const SETTINGS_PAGES = ["chrome://settings/strings.m.js", "chrome://settings/con
  */
 export async function listStorageKeys(pages: OwnPages, defaultContext: boolean): Promise<KeyListing> {
   const [buckets, groups] = await Promise.all([
-    ask(pages, "hidden", ["chrome://quota-internals"], (frame) => frame.call("listBuckets")),
+    ask(pages, "hidden", QUOTA_PAGES, (frame) => frame.call("listBuckets")),
     // In a hidden page, the settings page crashes the whole browser.
     defaultContext ? ask(pages, "background", SETTINGS_PAGES, (frame) => frame.call("listSites")) : undefined,
   ]);

@@ -4,6 +4,7 @@ import type { Holder, Revision, SessionRecord, Use } from "../../contract/record
 import { dropKeptStates, keptStates } from "../../store/kept.js";
 import { checkTags, shellWord } from "../../store/names.js";
 import type { Listing, SessionInfo } from "../../store/store.js";
+import { dropProfiles } from "../login/profile.js";
 import type { Host } from "../options.js";
 import { infoIn, openStore } from "./open-store.js";
 
@@ -64,7 +65,7 @@ export function releaseNamed(reference: string, host: Host): Promise<Holder | un
   return openStore(host).breakLease(reference);
 }
 
-/** Deletes the session with its history, its log and its kept write-backs. */
+/** Deletes the session with its history, its log, its kept write-backs and its kept profile. */
 export async function removeNamed(
   reference: string,
   options: { force?: boolean; ifRevision?: number },
@@ -76,7 +77,9 @@ export async function removeNamed(
     throw error;
   });
   await store.remove(reference, options);
-  await dropKeptStates(info?.record.name ?? reference, host.settings);
+  const name = info?.record.name ?? reference;
+  await dropKeptStates(name, host.settings);
+  await dropProfiles(name, host.settings);
 }
 
 export interface Pruned {

@@ -71,11 +71,7 @@ export const remove: CommandSpec<{ force?: boolean }> = {
     command.argument("<name>", "the stored session").option("--force", "delete it even while it is in use"),
   async run([name = ""], flags, cli) {
     const { removeNamed } = await import("../../../operations/named/records.js");
-    const { dropProfiles } = await import("../../../operations/login/profile.js");
-    const { openStore } = await import("../../../operations/named/open-store.js");
-    const { sessions } = await openStore(cli).list();
     await removeNamed(name, flags, cli);
-    await dropProfiles(sessions.find(({ record }) => record.id === name)?.record.name ?? name, cli.settings);
     return {
       json: { removed: name },
       text: `Removed ${JSON.stringify(name)}. That does not log it out at the site.`,
@@ -92,8 +88,6 @@ export const prune: CommandSpec<{ dryRun?: boolean }> = {
     const { pruneNamed } = await import("../../../operations/named/records.js");
     const pruned = await pruneNamed({ dryRun }, cli);
     const { removed, inUse, damaged } = pruned;
-    const { dropProfiles } = await import("../../../operations/login/profile.js");
-    for (const name of dryRun ? [] : removed) await dropProfiles(name, cli.settings);
     if (damaged.length > 0) cli.say(formatDamaged(damaged));
     const headline = `${dryRun ? "Would remove" : "Removed"} ${plural(removed.length, "expired session")}.`;
     return {
