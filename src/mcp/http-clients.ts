@@ -68,7 +68,7 @@ export class HttpClients implements Desks {
     if (!client?.transport) return false;
     const { transport, desk } = client;
     client.open += 1;
-    if (request.method === "GET") clearTimeout(client.leaving);
+    clearTimeout(client.leaving);
     response.on("close", () => {
       client.open -= 1;
       client.lastAt = Date.now();

@@ -2,23 +2,20 @@ import {
   type CallToolResult,
   fromJsonSchema,
   type InputRequiredResult,
-  inputRequired,
-  inputResponse,
   type JsonSchemaType,
   McpServer,
-  type ServerContext,
   type Tool,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { PspError } from "../base/errors.js";
 import type { Desk } from "../operations/agent/desk.js";
 import type { AgentHost } from "../operations/agent/policy.js";
 import { packageVersion } from "../system/version.js";
 import type { BrowserTools } from "./browser/tools.js";
+import { Question, requireConsent } from "./consent.js";
 import { describeFailure } from "./failure.js";
 import { reportProgress } from "./progress.js";
 import { registerResources } from "./resources.js";
-import { type Call, Question, type ToolSpec } from "./tool.js";
+import type { Call, ToolSpec } from "./tool.js";
 import { LIVE_TOOLS } from "./tools/live.js";
 import { SPEC_TOOLS } from "./tools/spec.js";
 import { STORED_TOOLS } from "./tools/stored.js";
@@ -136,32 +133,6 @@ function schemaOf({ inputSchema }: Tool, byHandle: boolean): InputSchema {
   const key = JSON.stringify(schema);
   if (!compiled.has(key)) compiled.set(key, fromJsonSchema(schema as JsonSchemaType));
   return compiled.get(key) as InputSchema;
-}
-
-/** The answer comes from the client's own dialog. A model can put nothing there. */
-function requireConsent(message: string, server: McpServer, { mcpReq }: ServerContext): void {
-  const reply = inputResponse(mcpReq.inputResponses, "consent");
-  if (reply.kind === "elicit") {
-    if (reply.action === "accept" && reply.content?.allow === true) return;
-    throw new PspError(
-      "consent_required",
-      "The person did not agree.",
-      "Call session_login for the one site that you need.",
-    );
-  }
-  const elicitation = server.server.getClientCapabilities()?.elicitation;
-  if (!elicitation || (elicitation.url && !elicitation.form)) {
-    throw new PspError(
-      "consent_required",
-      "This needs the person's consent, and this client cannot ask for it.",
-      "Call session_login instead, or ask the person to run `psp capture` or to start this server with --allow-capture.",
-    );
-  }
-  const allow = { type: "boolean", title: "Allow this", default: false } as const;
-  const requestedSchema = { type: "object" as const, properties: { allow }, required: ["allow"] };
-  throw new Question(
-    inputRequired({ inputRequests: { consent: inputRequired.elicit({ message, requestedSchema }) } }),
-  );
 }
 
 function text(words: string): { type: "text"; text: string } {

@@ -1,4 +1,4 @@
-import type { InputRequiredResult, ToolAnnotations } from "@modelcontextprotocol/server";
+import type { ToolAnnotations } from "@modelcontextprotocol/server";
 import type * as z from "zod";
 import type { Desk } from "../operations/agent/desk.js";
 import type { TaskOptions } from "../operations/options.js";
@@ -29,13 +29,6 @@ export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject
   spec: ToolSpec<Input, Output>,
 ): ToolSpec {
   return spec as unknown as ToolSpec;
-}
-
-/** Thrown to put a question to the person. The client calls the tool again with the answer. */
-export class Question extends Error {
-  constructor(readonly result: InputRequiredResult) {
-    super("The person must be asked.");
-  }
 }
 
 /** By default a tool changes something, destroys nothing, differs if repeated, and contacts a site. */

@@ -1,4 +1,5 @@
 import { mkdir, realpath } from "node:fs/promises";
+import { dirname } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import type { Desk } from "../../operations/agent/desk.js";
 import type { Loaded } from "../../operations/agent/loaded.js";
@@ -53,6 +54,8 @@ export async function loadBrowserTools({ exposeSecrets }: Policy): Promise<Brows
         const { inner, folder } = bound.get(loaded) ?? (await bind(playwright, loaded, !exposeSecrets));
         bound.set(loaded, { inner, folder });
         const checked = exposeSecrets ? input : await checkInput(name, input, folder);
+        // Over CDP, Playwright leaves downloads to the browser, which would use the person's own folder.
+        await Promise.all([loaded.lookout.downloadTo(folder), loaded.glance()]);
         const { content, isError } = await inner.call(name, checked, AbortSignal.any([signal, ending]));
         const sighting = await loaded.look();
         const shown: CallToolResult["content"] = [];
@@ -75,6 +78,10 @@ async function bind(playwright: PlaywrightMcp, loaded: Loaded, guarded: boolean)
   loaded.alsoClose(scratch.remove);
   await mkdir(scratch.file("files"), { mode: 0o700 });
   const folder = await realpath(scratch.file("files"));
+  loaded.lookout.onDownload((path) => {
+    if (dirname(path) === folder)
+      loaded.options.onNotice(`Downloaded ${path}. It is deleted when the session closes.`);
+  });
   const inner = await connectInner(playwright, {
     browser: { cdpEndpoint: loaded.cdpUrl },
     outputDir: folder,

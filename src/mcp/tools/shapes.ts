@@ -76,13 +76,13 @@ export const opened = moved.extend({ cdpUrl });
 
 export async function summarizeCurrent(loaded: Loaded, call: Call): Promise<z.input<typeof current>> {
   const info = await findAllowed(loaded.name, call.desk.host);
-  return { ...summarize(info), cdpUrl: call.showsCdpUrl ? loaded.cdpUrl : undefined };
+  return { ...summarize(info), cdpUrl: call.showsCdpUrl ? await loaded.handOut() : undefined };
 }
 
 export async function summarizeOpened(loaded: Loaded, call: Call): Promise<z.input<typeof opened>> {
   const info = await findAllowed(loaded.name, call.desk.host);
   return {
     ...summarizeMoved(info, loaded.use.report, call),
-    cdpUrl: call.showsCdpUrl ? loaded.cdpUrl : undefined,
+    cdpUrl: call.showsCdpUrl ? await loaded.handOut() : undefined,
   };
 }

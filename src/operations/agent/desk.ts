@@ -3,7 +3,7 @@ import { listed } from "../../base/words.js";
 import type { Requirement } from "../../health/require.js";
 import { secretsOfSession } from "../../session/secrets.js";
 import { Scrubber } from "../../session/secrets-scrub.js";
-import type { StoredSession } from "../../store/store.js";
+import type { SessionInfo, StoredSession } from "../../store/store.js";
 import { cancelled } from "../../system/deadline.js";
 import { loginProblem, refuseOtherDigest } from "../named/check.js";
 import { infoIn, openStore } from "../named/open-store.js";
@@ -158,7 +158,7 @@ export class Desk {
   }
 
   async #recheck(loaded: Loaded, request: LoadRequest): Promise<void> {
-    const stored = () => infoIn(openStore(this.host), loaded.name);
+    const stored = (): Promise<SessionInfo> => infoIn(openStore(this.host), loaded.name);
     if (request.digest !== undefined) refuseOtherDigest((await stored()).record, request.digest);
     await loaded.inTurn(() => loaded.use.save());
     const problem = await loginProblem(await stored(), request, this.host);
@@ -185,7 +185,9 @@ export class Desk {
       await this.read(name);
       if (request.signal?.aborted) throw cancelled();
       const loaded: Loaded = new Loaded(use, await openLookout(use.cdpUrl as string), {
-        ...{ shared: request.shared ?? false, idleMs, scrubber: this.scrubber, onNotice },
+        idleMs,
+        scrubber: this.scrubber,
+        onNotice,
         onOver: (why) => void this.putAway(loaded, why),
       });
       return loaded;

@@ -13,7 +13,6 @@ export interface Sighting {
 }
 
 export interface LoadedOptions {
-  shared: boolean;
   idleMs?: number;
   scrubber: Scrubber;
   /** Called when it should be closed though nobody asked, with the reason. */
@@ -33,6 +32,7 @@ export class Loaded {
   #idle: NodeJS.Timeout | undefined;
   #readingStorage: Promise<void> | undefined;
   #unsaved = false;
+  #watching: Promise<void> | undefined;
 
   constructor(
     readonly use: SessionInUse,
@@ -52,6 +52,18 @@ export class Loaded {
     const { idleMs } = this.options;
     if (idleMs === undefined || this.#busy > 0 || this.#ending.signal.aborted) return;
     this.#idle = setTimeout(() => this.#over("it was idle"), idleMs).unref();
+  }
+
+  /** The CDP URL, for another tool. PSP cannot see that tool's calls, so its page loads count as use. */
+  async handOut(): Promise<string> {
+    this.#watching ??= this.lookout.onNavigation(() => this.touch());
+    await this.#watching;
+    return this.cdpUrl;
+  }
+
+  /** Before a step, since the step may both show a cookie and replace it. */
+  glance(): Promise<void> {
+    return this.#learn(this.lookout.cookieSecrets());
   }
 
   /** One thing at a time, since a probe and a page must not spend the same single-use token. */
@@ -85,7 +97,7 @@ export class Loaded {
       inTime(this.lookout.passwords()),
       inTime(this.#readingStorage.then(() => !behind)),
     ]);
-    await this.#learn(this.lookout.cookieSecrets());
+    await this.glance();
     // Clients give a server only seconds to end, which may not be enough for the closing save.
     if (this.#unsaved && storageRead) {
       this.#unsaved = false;

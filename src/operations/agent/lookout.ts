@@ -23,6 +23,12 @@ export interface Lookout {
   /** What the password boxes hold. */
   passwords(): Promise<string[]>;
   pageUrl(): Promise<string | undefined>;
+  /** Hears each time that a tab goes to another address. */
+  onNavigation(listener: () => void): Promise<void>;
+  /** Holds until another program that shares the browser asks the same. */
+  downloadTo(folder: string): Promise<void>;
+  /** Hears the path of each finished download. */
+  onDownload(listener: (path: string) => void): void;
   close(): Promise<void>;
 }
 
@@ -43,6 +49,21 @@ export async function openLookout(cdpUrl: string): Promise<Lookout> {
       return (await Promise.all(pages.map((page) => passwordsIn(browser, page)))).flat();
     },
     pageUrl: async () => (await targets()).find(isSitePage)?.url,
+    async onNavigation(listener) {
+      const urls = new Map<string, string>();
+      browser.on("Target.targetInfoChanged", ({ targetInfo: { targetId, type, url } }) => {
+        if (type !== "page" || urls.get(targetId) === url) return;
+        urls.set(targetId, url);
+        listener();
+      });
+      await browser.send("Target.setDiscoverTargets", { discover: true });
+    },
+    downloadTo: (downloadPath) =>
+      browser.send("Browser.setDownloadBehavior", { behavior: "allow", downloadPath, eventsEnabled: true }),
+    onDownload: (listener) =>
+      browser.on("Browser.downloadProgress", ({ state, filePath }) => {
+        if (state === "completed" && filePath) listener(filePath);
+      }),
   };
 }
 
