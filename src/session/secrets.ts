@@ -12,13 +12,14 @@ const DEEPEST = 24;
 
 const SECRET_NAME =
   /token|auth(?!or(?!i[sz]))|sess|sid$|jwt|secret|[cx]srf|credential|refresh|bearer|nonce|verifier|key$/i;
-const PERSONAL_NAME = /(name|user|login|e-?mail|locale|lang|language|theme|title|slug|role)$/i;
+const DESCRIBING_NAME =
+  /(name|user|login|e-?mail|locale|lang|language|theme|title|slug|role|state|status|type|mode|provider)$/i;
 const ID_NAME = /^(id|.*[_.-]id|u?uid|guid)$|[a-z]I[dD]s?$/;
 const ORDINARY = [
   /^[^@\s]+@[\w.-]+\.[a-z]{2,}$/i, // an email address
   /^\d{4}-\d\d-\d\d[\dT:.Z+-]*$/, // a date
   /^[A-Z][a-z]+(\/[A-Z][A-Za-z_-]+)+$/, // a time zone
-  /^[A-Z]?[a-z]{1,15}$/, // one word
+  /^((un)?authenticated|anonymous|undefined|accepted|disabled|verified|required)$/i,
   /^\d{1,13}$/, // a count or a timestamp
 ];
 const WORDS = /^[A-Z]?[a-z]+([ ._/-]?[A-Z][a-z]{2,}|[ ._/-][a-z]+)*([ ._-]?\d{1,4})?$/;
@@ -103,9 +104,11 @@ function collectText(text: string, origin: Origin, found: Set<string>): void {
     if (!telling) return;
   }
   if (ORDINARY.some((shape) => shape.test(text)) && !(telling && /^\d+$/.test(text))) return;
+  if (!whole && /^[A-Z]?[a-z]{1,15}$/.test(text)) return;
   // Pages link to their records by id.
   if (!telling && !whole && ID_NAME.test(name)) return;
-  if (WORDS.test(text) && (PERSONAL_NAME.test(name) || !(telling || (whole && text.length >= LONG)))) return;
+  if (WORDS.test(text) && (DESCRIBING_NAME.test(name) || !(telling || (whole && text.length >= LONG))))
+    return;
 
   if (!/\s/.test(text) && (telling || looksRandom(text) || (whole && text.length >= LONG))) found.add(text);
   // A signed value, a JWT or "Bearer ..." has parts that are shown alone.

@@ -22,6 +22,7 @@ function scrubberOf(name: string, value: string) {
 test.each([
   ["x", TOKEN, TOKEN],
   ["sid", "abc12345", "abc12345"],
+  ["sid", "qwhzkfmvbx", "qwhzkfmvbx"],
   ["session", "12345678901", "12345678901"],
   ["x", "a-marker-made-of-words", "a-marker-made-of-words"],
   ["x", "MARKER_IN_CAPITALS", "MARKER_IN_CAPITALS"],
@@ -46,6 +47,9 @@ test.each([
   ["seen", "1"],
   ["locale", "en-US"],
   ["auth_state", "authenticated"],
+  ["auth", "authenticated"],
+  ["view", "dashboard"],
+  ["menu", JSON.stringify({ key: "dashboard" }), "dashboard"],
   ["tz", "America/Los_Angeles"],
   ["who", "Ada%20Lovelace", "Ada Lovelace"],
   ["dotcom_user", "ada-lovelace-1815"],
