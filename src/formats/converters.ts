@@ -1,4 +1,5 @@
 import { PspError } from "../base/errors.js";
+import { defined } from "../base/json.js";
 import { emptyReport, type Report, type Reported, withReport } from "../base/report.js";
 import { knownContext } from "../session/create.js";
 import { parseSession } from "../session/parse.js";
@@ -6,6 +7,7 @@ import type { PSPSession } from "../session/schema.js";
 import { type BrowserUseState, browserUse } from "./browser-use.js";
 import { type CdpCookie, cdp } from "./cdp.js";
 import { detect } from "./detect.js";
+import { isStateDocument } from "./document.js";
 import type { Writer } from "./format.js";
 import type { OutsideFormat } from "./names.js";
 import { type PlaywrightOptions, toPlaywrightOptions } from "./playwright/options.js";
@@ -23,11 +25,14 @@ import { writeFormat } from "./write.js";
 type Importer = (state: object | string, options?: ImportOptions) => Reported<PSPSession>;
 type Exporter<Output> = (session: PSPSession) => Reported<Output>;
 
+function refusePromises(from: OutsideFormat, ...parts: unknown[]): void {
+  if (!parts.some((part) => part instanceof Promise)) return;
+  throw new PspError("bad_usage", `The ${from} state is still a promise.`, "Await it first.");
+}
+
 function importer(from: OutsideFormat): Importer {
   return (state, options) => {
-    if (state instanceof Promise) {
-      throw new PspError("bad_usage", `The ${from} state is still a promise.`, "Await it first.");
-    }
+    refusePromises(from, state);
     // A browser that has stored nothing yet is no mistake, so it gets a notice and not an error.
     const { session, report } = readAnyFormat(state, { ...options, from, allowEmpty: true });
     return withReport(session, report);
@@ -76,10 +81,12 @@ export function cdpToPSP(
   indexedDB?: object | null,
   options?: ImportOptions,
 ): Reported<PSPSession> {
-  return importer("cdp")(
-    { ...(Array.isArray(cookies) ? { cookies } : cookies), localStorage, indexedDB },
-    options,
-  );
+  refusePromises("cdp", cookies, localStorage, indexedDB);
+  const storage = defined({ localStorage: localStorage ?? undefined, indexedDB: indexedDB ?? undefined });
+  if (Object.keys(storage).length === 0) return importer("cdp")(cookies, options);
+  // A whole reply, or its wrapper, may stand in for the list.
+  const given = detect(cookies)?.content ?? cookies;
+  return importer("cdp")({ ...(isStateDocument(given) ? given : { cookies: given }), ...storage }, options);
 }
 
 /** Takes state that was read from a Browserbase session. The API's own context object holds none. */

@@ -6,17 +6,18 @@ import type { PSPCookie } from "../session/schema.js";
 import { emptyState } from "../session/state.js";
 import { webOrigin } from "../session/storage-key.js";
 import type { Reader } from "./format.js";
-import { cookiePairs, loseAuthorization, noteAssumedAttributes } from "./headers.js";
+import { fromHeaderText, isHeaderText } from "./header-text.js";
+import {
+  cookiePairs,
+  loseAuthorization,
+  noteAssumedAttributes,
+  type Request,
+  splitHeader,
+} from "./headers.js";
+import { fromWebRequest, WEB_REQUEST } from "./powershell.js";
 import { splitCommands } from "./shell.js";
 
-interface Request {
-  url?: string;
-  headers: [name: string, value: string][];
-}
-
-const COMMAND = /^[ \t]*(?:[$>] +)?curl(?:\.exe)?\s/im;
-const COOKIE_LINE = /^[ \t>]*cookie *:/im;
-const BARE_PAIRS = /^[^\s=;:"'<{[#]+=[^\n]*$/;
+const COMMAND = /^[ \t]*(?:[$>%] +|(?:PS )?[A-Z]:\\[^>\n]*> *)?curl(?:\.exe)?\s/im;
 const AS_HEADER = new Map([
   ["-b", "cookie"],
   ["--cookie", "cookie"],
@@ -29,11 +30,6 @@ const AS_HEADER = new Map([
 // Options whose argument must not be taken for the URL.
 const TAKES_ARGUMENT =
   /^(-[cdeFmoTwxX]|--(data.*|form.*|json|referer|(pre)?proxy|request|output|cookie-jar|resolve))$/;
-
-function splitHeader(line: string): [string, string] {
-  const at = line.indexOf(":", 1);
-  return [line.slice(0, Math.max(at, 0)).trim().toLowerCase(), line.slice(at + 1).trim()];
-}
 
 function fromCommand(given: string[]): Request {
   const request: Request = { headers: [] };
@@ -49,26 +45,16 @@ function fromCommand(given: string[]): Request {
     else if (option === "-H" || option === "--header") request.headers.push(splitHeader(argument()));
     else if (option === "--url") request.url = argument();
     else if (TAKES_ARGUMENT.test(option)) argument();
-    else if (webOrigin(word)) request.url ??= word;
+    else if (/^(http|ws)s?:\/\//i.test(word)) request.url ??= word;
     else if (/^([\w-]+(\.[\w-]+)+|localhost)(:\d+)?(\/|$)/.test(word)) host ??= `http://${word}`;
   }
   return { ...request, url: request.url ?? host };
 }
 
-/** A Cookie header with or without its name, or all of a request's headers. */
-function fromHeaders(text: string): Request {
-  if (!COOKIE_LINE.test(text)) return { headers: [["cookie", text]] };
-  const headers = text.split(/[\r\n]+/).map((line) => splitHeader(line.replace(/^[\s>]+/, "")));
-  const find = (name: string): string | undefined => headers.find(([known]) => known === name)?.[1];
-  const host = find("host") ?? find(":authority");
-  const local = /^((.+\.)?localhost|127\.0\.0\.1)(:|$)/.test(host ?? "");
-  return { headers, url: host && `${find(":scheme") ?? (local ? "http" : "https")}://${host}` };
-}
-
-function requestsIn(text: string): Request[] {
+function requestsIn(text: string, siteUrl: string | undefined): Request[] {
   const start = text.search(COMMAND);
-  if (start < 0) return [fromHeaders(text)];
-  const commands = splitCommands(text.slice(start));
+  if (start < 0) return [WEB_REQUEST.test(text) ? fromWebRequest(text) : fromHeaderText(text, siteUrl)];
+  const commands = splitCommands(text.slice(start).replace(/[A-Z]:\\[^>\n]*>(?= *curl)/i, ""));
   if (!commands) {
     throw new PspError(
       "invalid_input",
@@ -82,35 +68,41 @@ function requestsIn(text: string): Request[] {
   });
 }
 
-function cookiesOf({ url, headers }: Request, fallback: string | undefined, report: Report): PSPCookie[] {
-  const origin = webOrigin(url ?? "") ?? fallback;
-  if (!origin) {
+function cookiesOf(request: Request, fallback: string | undefined, report: Report): PSPCookie[] {
+  const origin = webOrigin(request.url?.replace(/^ws/i, "http") ?? "") ?? fallback;
+  const pairs = request.headers.flatMap(([name, value]) => {
+    if (name === "authorization") loseAuthorization(report, origin ? new URL(origin).host : "the site");
+    if (name === "set-cookie") {
+      const reason = "PSP reads the cookies that a request sent, and not a reply's.";
+      lose(report, "not_captured", "a Set-Cookie header", reason, "Copy a later request, or export a HAR.");
+    }
+    if (name !== "cookie" || value === "") return [];
+    if (value.includes("=")) return cookiePairs(value);
+    const subject = "the cookie file or variable that the command names";
+    lose(report, "not_captured", subject, "PSP reads only the command.");
+    return [];
+  });
+  if (pairs.length > 0 && !origin) {
     throw new PspError(
       "invalid_input",
       "This is a Cookie header, which does not say what site its cookies belong to.",
       "Name the site: psp convert --url https://example.com --input FILE --output session.psp.json",
     );
   }
-  const records = headers.flatMap(([name, value]) => {
-    if (name === "authorization") loseAuthorization(report, new URL(origin).host);
-    if (name !== "cookie" || value === "") return [];
-    if (value.includes("=")) return cookiePairs(value);
-    lose(report, "not_captured", "the cookie file that the command names", "PSP reads only the command.");
-    return [];
-  });
+  const secure = origin?.startsWith("https:");
+  const records = [...pairs, ...(request.cookies ?? []).map((cookie) => ({ ...cookie, secure }))];
   if (records.length > 0) noteAssumedAttributes(report);
   return readCookies(records, report, { url: origin });
 }
 
-/** A command from "Copy as cURL", or a Cookie header. It is parsed, and never run. */
+/** A command from "Copy as cURL" or "Copy as PowerShell", or a Cookie header. It is parsed, and never run. */
 export const curl: Reader = {
   name: "curl",
   source: { type: "manual", captureMethod: "manual" },
   recognises: (input) =>
-    typeof input === "string" &&
-    (COMMAND.test(input) || COOKIE_LINE.test(input) || BARE_PAIRS.test(input.trim())),
+    typeof input === "string" && (COMMAND.test(input) || WEB_REQUEST.test(input) || isHeaderText(input)),
   read(input, report, hints) {
-    const requests = requestsIn(String(input).trim());
+    const requests = requestsIn(String(input).trim(), hints.url);
     const cookies = requests.flatMap((request) => cookiesOf(request, hints.url, report));
     const userAgent = requests
       .flatMap(({ headers }) => headers)

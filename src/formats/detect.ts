@@ -1,5 +1,7 @@
 import { PspError } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
+import { fieldsOf } from "../session/loose.js";
+import { looksLikeCookie } from "../session/loose-cookie.js";
 import { claimsToBeSession } from "../session/parse.js";
 import { agentBrowser } from "./agent-browser.js";
 import { browserUse } from "./browser-use.js";
@@ -53,7 +55,8 @@ export function parseText(given: string): unknown {
   const text = given.replace(/^\uFEFF+/, "");
   // Chat tools and editors put a fence around pasted text.
   const body = /^\s*```[\w-]*\r?\n(.*)```\s*$/s.exec(text)?.[1] ?? text;
-  if (!/^\s*([{[]|\/[/*]|"\s*[{[])/.test(body)) return body;
+  // A row of cookies.txt may start with an IPv6 address in brackets.
+  if (!/^\s*(\{|\[(?![\da-f]*:)|\/[/*]|"\s*[{[])/.test(body)) return body;
   const value = parseRelaxedJson(body);
   return typeof value === "string" ? parseText(value) : value;
 }
@@ -68,10 +71,11 @@ export function detect(input: unknown, depth = 0): Detected | undefined {
   if (depth === MAX_WRAPPERS || !(isRecord(input) || Array.isArray(input))) return undefined;
 
   const children = Object.entries(input);
-  const byDomain = children.every(
-    ([key, item]) => /\.|^localhost$/.test(key) && !key.includes("@") && isCookieList(item),
-  );
-  if (byDomain && children.length > 0)
+  const byDomain = ([key, item]: [string, unknown]): boolean =>
+    /\.|^localhost$/.test(key) && !key.includes("@") && isCookieList(item);
+  const byName = ([key, item]: [string, unknown]): boolean =>
+    looksLikeCookie(item) && fieldsOf(item)("name", "key") === key;
+  if (children.length > 0 && (children.every(byDomain) || children.every(byName)))
     return detect(
       children.flatMap(([, item]) => item),
       depth + 1,

@@ -1,10 +1,13 @@
 import { isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
-import { type Fields, fieldsOf, listOf, textOf } from "../session/loose.js";
+import { type Fields, fieldsOf, listOf, lose, textOf, wordOf } from "../session/loose.js";
 import { type CookieHints, looksLikeCookie, readCookies } from "../session/loose-cookie.js";
 import { addDatabases } from "../session/loose-database.js";
 import { StateBuilder } from "../session/loose-storage.js";
+import { parseJson } from "../session/text.js";
+import { onUnixClock } from "./epoch.js";
 import type { Reading } from "./format.js";
+import { cookiePairs, noteAssumedAttributes } from "./headers.js";
 import { addFiles, readPasskeys, rowReader } from "./playwright/extras.js";
 
 // The JSON formats are near relatives, and people mix them by hand. They share this reader, so
@@ -13,14 +16,26 @@ import { addFiles, readPasskeys, rowReader } from "./playwright/extras.js";
 // A tool marks all its cookies alike, so a few tell which tool it was.
 const SAMPLED_COOKIES = 50;
 
+const PARTS = ["cookies", "origins", "localstorage", "sessionstorage", "indexeddb"];
+
 export function isCookieList(input: unknown): boolean {
   return listOf(input).some(looksLikeCookie);
 }
 
 export function isStateDocument(input: unknown): boolean {
   const field = fieldsOf(input);
-  const parts = ["cookies", "origins", "localstorage", "sessionstorage", "indexeddb"];
-  return parts.some((name) => typeof field(name) === "object");
+  return PARTS.some((name) => typeof unpacked(field(name)) === "object");
+}
+
+/** A script that gathers state often stores a part as JSON text, as `JSON.stringify(localStorage)` gives it. */
+function unpacked(part: unknown): unknown {
+  if (typeof part !== "string" || !/^\s*[{[]/.test(part)) return part;
+  try {
+    return parseJson(part);
+  } catch {
+    // Left as text, it is reported where it is read.
+    return part;
+  }
 }
 
 /** Whether a cookie of a list or a document has one of these fields. */
@@ -30,9 +45,16 @@ export function cookiesHave(input: unknown, ...names: string[]): boolean {
     .some((record) => fieldsOf(record)(...names) !== undefined);
 }
 
+function isCookieHeader(cookies: unknown): cookies is string {
+  return typeof cookies === "string" && /^([^\s=;{["]+=|$)/.test(cookies);
+}
+
 function cookieRecords(input: unknown): unknown[] {
   if (!isStateDocument(input)) return listOf(input);
-  const cookies = fieldsOf(input)("cookies");
+  const cookies = unpacked(fieldsOf(input)("cookies"));
+  if (isCookieHeader(cookies)) return cookiePairs(cookies);
+  // Windows PowerShell wraps a list as { value, Count }.
+  if (isRecord(cookies) && Array.isArray(cookies.value) && "Count" in cookies) return cookies.value;
   if (!isRecord(cookies) || looksLikeCookie(cookies)) return listOf(cookies);
   // A map holds values by name, as Python's requests does, or whole cookies by name or domain.
   return Object.entries(cookies).flatMap(([name, value]) =>
@@ -45,14 +67,26 @@ export function readDocument(input: unknown, report: Report, hints: CookieHints 
   const field = fieldsOf(isStateDocument(input) ? input : {});
   const page = field("url", "lasturl");
   const url = textOf(page ?? field("origin")) ?? hints.url;
-  builder.state.cookies = readCookies(cookieRecords(input), report, { ...hints, url });
-  for (const origin of listOf(field("origins"))) addOrigin(builder, origin);
-  builder.addStorage("localStorage", field("localstorage"), url);
-  builder.addStorage("sessionStorage", field("sessionstorage"), url);
+  builder.state.cookies = onUnixClock(readCookies(cookieRecords(input), report, { ...hints, url }), report);
+  if (isCookieHeader(field("cookies")) && builder.state.cookies.length > 0) noteAssumedAttributes(report);
+  for (const origin of listOf(unpacked(field("origins")))) addOrigin(builder, origin);
+  builder.addStorage("localStorage", unpacked(field("localstorage")), url);
+  builder.addStorage("sessionStorage", unpacked(field("sessionstorage")), url);
   addTopLevelDatabases(builder, field, url);
   builder.state.passkeys = readPasskeys(field("credentials"), report);
   builder.addPage(page);
+  if (isStateDocument(input)) loseUnreadState(input, report);
   return { state: builder.state };
+}
+
+/** State under a field that no format has could be another login, so it is named and not merged. */
+function loseUnreadState(document: unknown, report: Report): void {
+  for (const [name, part] of Object.entries(document ?? {})) {
+    if (PARTS.includes(wordOf(name)) || !(isStateDocument(part) || isCookieList(part))) continue;
+    const subject = `the field ${JSON.stringify(name.slice(0, 80))}`;
+    const reason = "It holds cookies or storage beside those of the file itself.";
+    lose(report, "not_captured", subject, reason, "Put it in a file of its own.");
+  }
 }
 
 function addOrigin(builder: StateBuilder, given: unknown): void {
@@ -70,7 +104,7 @@ function addOrigin(builder: StateBuilder, given: unknown): void {
 
 /** A list of databases that name their origins, or a map by origin. */
 function addTopLevelDatabases(builder: StateBuilder, field: Fields, url: string | undefined): void {
-  const given = field("indexeddb");
+  const given = unpacked(field("indexeddb"));
   if (given instanceof Map || isRecord(given)) {
     for (const [origin, databases] of given instanceof Map ? given : Object.entries(given)) {
       addDatabases(builder, origin, databases);

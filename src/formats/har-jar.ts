@@ -9,6 +9,10 @@ function reaches(cookie: PSPCookie, host: string): boolean {
   return cookie.domain.startsWith(".") ? isUnder(host, cookieHost(cookie)) : host === cookie.domain;
 }
 
+function isBelow(path: string, cookiePath: string): boolean {
+  return path === cookiePath || path.startsWith(cookiePath.replace(/\/?$/, "/"));
+}
+
 /** The jar of a recorded browser, rebuilt from what it was told and what it sent. */
 export class ReplayJar {
   readonly #byName = new Map<string, PSPCookie[]>();
@@ -39,7 +43,7 @@ export class ReplayJar {
         continue;
       }
       const known = (this.#byName.get(cookie.name) ?? [])
-        .filter((other) => matches(other) && url.pathname.startsWith(other.path) && !seen.has(other))
+        .filter((other) => matches(other) && isBelow(url.pathname, other.path) && !seen.has(other))
         .sort((a, b) => b.path.length - a.path.length);
       const same = known.find(({ value }) => value === cookie.value) ?? known[0];
       if (same) same.value = cookie.value;

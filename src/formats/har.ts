@@ -29,9 +29,31 @@ function parseSetCookie(header: string): Record<string, unknown> {
     else if (["domain", "path", "priority"].includes(key)) record[key] = value;
     else if (key === "samesite" && /^(strict|lax|none)$/i.test(value)) record[key] = value;
     else if (key === "max-age" && /^-?\d+$/.test(value)) record.maxAge = Number(value);
-    else if (key === "expires" && /[a-z]/i.test(value)) record[key] = looseSeconds(value);
+    else if (key === "expires" && /[a-z]/i.test(value)) record[key] = expiresAt(value);
   }
   return record;
+}
+
+/** In a header, every date up to 1970 deletes the cookie; none marks a session cookie. */
+function expiresAt(text: string): number | undefined {
+  const seconds = looseSeconds(text);
+  return seconds === undefined ? undefined : Math.max(seconds, 1);
+}
+
+/** A recorder may join repeated headers with commas. The comma in a date is followed by no name and equals sign. */
+function setCookies(response: Fields): string[] {
+  return headerValues(response, "set-cookie").flatMap((header) =>
+    header.split(/, (?<=;[^;]*)(?=[^\s=;,]+=)/),
+  );
+}
+
+/** Firefox decodes the values in the list, so the header's own text wins. */
+function sentCookies(request: Fields): unknown[] {
+  const raw = headerValues(request, "cookie").flatMap(cookiePairs);
+  const listed = listOf(request("cookies"));
+  // Chrome's list is exact, and gives the attributes too.
+  const described = listed.some((cookie) => textOf(fieldsOf(cookie)("domain")));
+  return described || raw.length === 0 ? listed : raw;
 }
 
 /** A recording of traffic. Its cookies are replayed in time order, as the browser's jar met them. */
@@ -43,8 +65,11 @@ export const har: Reader = {
     const jar = new ReplayJar(report);
     const events: { at: number; apply(): void }[] = [];
     let userAgent: string | undefined;
-    let started = 0;
-    listOf(entriesOf(input)).forEach((given, index) => {
+    const entries = listOf(entriesOf(input));
+    const startOf = (entry: unknown): number | undefined => looseSeconds(fieldsOf(entry)("starteddatetime"));
+    // An entry with no time follows the one before it. Max-Age needs some time to count from.
+    let started = entries.map(startOf).find((time) => time !== undefined) ?? Date.now() / 1000;
+    entries.forEach((given, index) => {
       const entry = fieldsOf(given);
       const [request, response] = [fieldsOf(entry("request")), fieldsOf(entry("response"))];
       const place = `entry ${index + 1}`;
@@ -52,14 +77,14 @@ export const har: Reader = {
       if (!URL.canParse(address)) lose(report, "record_invalid", place, "It has no request with a URL.");
       if (!webOrigin(address)) return;
       const url = new URL(address);
-      started = looseSeconds(entry("starteddatetime")) ?? started;
+      started = startOf(given) ?? started;
       userAgent = headerValues(request, "user-agent")[0] ?? userAgent;
       if (headerValues(request, "authorization").length > 0) loseAuthorization(report, url.host);
 
-      const listed = listOf(request("cookies"));
-      const sent = listed.length > 0 ? listed : headerValues(request, "cookie").flatMap(cookiePairs);
-      events.push({ at: started, apply: () => jar.sent(sent, url, place) });
-      const headers = headerValues(response, "set-cookie");
+      // The browser's jar never saw what its cache answered.
+      if (textOf(entry("fromcache"))) return;
+      events.push({ at: started, apply: () => jar.sent(sentCookies(request), url, place) });
+      const headers = setCookies(response);
       const received =
         headers.length > 0 ? headers.map(parseSetCookie) : listOf(response("cookies")).filter(isRecord);
       // A request that left before this reply's headers came back still carries the older value.

@@ -1,6 +1,19 @@
 import type { Report } from "../base/report.js";
 import { lose, note } from "../session/loose.js";
 
+/** One copied request. Header names are in lower case. */
+export interface Request {
+  url?: string;
+  headers: [name: string, value: string][];
+  /** Cookies that it gives as records. */
+  cookies?: object[];
+}
+
+export function splitHeader(line: string): [string, string] {
+  const at = line.indexOf(":", 1);
+  return [line.slice(0, Math.max(at, 0)).trim().toLowerCase(), line.slice(at + 1).trim()];
+}
+
 export interface Pair {
   name: string;
   value: string;
@@ -23,8 +36,8 @@ export function noteAssumedAttributes(report: Report): void {
   note(
     report,
     "value_assumed",
-    "A Cookie header holds only names and values, so its cookies became session cookies of the " +
-      "request's host alone, with the path / and without HttpOnly.",
+    "A request does not give its cookies' attributes, so they became session cookies with the path / " +
+      "and without HttpOnly. Those that name no domain belong to the request's host alone.",
   );
 }
 

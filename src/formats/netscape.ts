@@ -1,16 +1,17 @@
-import { looseBoolean, lose } from "../session/loose.js";
-import { readCookie, withoutRepeats } from "../session/loose-cookie.js";
+import { looseBoolean, looseSeconds, lose, wordOf } from "../session/loose.js";
+import { readCookie, SESSION_WORDS, withoutRepeats } from "../session/loose-cookie.js";
 import type { PSPCookie } from "../session/schema.js";
 import { emptyState } from "../session/state.js";
 import { statedExpiry } from "./cookie-fields.js";
+import { onUnixClock } from "./epoch.js";
 import type { Format } from "./format.js";
 
 // Python's cookiejar refuses a file that does not start with this line.
 const HEADER = "# Netscape HTTP Cookie File";
-const HTTP_ONLY = /^#HttpOnly_/i;
+const HTTP_ONLY = /^# ?HttpOnly_/i;
 // A row whose tabs an editor turned into spaces. The expiry and the value may be missing.
 const SPACED_ROW =
-  /^(\S+)\s+(\S+)\s+(\/\S*)\s+(\S+)\s+(?:(-?\d[\d.,]*(?:e\+?\d+)?|\d{4}-\S+)\s+)?(\S+)(?:\s+(.*))?$/is;
+  /^(\S+)\s+(\S+)\s+(\/\S*)\s+(\S+)\s+(?:(-?\d[\d.,]*(?:e\+?\d+)?|\d{4}-\S+|session(?=\s+\S+\s))\s+)?(\S+)(?:\s+(.*))?$/is;
 
 function linesOf(input: unknown): string[] {
   return typeof input === "string" ? input.split(/\r\n|\r|\n/).map((line) => unquote(line.trim())) : [];
@@ -37,6 +38,9 @@ function parseRow(line: string): object | undefined {
   const fields = sound ? tabbed : (SPACED_ROW.exec(row)?.slice(1) ?? []);
   if (!isRow(fields)) return undefined;
   const [domain, subdomains, path, secure, expires, name, ...value] = fields;
+  // With its expiry's column gone, a row has the value where the name belongs, and reports quote names.
+  if (value.length === 0 && looseSeconds(expires) === undefined && !SESSION_WORDS.includes(wordOf(expires)))
+    return undefined;
   return {
     name,
     value: value.join("\t"),
@@ -73,7 +77,7 @@ export const netscape: Format<string> = {
       lose(report, "record_invalid", `line ${index + 1}`, "It is not a row of seven fields, nor a comment.");
       return undefined;
     });
-    return { state: { ...emptyState(), cookies: withoutRepeats(cookies, report) } };
+    return { state: { ...emptyState(), cookies: onUnixClock(withoutRepeats(cookies, report), report) } };
   },
   holds: [],
   refuses({ name, value, path }) {

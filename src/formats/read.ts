@@ -2,6 +2,7 @@ import { PspError } from "../base/errors.js";
 import { emptyReport, type Report, withReport } from "../base/report.js";
 import { createSession, type SessionDetails } from "../session/create.js";
 import { note } from "../session/loose.js";
+import { isVersion1 } from "../session/migrate-v1.js";
 import { type ParseOptions, parseSession } from "../session/parse.js";
 import { omitPasswords } from "../session/passwords.js";
 import type { PSPSession, PSPSource } from "../session/schema.js";
@@ -49,7 +50,8 @@ export function readAnyFormat(given: unknown, options: InputOptions = {}): Impor
   const session =
     format === "psp" ? parseSession(content, options, report) : importState(format, content, options, report);
   report.moved = countState(stateOf(session));
-  if (format !== "psp" && holdsNothing(report)) {
+  // An empty session of version 2 was saved so on purpose. A few plain fields make one of version 1.
+  if ((format !== "psp" || isVersion1(content)) && holdsNothing(report)) {
     const message = `The input is in the ${format} format, but holds no usable cookies or storage.`;
     if (!options.allowEmpty) {
       const fix = format === "har" ? HAR_FIX : EXPORT_AGAIN;

@@ -16,7 +16,7 @@ export async function captureBrowserbase(
   host: Host,
 ): Promise<Reported<PSPSession>> {
   const { session, driver } = await connect(id, false, options, host);
-  const captured = await readDriver(driver, options).finally(() => driver.close().then(session.release));
+  const captured = await readDriver(driver, options).finally(() => driver.close().finally(session.release));
   if ((await session.release()) === "unconfirmed") {
     const message = `Browserbase did not confirm the release of session ${session.id}. PSP has disconnected, which should end it: check the dashboard.`;
     captured.report.notices.push({ code: "provider_unconfirmed", message });

@@ -3,8 +3,9 @@ import { defined } from "../base/json.js";
 import { emptyReport, type Reported } from "../base/report.js";
 import { gologinContext } from "../formats/gologin.js";
 import { gologinClient } from "../providers/gologin.js";
-import { textOf } from "../session/loose.js";
-import { readCookies } from "../session/loose-cookie.js";
+import { cookieHost } from "../session/cookies.js";
+import { fieldsOf, textOf } from "../session/loose.js";
+import { readCookie, withoutRepeats } from "../session/loose-cookie.js";
 import type { PSPSession } from "../session/schema.js";
 import { siteScope } from "../session/scope.js";
 import { emptyState } from "../session/state.js";
@@ -19,12 +20,18 @@ export async function captureGoLogin(
 ): Promise<Reported<PSPSession>> {
   const client = gologinClient(id, host.settings.env, options.signal);
   const report = emptyReport();
-  const { sites } = siteScope(options.sites);
+  const scope = siteScope(options.sites);
   options.onProgress?.({ step: "Asking GoLogin" });
-  const cookies = readCookies(await client.cookies(), report);
-  // Another site's names must stay out of a scoped report.
-  if (sites)
-    report.losses = report.losses.filter(({ subject }) => sites.some((site) => subject.includes(site)));
+  const read = (await client.cookies()).map((record, index) => {
+    // Another site's names must stay out of a scoped report. A record with no domain could be any site's.
+    const domain = textOf(fieldsOf(record)("domain"));
+    const wanted = !domain || scope.hasDomain(cookieHost({ domain }));
+    return readCookie(record, `record ${index + 1}`, wanted ? report : emptyReport());
+  });
+  const cookies = withoutRepeats(
+    read.filter((cookie) => cookie && scope.hasCookie(cookie)),
+    report,
+  );
 
   const profile = await client.profile().catch((error: unknown): Record<string, unknown> => {
     if (!hasCode(error, "provider_error", "provider_unauthorized", "provider_rate_limited")) throw error;
@@ -42,7 +49,7 @@ export async function captureGoLogin(
       report,
       state: { ...emptyState(), cookies },
       context: gologinContext(profile),
-      coverage: defined({ cookies: true, tabs: false, sites, storage: [] }),
+      coverage: defined({ cookies: true, tabs: false, sites: scope.sites, storage: [] }),
       info: { source: { type: "gologin", captureMethod: "api", serviceId: id } },
     },
     { ...options, name: options.name ?? textOf(profile.name) },

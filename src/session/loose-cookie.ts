@@ -36,7 +36,7 @@ const SAME_SITE = new Map<string, PSPCookie["sameSite"]>([
   ["2", "Strict"],
 ]);
 const UNSPECIFIED = ["", "unspecified", "unset", "default", "null", "undefined", "notset", "false", "256"];
-const SESSION_WORDS = ["", "session", "null", "none", "undefined", "infinity", "false"];
+export const SESSION_WORDS = ["", "session", "null", "none", "undefined", "infinity", "false", "n/a", "nan"];
 const EXPIRY_FIELDS = [
   "expires",
   "expirationdate",
@@ -45,6 +45,11 @@ const EXPIRY_FIELDS = [
   "expiresutc",
   "expiresat",
   "expirydate",
+  "expire",
+  "expiresdate",
+  "expirationtime",
+  "expirytime",
+  "expiretime",
 ];
 const DOMAIN_FIELDS = ["domain", "host", "hostkey"];
 
@@ -117,6 +122,14 @@ function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie
   // WebDriver BiDi wraps a value with its type.
   const value = scalarText(isRecord(given) && given.type === "string" ? given.value : given);
   if (value === undefined) throw new Unusable("Its value is not text; it may still be encrypted.");
+  // A row of Chrome's database has an empty value beside the encrypted one.
+  if (value === "" && wordOf(field("encryptedvalue")) !== "")
+    throw new Unusable("Its value is still encrypted.");
+  // Python's cookiejar keeps the attributes that it does not know apart, HttpOnly with the value None.
+  const rest = field("rest");
+  const restHasHttpOnly =
+    isRecord(rest) &&
+    Object.entries(rest).some(([key, item]) => wordOf(key) === "httponly" && item !== false);
   const ownDomain = textOf(field(...DOMAIN_FIELDS));
   const address = textOf(field("url")) ?? hints.url ?? "";
   const url = !ownDomain && URL.canParse(address) ? new URL(address) : undefined;
@@ -129,9 +142,9 @@ function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie
     domain: readDomain(ownDomain ?? url?.hostname, flag(field, "hostOnly")),
     path: path.trim() || "/",
     expires: readExpiry(field),
-    httpOnly: flag(field, "httpOnly") ?? false,
+    httpOnly: flag(field, "httpOnly") ?? restHasHttpOnly,
     secure: flag(field, "secure") ?? url?.protocol === "https:",
-    ...readSameSite(field("samesite")),
+    ...readSameSite(field("samesite") ?? fieldsOf(rest)("samesite")),
     priority: oneOf(field("priority"), ["Low", "Medium", "High"]),
     sameParty: looseBoolean(field("sameparty")) || undefined,
     sourceScheme: oneOf(field("sourcescheme"), ["Secure", "NonSecure", "Unset"]),
@@ -144,7 +157,10 @@ function noteGaps(cookie: PSPCookie, field: Fields, report: Report): void {
   if (cookie.priority === undefined && wordOf(field("priority")) !== "") {
     note(report, "value_assumed", "Cookies whose priority is not Low, Medium or High got the default.");
   }
-  if (cookie.expires === -1 && looseBoolean(field("session")) === false) {
+  if (
+    cookie.expires === -1 &&
+    (looseBoolean(field("session")) === false || Number(wordOf(field("maxage"))) > 0)
+  ) {
     note(report, "value_assumed", "Cookies marked as lasting, but with no expiry, became session cookies.");
   }
 }
@@ -169,7 +185,7 @@ function flag(field: Fields, name: string): boolean | undefined {
 
 /** A stated `hostOnly` wins over the leading dot, as it does for curl and for browser extensions. */
 function readDomain(given: string | undefined, hostOnly: boolean | undefined): string {
-  const text = given?.trim();
+  const text = given?.trim().replace(/^https?:\/\/(?=\.)/i, "");
   if (!text) throw new Unusable("It has no domain or URL; --url gives it one.");
   const bare = text.replace(/^\*?\./, "");
   const bracketed = /^[\da-f]*:[\da-f]*:[\da-f:]*$/i.test(bare) ? `[${bare}]` : bare;
@@ -189,7 +205,7 @@ function readExpiry(field: Fields): number {
   if (flag(field, "session") || SESSION_WORDS.includes(wordOf(given))) return -1;
   const seconds = looseSeconds(given);
   if (seconds === undefined)
-    throw new Unusable("Its expiry is not a Unix time, an ISO date or an HTTP date.");
+    throw new Unusable("Its expiry is neither a number nor a date that can be read in one way only.");
   // No tool exports a cookie that expired in 1970: zero and below mark a session cookie.
   return seconds > 0 ? seconds : -1;
 }
@@ -209,6 +225,10 @@ function readPartition(field: Fields, hints: CookieHints): Partial<PSPCookie> {
   const inner = fieldsOf(key);
   const site = isRecord(key) ? inner("toplevelsite", "sourceorigin") : key;
   if (site === undefined || site === "") {
+    // A row of Firefox's database.
+    const [, scheme, host] =
+      /partitionKey=%28(\w+)%2C([\w.-]+)/i.exec(textOf(field("originattributes")) ?? "") ?? [];
+    if (host) return { partitionKey: `${scheme}://${host}`, hasCrossSiteAncestor: true };
     if (!flag(field, "partitioned") && !flag(field, "partitionKeyOpaque")) return {};
     throw new Unusable("It is partitioned, and the source does not say under which site.");
   }

@@ -26,7 +26,7 @@ export class StateBuilder {
     if (assumed)
       note(this.report, "value_assumed", `The storage of the host ${text} is taken to be ${assumed}'s.`);
     else {
-      const subject = text ? `${what} of ${JSON.stringify(text.slice(0, 80))}` : what;
+      const subject = text ? `${what} of ${JSON.stringify(text.replace(/[?#].*/s, "").slice(0, 80))}` : what;
       lose(this.report, "origin_unsupported", subject, "The source names no http or https origin for it.");
     }
     return assumed;
@@ -87,10 +87,12 @@ export class StateBuilder {
           return [field("origin", "domain", "securityorigin"), items];
         })
       : pairsOf(storage);
-    const grouped = groups.every(
-      ([place, items]) =>
-        typeof place === "string" && /[.:]|^localhost$/.test(place) && typeof items === "object",
-    );
+    const places = groups.map(([place]) => (typeof place === "string" ? place : ""));
+    const isHost = (place: string): boolean => /[.:]|^localhost$/.test(place);
+    // One group with an odd name, such as "null", must not turn the others into one page's entries.
+    const grouped =
+      groups.every(([, items]) => typeof items === "object" || items === undefined) &&
+      (places.every(isHost) || places.some(url === undefined ? isHost : webOrigin));
     if (!grouped) this.addEntries(kind, url, storage);
     else for (const [place, items] of groups) this.addEntries(kind, place, items);
   }

@@ -1,11 +1,12 @@
 import { isRecord } from "../base/json.js";
 import type { LossCode, NoticeCode, Report } from "../base/report.js";
+import { dateSeconds } from "./loose-date.js";
 
 // Readers for the plain values of other tools' files, which spell the same thing in many ways.
 
 /** The last second of the year 9999. Playwright refuses any later expiry. */
 export const LATEST_SECONDS = 253_402_300_799;
-const SECONDS_FROM_1601 = 11_644_473_600;
+export const SECONDS_FROM_1601 = 11_644_473_600;
 const SECONDS_FROM_YEAR_1 = 62_135_596_800;
 
 /** For dates of our time, these units and epochs differ in size: [below, ticks a second, epoch]. */
@@ -56,29 +57,17 @@ export function looseBoolean(value: unknown): boolean | undefined {
   return ["false", "f", "0", "no", "n", "off"].includes(word) ? false : undefined;
 }
 
-/** Unix seconds from a number in any usual unit, or from an ISO or HTTP date. */
+/** Unix seconds from a number in any usual unit, or from a date. */
 export function looseSeconds(value: unknown): number | undefined {
   if (value instanceof Date) return finite(value.getTime() / 1000);
   if (typeof value === "string") {
     const text = value.trim();
     const numeric = /^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(text);
-    return numeric ? looseSeconds(Number(text.replace(",", "."))) : dateSeconds(text);
+    return numeric ? looseSeconds(Number(text.replace(",", "."))) : finite(dateSeconds(text) ?? Number.NaN);
   }
   if (typeof value !== "number" || Number.isNaN(value)) return undefined;
   const clock = CLOCKS.find(([below]) => value < below);
   return clock ? Math.min(value / clock[1] - clock[2], LATEST_SECONDS) : LATEST_SECONDS;
-}
-
-/** A date with no zone is taken as UTC. Forms such as 01/02/2040 are ambiguous, and are not read. */
-function dateSeconds(text: string): number | undefined {
-  const iso = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d:?\d\d)?)?$/i.exec(
-    text,
-  );
-  if (iso)
-    return finite(Date.parse(`${iso[1]}T${iso[2] ?? "00:00"}${iso[3]?.replace(/UTC/i, "Z") ?? "Z"}`) / 1000);
-  const spelled = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)/i.test(text) && /\d\d:\d\d/.test(text);
-  if (!spelled) return undefined;
-  return finite(Date.parse(/GMT|UTC| [+-]\d{4}$/i.test(text) ? text : `${text} GMT`) / 1000);
 }
 
 function finite(seconds: number): number | undefined {

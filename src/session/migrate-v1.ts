@@ -24,8 +24,9 @@ function stateIn(document: Document): Document | undefined {
 export function isVersion1(document: unknown): document is Document {
   if (!isRecord(document) || /^[2-9]/.test(textOf(document.protocolVersion) ?? "")) return false;
   if (stateIn(document)) return true;
-  const { id, cookies, origins, localStorage, createdAt } = document;
-  const profile = typeof id === "string" && Array.isArray(cookies) && origins === undefined;
+  const { id, cookies, origins, navigator, localStorage, createdAt } = document;
+  // A GoLogin profile has an id and dates too, and is told by its navigator.
+  const profile = typeof id === "string" && Array.isArray(cookies) && (origins ?? navigator) === undefined;
   return profile && (Array.isArray(localStorage) || (localStorage === undefined && createdAt !== undefined));
 }
 

@@ -46,6 +46,17 @@ test("a bare state migrates with its databases, and what has no place is reporte
   expect(state).toEqual(before);
 });
 
+test("storage under an odd name does not cost the other origins theirs", () => {
+  const { state } = v1();
+  state.storage.localStorage.null = { a: "1" };
+  const profile = JSON.parse(fixture("psp-v1-profile.json"));
+  profile.localStorage.push({ domain: "", data: { a: "1" } });
+  for (const session of [migrate(state), migrate(profile)]) {
+    expect(session.origins).toEqual([{ origin: APP, localStorage: [{ key: "token", value: "fake-token" }] }]);
+    expect(session.report.losses).toMatchObject([{ code: "origin_unsupported" }]);
+  }
+});
+
 test("a version 2 session comes back equal", () => {
   const session = { ...migrate(v1()), unknownField: 1 };
   expect(migrate(session)).toEqual(session);

@@ -24,7 +24,12 @@ const anyCookie = fc
       "[::1]",
     ),
     path: fc.constantFrom("/", "/a", "/a b/"),
-    expires: fc.oneof(fc.constant(-1), fc.integer({ min: FAR, max: 253_402_300_799 })),
+    // A jar that expires wholly in the centuries between these is taken to count from 1601.
+    expires: fc.oneof(
+      fc.constant(-1),
+      fc.integer({ min: FAR, max: 11e9 }),
+      fc.integer({ min: 20e9, max: 253_402_300_799 }),
+    ),
     httpOnly: fc.boolean(),
     secure: fc.boolean(),
     sameSite: fc.constantFrom("Strict", "Lax", "None", undefined),
@@ -108,6 +113,7 @@ const SAMPLES = [
   .concat("psp-v1.json", "psp-v1-profile.json", "session.har", "steel.json", "peers/playwright.json")
   .map(fixture)
   .concat(`curl '${APP}' -H 'cookie: sid=fake-sid' -b $'a=fake-csrf'`)
+  .concat(`$session.Cookies.Add((New-Object System.Net.Cookie("sid", "fake-sid", "/", "example.com")))`)
   .concat(JSON.stringify(read(fixture("steel.json")).session));
 
 function expectResultOrError(text: string) {

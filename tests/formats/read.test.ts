@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { cdpToPSP } from "../../src/formats/converters.js";
 import { FORMAT_NAMES } from "../../src/formats/names.js";
 import { stateOf } from "../../src/session/state.js";
 import { validateSession } from "../../src/session/validate.js";
@@ -95,12 +96,47 @@ describe("cookie spellings", () => {
     "2040-01-01 00:00:00",
     "2040-01-01T01:00:00+01:00",
     "Sun, 01-Jan-2040 00:00:00 GMT",
+    "Sat, 31 Dec 2039 16:00:00 PST",
+    "Sun Jan 01 01:00:00 CET 2040",
+    "Sat Dec 31 2039 20:30:00 GMT-0330 (Newfoundland Standard Time)",
+    "2040-01-01 00:00:00 +0000 UTC",
+    "Jan 1, 2040 at 12:00:00\u202fAM",
+    "1 January 2040",
+    "12/31/2039 7:00:00 PM -05:00",
+    "2040/01/01",
+    `/Date(${FAR}000)/`,
   ])("expiry %s", (expires) => expect(one({ expires }).expires).toBeCloseTo(FAR, 2));
 
   test.each([0, -1, -1000, null, "", "Session", "1969-12-31T23:59:59.000Z"])(
     "%j marks a session cookie",
     (expires) => expect(one({ expires }).expires).toBe(-1),
   );
+
+  test("a two-digit year is in the century that a browser gives it", () =>
+    expect(one({ expires: "Fri, 01-Jan-55 00:00:00 GMT" }).expires).toBe(Date.UTC(2055, 0) / 1000));
+
+  test("seconds from 2001 or 1601 are told by the whole jar, and an expired cookie is not revived", () => {
+    const soon = Math.round(Date.now() / 1000) + 86_400;
+    const jar = (...times: number[]) => times.map((expires, at) => cookie({ name: `c${at}`, expires }));
+    const expiries = (input: unknown) => read(input).session.cookies.map(({ expires }) => expires);
+    for (const shift of [-978_307_200, 11_644_473_600]) {
+      expect(expiries(jar(soon + shift, -1, FAR + shift))).toEqual([soon, -1, FAR]);
+      expect(expiries(`a.test\tFALSE\t/\tFALSE\t${soon + shift}\ta\t1`)).toEqual([soon]);
+      expect(read(jar(soon + shift)).report.notices).toMatchObject([{ code: "value_assumed" }]);
+      expect(expiries(jar(soon + shift, soon))).toEqual([soon + shift, soon]);
+    }
+    expect(expiries(jar(soon - 2 * 86_400, 1))).toEqual([soon - 2 * 86_400, 1]);
+  });
+
+  test("rows of Firefox's database and of Python's cookiejar keep their attributes", () => {
+    const originAttributes = "^partitionKey=%28https%2Cexample.org%29";
+    expect(one({ originAttributes }).partitionKey).toBe("https://example.org");
+    const rest = { HttpOnly: null, SameSite: "Strict" };
+    expect(one({ httpOnly: undefined, sameSite: undefined, rest })).toMatchObject({
+      httpOnly: true,
+      sameSite: "Strict",
+    });
+  });
 
   test("the year 9999 is seconds, and anything later is held to it", () => {
     for (const expires of [253_402_300_799, 2 ** 63]) expect(one({ expires }).expires).toBe(253_402_300_799);
@@ -143,6 +179,8 @@ describe("cookie spellings", () => {
 
   test.each([
     { expires: "01/02/2040" },
+    { expires: "2040-02-31" },
+    { value: "", encrypted_value: "v10" },
     { sameSite: "sometimes" },
     { secure: "maybe" },
     { value: { type: "Buffer", data: [1] } },
@@ -176,10 +214,37 @@ test("wrappers, JSON Lines and JSON in a string", () => {
   expect(failure(() => read({ ada: list, grace: list })).message).toContain("2 separate sessions");
 });
 
-test("comments, trailing commas and Python's printed lists are read, though not in a PSP file", () => {
+test("a script's own dump: parts as text, cookies by name, and state under an unknown field", () => {
+  const dump = { url: APP, cookies: "a=1; b=2", localStorage: '{"token":"t"}' };
+  expect(pairs(dump)).toEqual(["app.example.com a=1", "app.example.com b=2"]);
+  expect(read(dump).session.origins[0].localStorage).toEqual([{ key: "token", value: "t" }]);
+  expect(pairs({ a: cookie({ name: "a" }), b: cookie({ name: "b" }) })).toHaveLength(2);
+  const { losses } = read({
+    cookies: [cookie()],
+    storage: { localStorage: { [APP]: { token: "t" } } },
+  }).report;
+  expect(losses).toMatchObject([{ subject: 'the field "storage"' }]);
+});
+
+test("a GoLogin profile is not taken for version 1, and an empty version 1 file is no session", () => {
+  const profile = { id: "p", createdAt: "2026-01-01", cookies: [cookie()] };
+  expect(read({ ...profile, navigator: { userAgent: "Agent/1" } }).format).toBe("gologin");
+  expect(failure(() => read({ ...profile, cookies: [] })).code).toBe("no_session_in_file");
+});
+
+test("cdpToPSP drops no part of what it is given", () => {
+  const storage = { [APP]: { token: "t" } };
+  const moved = { cookies: 1, localStorage: 1 };
+  expect(cdpToPSP({ result: { cookies: [cookie()] } }, storage).report.moved).toMatchObject(moved);
+  expect(cdpToPSP({ cookies: [cookie()], localStorage: storage }).report.moved).toMatchObject(moved);
+  expect(failure(() => cdpToPSP([cookie()], Promise.resolve(storage))).fix).toBe("Await it first.");
+});
+
+test("comments, trailing commas and printed lists are read, though not in a PSP file", () => {
   const printed = `[{'name': 'a', 'value': 'it\\'s "True",]//', 'domain': 'a.test', 'secure': True, 'expiry': None}]`;
   const edited = `// mine\n[{"name": "a", /* note */ "value": "it's \\"True\\",]//", "domain": "a.test", "expiry": NaN,},]`;
-  for (const text of [printed, edited]) expect(pairs(text)).toEqual([`a.test a=it's "True",]//`]);
+  const logged = `[ { name: 'a', value: 'it\\'s "True",]//', domain: 'a.test', partitionKey: undefined } ]`;
+  for (const text of [printed, edited, logged]) expect(pairs(text)).toEqual([`a.test a=it's "True",]//`]);
   const psp = JSON.stringify(read(printed).session).replace(/}$/, ",}");
   expect(failure(() => read(psp)).message).toContain("not valid JSON");
 });
@@ -199,6 +264,8 @@ test("cookies.txt with no header, with spaces for tabs, or with trimmed rows", (
   const odd = "a.test FALSE / FALSE  blank two words\na.test\tFALSE\t/\tFALSE\t0\tempty\nfake-stray";
   expect(pairs(odd)).toEqual(["a.test blank=two words", "a.test empty="]);
   expect(read(odd).report.losses).toMatchObject([{ subject: "line 3" }]);
+  const noExpiry = "[::1]\tFALSE\t/\tFALSE\t0\ta\t1\na.test\tFALSE\t/\tFALSE\tsid\tfake-sid";
+  expect(read(noExpiry).report.losses).toMatchObject([{ subject: "line 2" }]);
 });
 
 describe("curl", () => {
@@ -208,6 +275,14 @@ describe("curl", () => {
     `curl ${APP} --cookie=$'a=\\u0031; b=\\x22x y"' | jq .`,
     `curl ^"${APP}/x^" ^\r\n  -b ^"a=1; b=^\\^"x y^\\^"^"`,
     `GET / HTTP/1.1\r\nHost: app.example.com\r\nCookie: a=1; b="x y"\r\n`,
+    `curl "${APP}" --compressed -H "Cookie: a=1; b=""x y"""`,
+    `curl "${APP}" -H "cookie: a=1; b=^\\^"x y^\\^""`,
+    `PS C:\\> curl.exe "${APP}" \`\r\n -H "Cookie: a=1; b=\`"x y\`""`,
+    `curl 'data:,' ;\ncurl 'wss://app.example.com' \\ -X GET\n\n -b 'a=1; b="x y"' # that's all`,
+    `:authority\napp.example.com\ncookie\na=1;\nb="x y"\naccept\n*/*`,
+    `$session.Cookies.Add((New-Object System.Net.Cookie("a", "$([char]49)", "/", "app.example.com")))
+$session.Cookies.Add((New-Object System.Net.Cookie("b", "\`"x y\`"", "/", "app.example.com")))
+Invoke-WebRequest -UseBasicParsing -Uri "${APP}" -WebSession $session`,
   ])("%s", (text) => expect(pairs(text)).toEqual(["app.example.com a=1", 'app.example.com b="x y"']));
 
   test("a substitution stays text, and an Authorization header is reported", () => {
@@ -216,7 +291,15 @@ describe("curl", () => {
     expect(read(text).report.losses).toMatchObject([{ code: "not_captured" }]);
   });
 
-  test.each(["Cookie: a=b==", "a=b==\n"])("%j needs a URL", (text) => {
+  test("a Set-Cookie header's attributes do not become cookies", () =>
+    expect(failure(() => read("a=1; Path=/; HttpOnly", { url: APP })).code).toBe("no_session_in_file"));
+
+  test("--url says whether the headers' host is reached over http", () =>
+    expect(read("Host: a.test\nCookie: a=1", { url: "http://a.test" }).session.cookies[0].secure).toBe(
+      false,
+    ));
+
+  test.each(["Cookie: a=b==", "a=b==\n", "'a=b=='"])("%j needs a URL", (text) => {
     expect(failure(() => read(text)).fix).toContain("--url");
     expect(pairs(text, { url: "example.com" })).toEqual(["example.com a=b=="]);
   });
@@ -246,6 +329,24 @@ describe("HAR", () => {
     ];
     expect(pairs({ log: { entries } })).toEqual(["app.example.com a=1"]);
     expect(read({ log: { entries } }).report.losses).toHaveLength(2);
+  });
+
+  test("Firefox's decoded list does not replace the value that was sent", () => {
+    const sent = entry(1, "sid=s%3Aa");
+    const request = { ...sent.request, cookies: [{ name: "sid", value: "s:a" }] };
+    expect(pairs({ log: { entries: [{ ...sent, request }] } })).toEqual(["app.example.com sid=s%3Aa"]);
+  });
+
+  test("joined headers, a deletion dated 1969, a cached reply and a longer path", () => {
+    const entries = [
+      entry(1, "", ["a=new; Expires=Sun, 01 Jan 2040 00:00:00 GMT, b=1; Path=/app", "gone=1"]),
+      entry(2, "", ["gone=; Expires=Wed, 31 Dec 1969 23:59:59 GMT"]),
+      { ...entry(3, "", ["a=old"]), _fromCache: "disk" },
+      { ...entry(4, ""), request: { url: `${APP}/apple`, cookies: [{ name: "b", value: "2" }] } },
+    ];
+    expect(pairs({ log: { entries } })).toEqual(
+      ["a=new", "b=1", "b=2"].map((pair) => `app.example.com ${pair}`),
+    );
   });
 
   test("one with its cookies stripped says how to export it", () => {

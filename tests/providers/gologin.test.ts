@@ -80,6 +80,13 @@ test("a passing 429 is waited out, a site can be chosen, and cookies survive a m
   expect(report.losses[0]).toMatchObject({ code: "not_captured", subject: "the browser context" });
 });
 
+test("with a site chosen, its own bad cookie is still named, and no other site's", async () => {
+  const bad = ["shop", "other"].map((name) => record({ name, domain: `${name}.localhost`, value: {} }));
+  await using service = await startGoLogin([record({}), ...bad], PROFILE);
+  const { report } = await read(service, {}, { sites: ["shop.localhost"] });
+  expect(report.losses).toMatchObject([{ subject: 'cookie "shop" (record 2)' }, { code: "not_captured" }]);
+});
+
 test.each([
   [{ GOLOGIN_API_TOKEN: "" }, undefined, "provider_unauthorized"],
   [{ GOLOGIN_API_TOKEN: "wrong-must-stay-secret" }, undefined, "provider_unauthorized"],
