@@ -1,4 +1,5 @@
 // The process behind `psp run --shared`. It is started by PSP, and is not for importing.
+import { once } from "node:events";
 import { host } from "./library/host.js";
 import { keep } from "./operations/use/shared/keeper.js";
 import type { FromKeeper, KeeperOrders } from "./operations/use/shared/messages.js";
@@ -11,4 +12,5 @@ function tell(message: FromKeeper): void {
   if (process.connected) process.send?.(message, () => {});
 }
 
-process.once("message", (orders: KeeperOrders) => void keep(orders, tell, stop.signal, host()));
+const done = once(process, "disconnect");
+process.once("message", (orders: KeeperOrders) => void keep(orders, { tell, done }, stop.signal, host()));

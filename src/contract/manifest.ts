@@ -38,7 +38,7 @@ const service = z.object({
 export const healthSchema = z.object({
   status,
   checkedAt: time.optional().describe("When the probes last ran on this state."),
-  rotates: z.boolean().optional().describe("The site was seen to replace a cookie's value."),
+  rotates: z.boolean().optional().describe("The site was seen to replace a cookie or a stored token."),
   services: z.array(service),
 });
 

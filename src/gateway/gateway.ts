@@ -22,10 +22,14 @@ export interface Gateway {
 
 /**
  * A CDP endpoint that looks like the browser's own, with two differences. The program sees only
- * its own tabs (a blank one to begin with) and the `common` ones. And it cannot quit the browser,
+ * its own tabs (with `blankTab`, one to begin with) and the `common` ones. And it cannot quit the browser,
  * whose state has yet to be saved: `Browser.close` just ends its connection.
  */
-export async function openGateway(browserWsUrl: string, common: readonly string[]): Promise<Gateway> {
+export async function openGateway(
+  browserWsUrl: string,
+  common: readonly string[],
+  { blankTab = true } = {},
+): Promise<Gateway> {
   const upstream = new URL(browserWsUrl);
   const control = await connectCdp(upstream);
   const tabs = new ClientTabs(control, common);
@@ -57,7 +61,8 @@ export async function openGateway(browserWsUrl: string, common: readonly string[
     await control.close();
   };
   try {
-    tabs.add((await control.send("Target.createTarget", { url: "about:blank", newWindow: true })).targetId);
+    if (blankTab)
+      tabs.add((await control.send("Target.createTarget", { url: "about:blank", newWindow: true })).targetId);
     await once(server.listen(0, "127.0.0.1"), "listening");
   } catch (error) {
     await close();

@@ -1,11 +1,11 @@
 import { defined } from "../base/json.js";
 import type { Health, ServiceHealth } from "../contract/manifest.js";
-import { cookieId } from "../session/cookies.js";
 import type { PSPSession } from "../session/schema.js";
 import { stateOf } from "../session/state.js";
 import { describeTarget, findTargets, overallStatus, type Subject, type Target } from "./detect.js";
 import { httpProbe } from "./http-probe.js";
 import { judge, type Verdict } from "./judge.js";
+import { hasRotated } from "./rotation.js";
 import type { ProbeContext, ProbeRunners } from "./runner.js";
 
 const LONGEST_LABEL = 200;
@@ -75,11 +75,6 @@ function whyNotRun({ probe }: Target, runnable: boolean): string {
   if (!probe) return "It has no probe, and a cookie does not prove a login. Set one with --probe URL.";
   if (!runnable) return "Its probe needs a browser, and none was offered.";
   return "An imported probe or proxy is waiting for consent. Give it with `psp check --trust-probes`.";
-}
-
-export function hasRotated(before: PSPSession, after: PSPSession): boolean {
-  const values = new Map(before.cookies.map((cookie) => [cookieId(cookie), cookie.value]));
-  return after.cookies.some((cookie) => (values.get(cookieId(cookie)) ?? cookie.value) !== cookie.value);
 }
 
 /** A selector may hit a token by mistake. Sites also store user names and addresses, which may be shown. */

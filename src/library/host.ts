@@ -5,3 +5,8 @@ import { readSettings } from "../system/settings.js";
 export function host(): Host {
   return { settings: readSettings(process.env) };
 }
+
+/** Where a program gives no listener, what it should know still goes somewhere. */
+export function warn(message: string): void {
+  process.emitWarning(message, "PSP");
+}

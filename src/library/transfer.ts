@@ -4,13 +4,13 @@ import { capture as captureTarget } from "../operations/capture.js";
 import type { CaptureOptions } from "../operations/capture-driver.js";
 import type { BrowserProfile } from "../operations/profile/list.js";
 import { type ReadOptions, readSessionFile, readSessionValue } from "../operations/read-session.js";
-import { resolveSession } from "../operations/resolve-session.js";
+import { type LoadOptions, resolveForUse } from "../operations/resolve-session.js";
 import { type Restored, restore as restoreTarget } from "../operations/restore.js";
 import type { RestoreOptions } from "../operations/restore-driver.js";
 import type { Target } from "../operations/target.js";
 import { prepareWriter, type WriteOptions } from "../operations/write-session.js";
 import type { PSPSession } from "../session/schema.js";
-import { host } from "./host.js";
+import { host, warn } from "./host.js";
 
 /**
  * Reads the logins of a browser, without contacting any site or changing anything. What could not
@@ -22,16 +22,16 @@ export function capture(target: Target, options: CaptureOptions = {}): Promise<R
 
 /**
  * Writes a session into a browser and reads it back. `session` is a session, another tool's state,
- * or a path, name or id. Throws `session_expired`.
+ * or a path, name or id. Throws `session_expired`, and for a stored login that is dead, `not_logged_in`.
  */
 export async function restore(
   target: Target,
   session: PSPSession | object | string,
-  options: RestoreOptions & ReadOptions = {},
+  options: RestoreOptions & LoadOptions = {},
 ): Promise<Restored> {
   const loaded =
     typeof session === "string"
-      ? await resolveSession(session, options, host())
+      ? await resolveForUse(session, { onNotice: warn, ...options }, host())
       : // An object may have been changed in memory since it was read, and its checksum was checked then.
         await readSessionValue(session, { ignoreChecksum: true, ...options }, host());
   return restoreTarget(target, loaded, options, host());

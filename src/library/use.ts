@@ -1,17 +1,13 @@
+import { PspError } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
 import type { LoginOptions, LoginResult } from "../operations/login/login.js";
 import type { SessionAccess, SessionChoice, UseRequest } from "../operations/use/options.js";
 import type { Refreshed, RefreshOptions } from "../operations/use/refresh.js";
-import { host } from "./host.js";
+import { host, warn } from "./host.js";
 import { requirementsOf, type WithRequirements } from "./sessions.js";
 
 export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
 export type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
-
-/** Where a program gives no listener, what it should know still goes somewhere. */
-function warn(message: string): void {
-  process.emitWarning(message, "PSP");
-}
 
 /**
  * Runs `work` in a stored login, under its lease: restore, check, the work, check, save, release.
@@ -36,6 +32,12 @@ export async function withSession<T>(
     SessionWork<T>,
     WithSessionOptions,
   ];
+  if (typeof work !== "function")
+    throw new PspError(
+      "bad_usage",
+      "withSession was given no function to run.",
+      "Call it as withSession(name, work).",
+    );
   const request = { onNotice: warn, ...options, require: requirementsOf(options.require) };
   return (await import("../operations/use/use.js")).withSession(choice, request, host(), work);
 }

@@ -63,7 +63,7 @@ function heldLease(folder: string, name: string, key: Buffer, mine: NonNullable<
   let released = false;
 
   const fenced = ({ head }: Snapshot, ifRevision?: number): Head => {
-    if (released || head?.lease?.holder.fence !== mine.holder.fence) {
+    if (released || !head || liveHolder(folder, head)?.fence !== mine.holder.fence) {
       lost.abort();
       throw leaseLost(name);
     }

@@ -10,6 +10,7 @@ import { stateDigest } from "../../src/store/contents.js";
 import { entryName } from "../../src/store/names.js";
 import { thisOwner } from "../../src/store/owner.js";
 import { runCli, testEnv } from "../support/cli.js";
+import { waitFor } from "../support/wait.js";
 import { draftOf, tempHome } from "./support.js";
 
 const CHILD = join(process.env.TEST_BUILD!, "store-child.mjs");
@@ -89,16 +90,21 @@ test("a busy owner in another namespace keeps its lease until it is killed", asy
   await (await home.store.acquire("work", { ...mine, waitMs: 30_000 })).release();
 });
 
-test("an owner stopped past its lease cannot write on waking", async () => {
+test.each([
+  ["another has held it meanwhile", true],
+  ["nobody wanted it", false],
+])("an owner stopped past its lease cannot write on waking, if %s", async (_what, taken) => {
   using home = await homeWithSession();
   await using owner = start(home.env, ["hold", "500"]);
   expect(await owner.line()).toBe("held");
   owner.child.kill("SIGSTOP");
-  await (await home.store.acquire("work", { ...mine, waitMs: 30_000 })).release();
+  await waitFor("the lease to lapse", async () => !(await home.store.find("work"))?.holder);
+  if (taken) await (await home.store.acquire("work", mine)).release();
   owner.child.stdin.write("write\n");
   owner.child.kill("SIGCONT");
   expect(await owner.line()).toBe("lease_lost");
   expect((await home.store.get("work")).setup.loginScript).toBe("1");
+  expect((await home.store.find("work"))?.holder).toBeUndefined();
 });
 
 test("200 kills at random points of a save leave one whole revision", { timeout: 300_000 }, async () => {

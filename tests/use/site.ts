@@ -36,6 +36,8 @@ export async function startTokenSite({ rotate = false, idleMs = Number.POSITIVE_
   /** Each request that a login was accepted for. */
   const served: { user: string; path: string }[] = [];
 
+  const outage = { on: false };
+
   function issue(login: Login, kind: "token" | "refresh") {
     login[kind] = `${marker}${randomBytes(8).toString("hex")}`;
     byToken.set(login[kind], login);
@@ -64,6 +66,11 @@ export async function startTokenSite({ rotate = false, idleMs = Number.POSITIVE_
     response.setHeader("cache-control", "no-store");
     if (pathname === "/favicon.ico") return response.writeHead(404).end();
     if (pathname === "/blank") return html("");
+    // As many apps do, this page drops its token at the first error.
+    if (pathname === "/forgetful")
+      return html(`<script>fetch("/me").then(({ ok }) => ok || fetch("/forget"))</script>`);
+    if (pathname === "/forget") return response.setHeader("set-cookie", "token=; Path=/; Max-Age=0").end();
+    if (outage.on) return response.writeHead(503).end();
     if (pathname === "/sign-in") {
       setToken(signIn(searchParams.get("user")!).token);
       return html("Signed in");
@@ -89,6 +96,7 @@ export async function startTokenSite({ rotate = false, idleMs = Number.POSITIVE_
     marker,
     logins,
     served,
+    outage,
     signIn,
     revoke: (user: string) =>
       logins.filter((login) => login.user === user).map((login) => Object.assign(login, { dead: true })),

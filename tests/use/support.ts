@@ -77,6 +77,7 @@ export async function startWorld(options: Parameters<typeof startTokenSite>[0] =
     site,
     dir,
     env,
+    host,
     psp,
     store,
     start: (args: string[]) => startCli(args, { env }),

@@ -1,17 +1,14 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { webOrigin } from "../../session/storage-key.js";
 import { type Frame, TAB_CALL_MS } from "../frame.js";
 import { connectCdp } from "./connect.js";
 import { installFrame, localFrames } from "./frames.js";
 import { type CdpSession, ignoreGone } from "./session.js";
+import { ENDLESS, waitWhile } from "./traffic.js";
 
-const POLL_MS = 20;
 const QUIET_MS = 250;
 // Long polling never goes quiet, and a page that leads the others holds its lock for good.
 const LAST_REPLY_MS = 5000;
 const LOCK_MS = 3000;
-// These never end, so waiting for them is no use.
-const ENDLESS = ["EventSource", "WebSocket", "Media"];
 
 /** The requests of a browser's tabs. */
 export interface QuietTabs {
@@ -22,7 +19,6 @@ export interface QuietTabs {
    */
   settle(tabs: string[]): Promise<void>;
   closeTabs(tabs: string[]): Promise<void>;
-  close(): Promise<void>;
 }
 
 interface Watched {
@@ -32,10 +28,11 @@ interface Watched {
   /** By request id, with the loader that made each. */
   inFlight: Map<string, string>;
   lastAt: number;
+  hushed?: boolean;
 }
 
 /**
- * Watches every tab from now on. A page that renews a token after the state was read, or that is
+ * Watches every tab until the browser ends. A page that renews a token after the state was read, or that is
  * closed while the renewal is on its way back, leaves a spent token in the store.
  */
 export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
@@ -68,7 +65,6 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
   });
 
   return {
-    close: browser.close,
     tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
     async settle(tabs) {
       await Promise.all(of(tabs).map(hush));
@@ -78,8 +74,8 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
         (await Promise.all(locks.map((ask) => ask()))).includes(true);
       const busy = ({ inFlight, lastAt }: Watched): boolean =>
         inFlight.size > 0 || performance.now() - lastAt < QUIET_MS;
-      await whileTrue(() => of(tabs).some(busy), LAST_REPLY_MS);
-      await whileTrue(locked, LOCK_MS);
+      await waitWhile(() => of(tabs).some(busy), LAST_REPLY_MS);
+      await waitWhile(locked, LOCK_MS);
     },
     async closeTabs(tabs) {
       await Promise.all(
@@ -89,12 +85,10 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
   };
 }
 
-async function whileTrue(test: () => boolean | Promise<boolean>, atMostMs: number): Promise<void> {
-  const deadline = performance.now() + atMostMs;
-  while ((await test()) && performance.now() < deadline) await delay(POLL_MS);
-}
-
-async function hush({ session }: Watched): Promise<void> {
+async function hush(target: Watched): Promise<void> {
+  const { session, hushed } = target;
+  if (hushed) return;
+  target.hushed = true;
   // Of the reasons, only this one leaves the present page in place of an error page.
   session.on("Fetch.requestPaused", ({ requestId }) => {
     session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);

@@ -8,7 +8,8 @@ export const POLL_MS = 50;
 /** A request that stays open longer than this is taken for a long poll. */
 const LONG_POLL_MS = 5000;
 const RECORDED = ["Document", "XHR", "Fetch"];
-const ENDLESS = ["EventSource", "WebSocket", "Media"];
+/** These never end, so waiting for them is no use. */
+export const ENDLESS = ["EventSource", "WebSocket", "Media"];
 
 /** One request of a page, with its redirects. */
 export interface Exchange {
@@ -97,7 +98,11 @@ export async function watchTraffic(session: CdpSession): Promise<Traffic> {
 }
 
 /** Waits until the page has been quiet for `quietMs`, or for `atMostMs`: some pages never rest. */
-export async function settle(traffic: Traffic, quietMs: number, atMostMs: number): Promise<void> {
+export function settle(traffic: Traffic, quietMs: number, atMostMs: number): Promise<void> {
+  return waitWhile(() => traffic.quietFor() < quietMs, atMostMs);
+}
+
+export async function waitWhile(busy: () => boolean | Promise<boolean>, atMostMs: number): Promise<void> {
   const deadline = performance.now() + atMostMs;
-  while (traffic.quietFor() < quietMs && performance.now() < deadline) await delay(POLL_MS);
+  while ((await busy()) && performance.now() < deadline) await delay(POLL_MS);
 }

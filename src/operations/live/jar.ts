@@ -11,6 +11,7 @@ import { EXTENSIONS_VERSION, type PSPSession } from "../../session/schema.js";
 import { limitState, type Scope, siteScope } from "../../session/scope.js";
 import { emptyState, type State, stateOf } from "../../session/state.js";
 import type { Contents } from "../../store/store.js";
+import { cancelled } from "../../system/deadline.js";
 import type { TabChoice } from "../../transfer/write-tabs.js";
 import type { Host, TaskOptions } from "../options.js";
 import { writeDriver } from "../restore-driver.js";
@@ -83,10 +84,16 @@ async function fill(
   if (setup.profilePath) await dropStaleCookies(driver, state, scope);
   const report = emptyReport();
   const [blank] = watch.tabs();
+  const stop = new AbortController();
+  const abort = (): void => stop.abort();
   const onStored = async (): Promise<void> => {
     base = (await read({ quiet: !setup.profilePath })).mine;
+    // From here on the site may be renewing a token, which giving up would lose.
+    signal?.removeEventListener("abort", abort);
+    if (signal?.aborted) throw cancelled();
   };
-  const restore = { signal, onProgress, tabs, keepAttached: true, onStored };
+  signal?.addEventListener("abort", abort);
+  const restore = { signal: stop.signal, onProgress, tabs, keepAttached: true, onStored };
   await writeDriver(claimingTabs(attachment, own), session, restore, report);
   // A tool takes the first tab that it finds, and that should be the one with the login.
   if (blank && report.moved.tabs > 0)

@@ -44,7 +44,7 @@ export function onDemandRunners(
 }
 
 /** Apps throw their tokens away at the first error. That must not turn an outage into a logout. */
-function withoutDeletions({ base, mine }: StateChange): StateChange {
+export function withoutDeletions({ base, mine }: StateChange): StateChange {
   const tabs = mine.tabs.map((tab, index) => {
     const before = base.tabs[index];
     const count = ({ sessionStorage }: typeof tab): number =>

@@ -121,7 +121,10 @@ function sameServices({ health }: Verified, earlier: StoredSession | undefined):
 }
 
 /** Each service at which the new login is someone else, in words. */
-export function otherIdentities({ health }: Verified, earlier: StoredSession | undefined): string[] {
+export function otherIdentities(
+  { health }: Pick<Verified, "health">,
+  earlier: StoredSession | undefined,
+): string[] {
   return health.services.flatMap(({ service, identity }) => {
     const before = earlier?.health.services.find((one) => one.service === service)?.identity;
     return identity && before && identity !== before ? `${identity} at ${service}, not ${before}` : [];

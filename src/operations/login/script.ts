@@ -3,6 +3,7 @@ import { extname, resolve } from "node:path";
 import { hasCode, PspError } from "../../base/errors.js";
 import type { LaunchedBrowser } from "../../browsers/launch.js";
 import { runChild } from "../../system/child.js";
+import { programEnv } from "../live/program-env.js";
 import type { Host } from "../options.js";
 
 // Loaded ahead of a JavaScript file, which then runs as any program does. If it turns out to have
@@ -35,8 +36,6 @@ async function callExport() {
   process.exit();
 }`;
 
-const PSP_SECRETS = /^PSP_(ENCRYPTION_KEY|PASSPHRASE|API_KEY|DATABASE_URL|PROXY_PASSWORD)$/i;
-
 /** The script's absolute path. */
 export async function findScript(path: string): Promise<string> {
   const found = await stat(path).catch((error: unknown) => {
@@ -58,7 +57,7 @@ export async function runScript(
 ): Promise<void> {
   const [command = script, ...args] = commandFor(await realpath(script), settings.platform);
   const env = {
-    ...Object.fromEntries(Object.entries(settings.env).filter(([name]) => !PSP_SECRETS.test(name))),
+    ...programEnv(settings.env),
     PSP_CDP_URL: browser.wsUrl,
     PSP_DEBUGGER_ADDRESS: browser.debuggerAddress,
     PSP_LOGIN_URL: url,

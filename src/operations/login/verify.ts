@@ -2,7 +2,7 @@ import { hasCode, PspError } from "../../base/errors.js";
 import type { Health } from "../../contract/manifest.js";
 import type { LoginSetup, Probe } from "../../contract/setup.js";
 import { detectHealth } from "../../health/detect.js";
-import { hasRotated } from "../../health/probe.js";
+import { hasRotated } from "../../health/rotation.js";
 import { loadServices } from "../../health/services.js";
 import type { PSPSession } from "../../session/schema.js";
 import { registrableDomain } from "../../session/site.js";

@@ -18,7 +18,7 @@ export interface CloneOptions {
 /** Why a second copy of this login is a risk, if it is known to be one. */
 export function copyWarning({ record, health }: SessionInfo): string | undefined {
   if (!health.rotates) return undefined;
-  return `The site of ${JSON.stringify(record.name)} rotates its cookies. If they are single-use, using both copies ends the login.`;
+  return `The site of ${JSON.stringify(record.name)} rotates its tokens. If they are single-use, using both copies ends the login.`;
 }
 
 export async function cloneNamed(

@@ -1,6 +1,8 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { shellWord } from "../../store/names.js";
+import { cancelled } from "../../system/deadline.js";
 import { logInAgain } from "../login/again.js";
+import { otherIdentities } from "../login/perform.js";
 import { loginProblem, probeHeld, refuseOtherDigest } from "../named/check.js";
 import type { Held } from "../named/open-store.js";
 import { writeBack } from "../named/write-back.js";
@@ -17,17 +19,26 @@ export interface Begun<J extends Jar> {
   jar: J;
 }
 
+export interface BeginOptions extends UseOptions {
+  /** What others see in the lease, and the reason in the history. */
+  purpose: string;
+  /** When the person asked, in Unix milliseconds. By default, now. */
+  askedAt?: number;
+  /** The chosen session, if the caller has leased it already. */
+  leased?: Held;
+}
+
 /** Leases a session, fills a jar with it and checks it. From a pool, a dead session is passed over. */
 export async function begin<J extends Jar>(
   choice: SessionChoice,
   kind: JarKind<J>,
-  options: UseOptions & { purpose: string },
+  options: BeginOptions,
   host: Host,
 ): Promise<Begun<J>> {
-  const askedAt = Date.now();
+  const { askedAt = Date.now() } = options;
   const skip = new Set<string>();
-  for (;;) {
-    const held = await lease(choice, { ...options, skip }, host);
+  for (let { leased } = options; ; leased = undefined) {
+    const held = leased ?? (await lease(choice, { ...options, skip }, host));
     try {
       if (options.digest !== undefined) refuseOtherDigest(held.stored.record, options.digest);
       return { held, jar: await fillAlive(held, kind, askedAt, options, host) };
@@ -62,9 +73,16 @@ async function fill<J extends Jar>(
   options: UseOptions,
   host: Host,
 ): Promise<J> {
+  const before = held.stored;
   const refuseDead = async (): Promise<void> => {
+    if (options.signal?.aborted) throw cancelled();
     const problem = await loginProblem(held.stored, options, host);
     if (problem) throw problem;
+    // A run that was killed after an unchecked save can leave this behind.
+    for (const change of otherIdentities(held.stored, before))
+      options.onNotice?.(
+        `The login is now ${change}. \`psp history ${shellWord(before.record.name)}\` shows what changed it.`,
+      );
   };
   if (!kind.live) {
     await probeHeld(held, options, host);
@@ -73,12 +91,15 @@ async function fill<J extends Jar>(
   }
   const jar = await kind.open(held.stored);
   try {
-    const { health, read, change } = await examine(held, jar, options, host);
-    // A site that turns the login away may clear its cookies too. That is not worth saving.
-    const dead =
-      health.status === "anonymous" && !health.services.some(({ status }) => status === "authenticated");
-    if (!dead) await writeBack(held, change, { reason: "probe" }, host);
+    const { health, read, change, failure } = await examine(
+      held,
+      jar,
+      { ...options, unattended: true },
+      host,
+    );
+    await writeBack(held, change, { reason: "probe" }, host);
     jar.saved(read);
+    if (failure) throw failure;
     held.stored = { ...held.stored, ...(await held.lease.setHealth(health, held.stored.record.revision)) };
     await refuseDead();
     return jar;
@@ -107,7 +128,7 @@ async function runLoginScript(held: Held, askedAt: number, options: UseOptions, 
   } catch (cause) {
     if (
       !(cause instanceof PspError) ||
-      !hasCode(cause, "login_failed", "not_logged_in", "command_failed", "timeout")
+      !hasCode(cause, "login_failed", "not_logged_in", "requirement_unmet", "command_failed", "timeout")
     )
       throw cause;
     await held.store.get(name, { use: SCRIPT_FAILED });

@@ -1,3 +1,4 @@
+import { hasCode, PspError } from "../../base/errors.js";
 import { type QuietTabs, watchToQuiet } from "../../driver/cdp/quiet-tabs.js";
 import { openGateway } from "../../gateway/gateway.js";
 import { type JarOptions, type LiveJar, openJar } from "../live/jar.js";
@@ -12,8 +13,8 @@ export interface Guest extends Endpoint {
 
 export interface BrowserJar extends Jar, Pick<LiveJar, "browser" | "windowsClosed"> {
   readonly traffic: QuietTabs;
-  /** Lets one more program in, with tabs of its own. */
-  admit(): Promise<Guest>;
+  /** Lets one more program in, with tabs of its own. One that is `alone` starts in the session's tabs, if it has any. */
+  admit(options?: { alone?: boolean }): Promise<Guest>;
 }
 
 export function browserJars(options: JarOptions, host: Host): JarKind<BrowserJar> {
@@ -36,17 +37,24 @@ function withGuests(live: LiveJar, traffic: QuietTabs): BrowserJar {
   const common = live.report.moved.tabs > 0 ? traffic.tabs() : [];
   const gateways = new Set<{ close(): Promise<void> }>();
   const closeGateways = (): Promise<unknown> => Promise.all([...gateways].map((gateway) => gateway.close()));
+  const gone = new AbortController();
+  let closing = false;
+  void live.browser.exited.then(() => closing || gone.abort());
   return {
     ...live,
     traffic,
+    gone: gone.signal,
     // The browser began empty, so only the origins that were restored or loaded can hold anything.
-    read: () => live.read({ quiet: true }),
+    read: () => live.read({ quiet: true }).catch(explainCrash),
     async settle() {
       await closeGateways();
       await traffic.settle(traffic.tabs());
     },
-    async admit() {
-      const gateway = await openGateway(live.browser.wsUrl, common);
+    async admit({ alone } = {}) {
+      // A tool takes the first tab that it finds, and a blank one knows nothing of a login in sessionStorage.
+      const gateway = await openGateway(live.browser.wsUrl, common, {
+        blankTab: !alone || common.length === 0,
+      });
       gateways.add(gateway);
       return {
         cdpUrl: gateway.wsUrl,
@@ -60,8 +68,19 @@ function withGuests(live: LiveJar, traffic: QuietTabs): BrowserJar {
       };
     },
     async close() {
+      closing = true;
       await closeGateways();
       await live.close();
     },
   };
+}
+
+function explainCrash(cause: unknown): never {
+  if (!hasCode(cause, "browser_disconnected")) throw cause;
+  throw new PspError(
+    "browser_disconnected",
+    "The browser crashed or was killed, so whatever the site renewed since the last save is lost.",
+    "See whether the stored login still works with `psp check NAME --fresh`.",
+    { cause },
+  );
 }

@@ -1,5 +1,5 @@
+import { LOGIN_KINDS, mayBeToken } from "../../health/rotation.js";
 import type { StateChange } from "../../health/runner.js";
-import { diffSessions } from "../../session/diff.js";
 import { type Item, itemsOf } from "../../session/items.js";
 import { mergeState } from "../../session/merge.js";
 import { type PSPSession, STORAGE_KINDS } from "../../session/schema.js";
@@ -8,8 +8,6 @@ import { keyOf } from "../../session/storage-key.js";
 
 // What a change looks like from outside, for when no probe can say what it means.
 
-const LOGIN_KINDS: Item["kind"][] = ["cookie", "localStorage", "sessionStorage", "record"];
-const TOKEN_LIKE = /token|auth|session|jwt|sid\b|refresh|credential/i;
 const BLANK = /^(|null|undefined|deleted|""|\{\})$/;
 
 export function applied(session: PSPSession, { base, mine, coverage }: StateChange): PSPSession {
@@ -23,23 +21,10 @@ export function replacing(from: PSPSession, to: PSPSession): StateChange {
   return { base, mine: stateOf(to), coverage: { cookies: true, tabs: true, storage } };
 }
 
-/** The cookies and token-like entries whose value was replaced, by label. */
-export function rotated(before: PSPSession, after: PSPSession): string[] {
-  const replaced = diffSessions(before, after).filter(({ kind, fields, subject }) => {
-    const name = subject.split(" of ")[0]?.slice(kind.length) ?? "";
-    return (
-      LOGIN_KINDS.includes(kind) && fields?.includes("value") && (kind === "cookie" || TOKEN_LIKE.test(name))
-    );
-  });
-  return [...new Set(replaced.map(({ subject }) => subject))];
-}
-
 /** A logout removes or blanks something. A renewal only replaces it. */
 export function mayBeLogout(before: PSPSession, after: PSPSession): boolean {
   const kept = new Set(filled(after).map(({ id }) => id));
-  return filled(before).some(
-    ({ id, kind, name }) => !kept.has(id) && (kind === "cookie" || TOKEN_LIKE.test(name)),
-  );
+  return filled(before).some(({ id, kind, name }) => !kept.has(id) && mayBeToken(kind, name));
 }
 
 export function wasEmptied(before: PSPSession, after: PSPSession): boolean {

@@ -1,6 +1,6 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { driverFor } from "../../adapters/index.js";
 import { emptyReport } from "../../base/report.js";
+import { waitWhile } from "../../driver/cdp/traffic.js";
 import { omitPasswords } from "../../session/passwords.js";
 import { limitState, siteScope } from "../../session/scope.js";
 import { emptyState, type State, stateOf } from "../../session/state.js";
@@ -77,8 +77,6 @@ function settler(context: PlaywrightContext): () => Promise<void> {
     await context
       .route("**/*", (route) => route.abort("aborted").catch(() => {}))
       .catch(() => inFlight.clear());
-    const deadline = performance.now() + LAST_REPLIES_MS;
-    while ((inFlight.size > 0 || performance.now() - lastAt < QUIET_MS) && performance.now() < deadline)
-      await delay(20);
+    await waitWhile(() => inFlight.size > 0 || performance.now() - lastAt < QUIET_MS, LAST_REPLIES_MS);
   };
 }

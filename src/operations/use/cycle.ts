@@ -1,19 +1,19 @@
-import { hasCode, messageOf, PspError } from "../../base/errors.js";
+import { hasCode, PspError } from "../../base/errors.js";
 import type { Health } from "../../contract/manifest.js";
 import { detectHealth } from "../../health/detect.js";
 import { loadServices } from "../../health/services.js";
 import { stateDigest } from "../../store/contents.js";
-import { shellWord } from "../../store/names.js";
 import type { StoredSession } from "../../store/store.js";
 import { probeHeld } from "../named/check.js";
 import type { Held } from "../named/open-store.js";
+import { whyUnchecked } from "../named/take-copy.js";
 import { writeBack } from "../named/write-back.js";
 import type { Host } from "../options.js";
-import { type Begun, begin } from "./begin.js";
+import { type BeginOptions, type Begun, begin } from "./begin.js";
 import { applied, mayBeLogout, replacing, wasEmptied } from "./changes.js";
 import { examine } from "./examine.js";
 import type { Jar, JarKind } from "./jar.js";
-import type { SessionChoice, UseOptions } from "./options.js";
+import type { SessionChoice } from "./options.js";
 
 const SAVE_EVERY_MS = 30_000;
 
@@ -21,17 +21,18 @@ const SAVE_EVERY_MS = 30_000;
 export class Cycle<J extends Jar> {
   readonly held: Held;
   readonly jar: J;
+  /** Aborts when the lease or the jar has gone. */
+  readonly signal: AbortSignal;
   /** The last revision that a probe vouched for. */
   #proven: StoredSession;
   #timer: NodeJS.Timeout | undefined;
   #saving: Promise<unknown> = Promise.resolve();
   #ending: Promise<void> | undefined;
 
-  /** `purpose` is what others see in the lease, and the reason in the history. */
   static async start<J extends Jar>(
     choice: SessionChoice,
     kind: JarKind<J>,
-    options: UseOptions & { purpose: string },
+    options: BeginOptions,
     host: Host,
   ): Promise<Cycle<J>> {
     return new Cycle(await begin(choice, kind, options, host), options, host);
@@ -39,20 +40,26 @@ export class Cycle<J extends Jar> {
 
   private constructor(
     { held, jar }: Begun<J>,
-    private readonly options: UseOptions & { purpose: string },
+    private readonly options: BeginOptions,
     private readonly host: Host,
   ) {
     this.held = held;
     this.jar = jar;
+    this.signal = AbortSignal.any([held.lease.lost, ...(jar.gone ? [jar.gone] : [])]);
     this.#proven = held.stored;
     const unchecked = whyUnchecked(held.stored);
     if (unchecked) options.onNotice?.(unchecked);
     this.#schedule();
   }
 
+  /** What the last probes found. A periodic save may since have made the stored health `unknown`. */
+  get health(): Health {
+    return this.#proven.health;
+  }
+
   /** Checks the login and saves it. Throws, and keeps the state aside, if it is logged out or someone else's. */
   save(): Promise<void> {
-    return this.#inTurn(() => this.#saveChecked(false));
+    return this.#inTurn(() => this.#saveChecked({ last: false }));
   }
 
   /** The periodic save, now. */
@@ -61,12 +68,12 @@ export class Cycle<J extends Jar> {
   }
 
   /** Saves as `save` does, then closes the jar and releases the lease, whatever happened. */
-  finish({ keepJar = false } = {}): Promise<void> {
+  finish({ keepJar = false, unattended = false } = {}): Promise<void> {
+    clearTimeout(this.#timer);
     this.#ending ??= this.#inTurn(async () => {
-      clearTimeout(this.#timer);
       try {
         await this.jar.settle?.();
-        await this.#saveChecked(true);
+        await this.#saveChecked({ last: true, unattended });
       } finally {
         // The next holder must not share the login with a browser that is still closing.
         await (keepJar ? Promise.resolve() : this.jar.close()).finally(() => this.held.lease.release());
@@ -87,7 +94,7 @@ export class Cycle<J extends Jar> {
       try {
         await this.checkpoint();
       } catch (error) {
-        onNotice?.(`A periodic save failed. ${error instanceof PspError ? messageOf(error) : ""}`.trim());
+        onNotice?.(`A periodic save failed. ${reasonOf(error)}`.trim());
         // These will fail every time, and the closing save reports them.
         if (hasCode(error, "revision_conflict", "lease_lost")) return;
       }
@@ -107,6 +114,7 @@ export class Cycle<J extends Jar> {
     if (stateDigest(after) === held.stored.record.digest) return;
     if (jar.runners && !held.stored.health.rotates && this.#proven.health.status === "authenticated") {
       const examined = await examine(held, jar, this.options, host);
+      if (examined.failure) throw examined.failure;
       if (!isSameLogin(this.#proven.health, examined.health)) return;
       await writeBack(held, examined.change, { reason: this.options.purpose, health: examined.health }, host);
       jar.saved(examined.read);
@@ -117,31 +125,37 @@ export class Cycle<J extends Jar> {
     }
   }
 
-  async #saveChecked(renew: boolean): Promise<void> {
-    const { held, jar, host } = this;
-    const { health, read, change } = await examine(held, jar, this.options, host).catch(
-      async (error: unknown) => {
-        // With the lease gone nothing may be sent, but the state is still worth keeping aside.
-        if (!hasCode(error, "lease_lost")) throw error;
-        const unprobed = await jar.read();
-        return { health: undefined, read: unprobed, change: unprobed };
-      },
-    );
+  async #saveChecked({ last, unattended }: { last: boolean; unattended?: boolean }): Promise<void> {
+    const { held, jar, options, host } = this;
+    const { health, read, change, failure } = await examine(
+      held,
+      jar,
+      { ...options, unattended },
+      host,
+    ).catch(async (error: unknown) => {
+      if (last) await this.#disown().catch(this.#mention);
+      throw error;
+    });
     const { session } = held.stored;
     // With no probe to ask, a jar that has lost everything is taken to be logged out.
-    const emptied = health?.status === "unknown" && wasEmptied(session, applied(session, change));
+    const emptied = health.status === "unknown" && wasEmptied(session, applied(session, change));
     try {
       const judged = emptied ? { ...health, status: "anonymous" as const } : health;
-      await writeBack(held, change, { reason: this.options.purpose, health: judged, renew }, host);
+      await writeBack(held, change, { reason: options.purpose, health: judged, renew: last }, host);
     } catch (error) {
-      if (hasCode(error, "not_logged_in", "requirement_unmet")) await this.#disown();
+      if (hasCode(error, "not_logged_in", "requirement_unmet")) await this.#disown().catch(this.#mention);
       throw error;
     }
+    if (failure) options.onNotice?.(`The state was saved unchecked. ${reasonOf(failure)}`.trim());
     jar.saved(read);
     this.#proven = held.stored;
   }
 
-  /** The work ended in another login, or none. What is stored must be this one's, and is no longer known to be alive. */
+  /** For a failure that must not hide an earlier one. */
+  readonly #mention = (error: unknown): void =>
+    this.options.onNotice?.(`The stored login could not be verified. ${reasonOf(error)}`.trim());
+
+  /** The work ended in another login, in none, or out of sight. What is stored must be this one's, and is no longer known to be alive. */
   async #disown(): Promise<void> {
     const { held, host } = this;
     const proven = this.#proven;
@@ -163,21 +177,15 @@ export class Cycle<J extends Jar> {
   }
 }
 
+/** Only PSP's own messages are known to hold no secret. */
+function reasonOf(error: unknown): string {
+  return error instanceof PspError ? error.message : "";
+}
+
 function isSameLogin(before: Health, after: Health): boolean {
   const identities = new Map(before.services.map(({ service, identity }) => [service, identity]));
   const same = after.services.every(
     ({ service, identity }) => (identities.get(service) ?? identity) === identity,
   );
   return same && after.status !== "anonymous";
-}
-
-export function whyUnchecked({ record, health }: StoredSession): string | undefined {
-  if (health.status !== "unknown") return undefined;
-  const probed = health.services.find(
-    ({ status, evidence }) => status === "unknown" && evidence.kind === "probe",
-  );
-  const why =
-    probed?.evidence.detail ??
-    `It has no probe to run: set one with \`psp check ${shellWord(record.name)} --probe URL\`.`;
-  return `The login of ${JSON.stringify(record.name)} is unchecked. ${why}`;
 }

@@ -1,3 +1,5 @@
+import { stat } from "node:fs/promises";
+import { PspError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { playwright } from "../../formats/playwright/state.js";
 import { readAnyFormat } from "../../formats/read.js";
@@ -6,50 +8,84 @@ import { cookieId } from "../../session/cookies.js";
 import type { PSPCookie, PSPCoverage, StorageKind } from "../../session/schema.js";
 import { type State, stateOf } from "../../session/state.js";
 import { decodeText, documentText, parseJson } from "../../session/text.js";
+import type { StoredSession } from "../../store/store.js";
 import { readLimitedFile, writePrivateFile } from "../../system/files.js";
 import type { Jar, JarKind } from "./jar.js";
 import { scratchFolder } from "./scratch.js";
+
+const WRITE_BACK = "Have it save its state to the path in PSP_STORAGE_STATE before it ends.";
 
 export interface FileJar extends Jar {
   readonly path: string;
 }
 
 /** A Playwright state file, in clear text for as long as the work lasts. */
-export const fileJars: JarKind<FileJar> = {
-  live: false,
-  async open({ session }) {
-    const { output, report } = writeFormat(session, playwright);
-    const folder = await scratchFolder();
-    const path = folder.file("state.json");
-    await writePrivateFile(path, documentText(output)).catch((error: unknown) => {
-      folder.remove();
-      throw error;
-    });
-    const originals = new Map(session.cookies.map((cookie) => [cookieId(cookie), cookie]));
-    const stateIn = (document: unknown): State => {
-      const state = stateOf(readAnyFormat(document, { allowEmpty: true, ignoreChecksum: true }).session);
-      return {
-        ...state,
-        cookies: state.cookies.map((cookie) => withLostAttributes(cookie, originals.get(cookieId(cookie)))),
-      };
-    };
-    // Both sides pass through the same format, so what it cannot hold never looks like a change.
-    let base = stateIn(JSON.parse(JSON.stringify(output)));
+export function fileJars(onNotice?: (message: string) => void): JarKind<FileJar> {
+  return { live: false, open: (stored) => openFile(stored, onNotice) };
+}
 
+async function openFile(
+  { session, health, setup }: StoredSession,
+  onNotice?: (message: string) => void,
+): Promise<FileJar> {
+  const { output, report } = writeFormat(session, playwright);
+  if (setup.proxy)
+    onNotice?.("A state file cannot hold the session's proxy, so the program must set it itself.");
+  const folder = await scratchFolder();
+  const path = folder.file("state.json");
+  await writePrivateFile(path, documentText(output)).catch((error: unknown) => {
+    folder.remove();
+    throw error;
+  });
+  const originals = new Map(session.cookies.map((cookie) => [cookieId(cookie), cookie]));
+  const stateIn = (document: unknown): State => {
+    const state = stateOf(readAnyFormat(document, { allowEmpty: true, ignoreChecksum: true }).session);
     return {
-      path,
-      report,
-      async read() {
+      ...state,
+      cookies: state.cookies.map((cookie) => withLostAttributes(cookie, originals.get(cookieId(cookie)))),
+    };
+  };
+  // Both sides pass through the same format, so what it cannot hold never looks like a change.
+  let base = stateIn(JSON.parse(JSON.stringify(output)));
+  // A file that has gone is reported when it is read.
+  const changedAt = (): Promise<number | undefined> =>
+    stat(path).then(
+      ({ ctimeMs }) => ctimeMs,
+      () => undefined,
+    );
+  const writtenAt = await changedAt();
+
+  return {
+    path,
+    report,
+    async read() {
+      try {
         const document = parseJson(decodeText(await readLimitedFile(path)));
         return { base, mine: stateIn(document), coverage: coverageOf(document) };
-      },
-      saved({ mine }) {
-        base = mine;
-      },
-      close: async () => folder.remove(),
-    };
-  },
-};
+      } catch (cause) {
+        throw cause instanceof PspError ? unusable(cause) : cause;
+      }
+    },
+    async settle() {
+      if (health.rotates && (await changedAt()) === writtenAt)
+        onNotice?.(
+          `The program did not write its state file back, and this site rotates its tokens. If it used the login, the new token is lost. ${WRITE_BACK}`,
+        );
+    },
+    saved({ mine }) {
+      base = mine;
+    },
+    close: async () => folder.remove(),
+  };
+}
+
+function unusable(cause: PspError): PspError {
+  const what =
+    cause.code === "file_not_found" ? "removed its state file" : "left a state file that cannot be read";
+  return new PspError("state_lost", `The program ${what}, so nothing was saved from it.`, WRITE_BACK, {
+    cause,
+  });
+}
 
 /** The format has no word for these, and a renewed cookie should not lose them. */
 function withLostAttributes(cookie: PSPCookie, original: PSPCookie | undefined): PSPCookie {

@@ -8,10 +8,12 @@ export interface Jar {
   readonly report: Report;
   /** Present when probes can use this very jar. Otherwise they run before it is filled and after it is read. */
   readonly runners?: ProbeRunners;
+  /** Aborts if the jar ends before it is closed, as when its browser crashes. */
+  readonly gone?: AbortSignal;
   /** What has changed since it was filled, or since `saved`. */
   read(): Promise<StateChange>;
   saved(change: StateChange): void;
-  /** Stops the jar's pages from contacting any site, once their requests have been answered. */
+  /** The work is over. Stops the jar's pages from contacting any site, once their requests have been answered. */
   settle?(): Promise<void>;
   close(): Promise<void>;
 }

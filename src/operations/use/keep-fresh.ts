@@ -73,10 +73,11 @@ export async function keepFresh(
 
 async function allNames(
   tags: string[] | undefined,
-  { allowExpired }: RefreshOptions,
+  { allowExpired, onNotice }: RefreshOptions,
   host: Host,
 ): Promise<string[]> {
-  const { sessions } = await listNamed({ tags }, host);
+  const { sessions, damaged } = await listNamed({ tags }, host);
+  for (const { reason } of damaged) onNotice?.(reason);
   return sessions
     .filter(({ record }) => allowExpired || !hasExpired(record))
     .map(({ record }) => record.name);

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { hasCode, PspError } from "../../base/errors.js";
+import { hasCode, messageOf, PspError } from "../../base/errors.js";
 import { describeHolder, leaseHeld } from "../../store/errors.js";
 import { shellWord } from "../../store/names.js";
 import type { SessionInfo } from "../../store/store.js";
@@ -9,7 +9,7 @@ import { hasExpired, listNamed, refuseExpiredRecord } from "../named/records.js"
 import type { Host } from "../options.js";
 import type { SessionChoice, UseOptions } from "./options.js";
 
-const WAIT_FOR_EACH_HOLDER_MS = 60_000;
+export const WAIT_FOR_EACH_HOLDER_MS = 60_000;
 const POLL_MS = 100;
 
 /** Waits, in short steps, for sessions that others hold. `step` throws `lease_held` when the time is up. */
@@ -45,10 +45,11 @@ export async function lease(
   options: UseOptions & { purpose: string; skip?: ReadonlySet<string> },
   host: Host,
 ): Promise<Held> {
+  const skip = new Set(options.skip);
   const store = openStore(host);
   const wait = waiter(options);
   for (;;) {
-    const candidates = await candidatesFor(choice, options, host);
+    const candidates = await candidatesFor(choice, { ...options, skip }, host);
     for (const { record } of candidates.filter(({ holder }) => !holder)) {
       try {
         const taken = await store.acquire(record.name, { purpose: options.purpose, signal: options.signal });
@@ -58,7 +59,10 @@ export async function lease(
         });
         return { store, lease: taken, stored };
       } catch (error) {
-        if (!hasCode(error, "lease_held")) throw error;
+        if (hasCode(error, "lease_held")) continue;
+        if (typeof choice === "string" || !hasCode(error, "store_damaged", "session_not_found")) throw error;
+        options.onNotice?.(`${messageOf(error)} Trying another.`);
+        skip.add(record.name);
       }
     }
     await wait.step(candidates);
@@ -91,7 +95,7 @@ export async function candidatesFor(
   }
   throw new PspError(
     "not_logged_in",
-    `Every session tagged ${label} is logged out, expired or not what was required.`,
+    `Every session tagged ${label} is logged out, expired, damaged or not what was required.`,
     `See them with \`psp list --tag ${shellWord(tags[0] ?? "")}\`, and log in again with \`psp login NAME\`.`,
   );
 }

@@ -23,7 +23,7 @@ export async function openWindow(name: string, options: OpenOptions, host: Host)
     const url = options.url ?? (jar.report.moved.tabs > 0 ? undefined : sitePage(held.stored));
     if (url) await show(jar, url);
     options.onReady?.({ name: held.stored.record.name, url: jar.browser.wsUrl });
-    const stop = AbortSignal.any([held.lease.lost, ...(signal ? [signal] : [])]);
+    const stop = AbortSignal.any([cycle.signal, ...(signal ? [signal] : [])]);
     if (!stop.aborted) await Promise.race([jar.windowsClosed(), once(stop, "abort")]);
   } finally {
     await cycle.finish();

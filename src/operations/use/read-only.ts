@@ -1,12 +1,10 @@
 import { PspError } from "../../base/errors.js";
 import { listed } from "../../base/words.js";
+import { rotated } from "../../health/rotation.js";
 import type { StoredSession } from "../../store/store.js";
-import { checkNamed } from "../named/check.js";
-import { copyWarning } from "../named/copy.js";
-import { openStore } from "../named/open-store.js";
+import { takeCheckedCopy } from "../named/take-copy.js";
 import type { Host } from "../options.js";
-import { applied, rotated } from "./changes.js";
-import { whyUnchecked } from "./cycle.js";
+import { applied } from "./changes.js";
 import type { Jar, JarKind } from "./jar.js";
 import { candidatesFor } from "./lease.js";
 import type { SessionChoice, UseOptions } from "./options.js";
@@ -15,7 +13,8 @@ const LABELS_SHOWN = 3;
 
 /** The parts of a `Cycle` that its users need, with no lease behind them. */
 export interface ReadOnlyUse<J extends Jar> {
-  held: { stored: StoredSession; lease: { lost: AbortSignal } };
+  held: { stored: StoredSession };
+  signal: AbortSignal;
   jar: J;
   save(): Promise<void>;
   finish(): Promise<void>;
@@ -29,15 +28,12 @@ export async function startReadOnly<J extends Jar>(
 ): Promise<ReadOnlyUse<J>> {
   const { onNotice } = options;
   const [{ record }] = await candidatesFor(choice, options, host);
-  // The check is made on the stored login, under its lease: made on the copy, it would spend the token.
-  const { problem } = await checkNamed(record.name, { ...options, fresh: true }, host);
-  if (problem) throw problem;
-  const stored = await openStore(host).get(record.name, { use: "read-only run" });
-  for (const notice of [whyUnchecked(stored), copyWarning(stored)]) if (notice) onNotice?.(notice);
+  const stored = await takeCheckedCopy(record.name, { ...options, use: "read-only run" }, host);
   const jar = await kind.open(stored);
 
   return {
-    held: { stored, lease: { lost: new AbortController().signal } },
+    held: { stored },
+    signal: jar.gone ?? new AbortController().signal,
     jar,
     async save() {
       throw new PspError("bad_usage", "A read-only session is never saved.", "Use it without --read-only.");

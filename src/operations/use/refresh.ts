@@ -3,6 +3,7 @@ import type { Status } from "../../contract/manifest.js";
 import type { Host } from "../options.js";
 import { type BrowserJar, browserJars } from "./browser-jar.js";
 import { Cycle } from "./cycle.js";
+import { isDoubted } from "./examine.js";
 import type { JarKind } from "./jar.js";
 import type { UseOptions } from "./options.js";
 import { checkPageUrl, sitePage } from "./site-page.js";
@@ -22,8 +23,8 @@ export interface Refreshed {
 
 /** Refreshes one session, once or many times. */
 export class Refresher implements AsyncDisposable {
-  /** A browser that still holds exactly this revision, with no page open. */
-  #warm: { jar: BrowserJar; revision: number } | undefined;
+  /** A browser with no page open, and the save that it still holds exactly, if it does. */
+  #warm: { jar: BrowserJar; savedAt?: string } | undefined;
 
   /** With `stayWarm` the browser is kept between rounds, though the lease is not. */
   constructor(
@@ -48,9 +49,10 @@ export class Refresher implements AsyncDisposable {
     try {
       await this.#load(cycle);
     } finally {
-      this.#warm = keepJar ? { jar, revision: 0 } : undefined;
-      await cycle.finish({ keepJar });
-      if (this.#warm) this.#warm.revision = held.stored.record.revision;
+      this.#warm = keepJar ? { jar } : undefined;
+      await cycle.finish({ keepJar, unattended: true });
+      // A page that met an outage may have dropped a token which the store has kept.
+      if (this.#warm && !isDoubted(held.stored.health)) this.#warm.savedAt = held.stored.record.savedAt;
     }
     const { record, health } = held.stored;
     return { name: record.name, status: health.status, revision: record.revision };
@@ -69,7 +71,7 @@ export class Refresher implements AsyncDisposable {
       open: async (stored) => {
         const warm = this.#warm;
         this.#warm = undefined;
-        if (warm?.revision === stored.record.revision) return warm.jar;
+        if (warm?.savedAt === stored.record.savedAt && !warm.jar.gone?.aborted) return warm.jar;
         await warm?.jar.close();
         return fresh.open(stored);
       },

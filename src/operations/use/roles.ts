@@ -1,8 +1,10 @@
 import { PspError } from "../../base/errors.js";
+import type { Held } from "../named/open-store.js";
 import type { Host } from "../options.js";
 import { contextJars, type PlaywrightContext } from "./context-jar.js";
 import { Cycle } from "./cycle.js";
 import type { Jar } from "./jar.js";
+import { leaseAll, releaseAll } from "./lease-all.js";
 import type { SessionChoice, UseOptions } from "./options.js";
 
 export interface Role {
@@ -26,14 +28,24 @@ export async function withRoles(
       "Open a second page in the same context instead.",
     );
   }
-  // Everyone takes leases in the same order, so that two tests can never each hold what the other waits for.
-  const order = ({ choice }: Role): string =>
-    typeof choice === "string" ? `0 ${choice}` : `1 ${[choice.tag].flat().sort()}`;
+  const ordered = roles.toSorted((a, b) => (orderOf(a) < orderOf(b) ? -1 : 1));
+  const request = { ...options, purpose: "test", askedAt: Date.now() };
   const cycles: Cycle<Jar>[] = [];
   const failures: unknown[] = [];
+  let leases: Held[] = [];
   try {
-    for (const { choice, context } of roles.toSorted((a, b) => (order(a) < order(b) ? -1 : 1))) {
-      const cycle = await Cycle.start(choice, contextJars(context), { ...options, purpose: "test" }, host);
+    leases = await leaseAll(
+      ordered.map(({ choice }) => choice),
+      request,
+      host,
+    );
+    for (const [index, { choice, context }] of ordered.entries()) {
+      const cycle = await Cycle.start(
+        choice,
+        contextJars(context),
+        { ...request, leased: leases[index] },
+        host,
+      );
       cycles.push(cycle);
       for (const { subject, reason } of cycle.jar.report.losses)
         options.onNotice?.(`Not restored: ${subject}. ${reason}`);
@@ -43,9 +55,15 @@ export async function withRoles(
     failures.push(error);
   }
   await Promise.all(cycles.map((cycle) => cycle.finish().catch((error: unknown) => failures.push(error))));
+  await releaseAll(leases);
   const [first] = failures;
   // A test runner prints only the message.
   if (first instanceof PspError)
     throw new PspError(first.code, `${first.message} ${first.fix}`, first.fix, { cause: first.cause });
   if (failures.length > 0) throw first;
+}
+
+/** Names come first, and in the same order for everyone, so that no two tests wait for each other's. */
+function orderOf({ choice }: Role): string {
+  return typeof choice === "string" ? `0 ${choice}` : `1 ${[choice.tag].flat().sort()}`;
 }

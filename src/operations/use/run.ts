@@ -2,6 +2,7 @@ import { PspError } from "../../base/errors.js";
 import type { Report } from "../../base/report.js";
 import { type ChildOptions, runChild } from "../../system/child.js";
 import type { Environment } from "../../system/settings.js";
+import { programEnv } from "../live/program-env.js";
 import type { Host } from "../options.js";
 import type { SessionAccess, SessionChoice, UseRequest } from "./options.js";
 import { useSession } from "./use.js";
@@ -27,7 +28,11 @@ export async function runCommand(
 ): Promise<Ran> {
   const use = await useSession(choice, request, host);
   let status: number;
-  let problem: PspError | undefined;
+  const finish = (): Promise<PspError | undefined> =>
+    use.finish().then(
+      () => undefined,
+      (error: unknown) => (error instanceof PspError ? error : Promise.reject(error)),
+    );
   try {
     request.onReport?.(use.report);
     // Without the lease, the program would be a second jar spending the same token.
@@ -37,24 +42,20 @@ export async function runCommand(
       stdio: request.stdio,
       signal,
     }));
-  } finally {
-    problem = await use.finish().then(
-      () => undefined,
-      (error: unknown) => (error instanceof PspError ? error : Promise.reject(error)),
-    );
+  } catch (error) {
+    const problem = await finish();
+    if (problem) request.onNotice?.(problem.message);
+    throw error;
   }
-  return { name: use.name, status, problem };
+  return { name: use.name, status, problem: await finish() };
 }
 
-/** The program gets this one login, and not the key to all the others. */
 function childEnv(
   env: Environment,
   { name, cdpUrl, debuggerAddress, storageState }: SessionAccess,
 ): Environment {
   return {
-    ...env,
-    PSP_ENCRYPTION_KEY: undefined,
-    PSP_PASSPHRASE: undefined,
+    ...programEnv(env),
     PSP_SESSION: name,
     PSP_CDP_URL: cdpUrl,
     PSP_DEBUGGER_ADDRESS: debuggerAddress,

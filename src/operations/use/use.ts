@@ -19,9 +19,16 @@ export async function useSession(
   if (shared && (readOnly || stateFile)) throw clash("--shared", readOnly ? "--read-only" : "--state-file");
   if (stateFile && headed) throw clash("--state-file", "--headed");
   if (shared) return joinShared(choice, request, host);
-  if (stateFile) return start(choice, fileJars, async (jar) => ({ storageState: jar.path }), request, host);
+  if (stateFile)
+    return start(
+      choice,
+      fileJars(request.onNotice),
+      async (jar) => ({ storageState: jar.path }),
+      request,
+      host,
+    );
   const browsers = browserJars({ headless: !headed, ignoreProfile: readOnly, signal, onProgress }, host);
-  return start(choice, browsers, (jar) => jar.admit(), request, host);
+  return start(choice, browsers, (jar) => jar.admit({ alone: true }), request, host);
 }
 
 async function start<J extends Jar>(
@@ -42,7 +49,7 @@ async function start<J extends Jar>(
   return {
     ...{ name: record.name, manifest: manifestOf(record, health), report: cycle.jar.report },
     ...{ cdpUrl, debuggerAddress, storageState },
-    signal: cycle.held.lease.lost,
+    signal: cycle.signal,
     save: () => cycle.save(),
     checkpoint: cycle instanceof Cycle ? () => cycle.checkpoint() : undefined,
     finish: () => cycle.finish(),

@@ -7,7 +7,9 @@ import { type ReadFlags, readFlags, repeatable } from "../../flags.js";
 import { formatReport } from "../../print/report.js";
 import { type TargetFlags, targetFlags, targetOf } from "./target-flags.js";
 
-type Flags = TargetFlags & ReadFlags & RestoreOptions & { session?: string; site?: string[] };
+type Flags = TargetFlags &
+  ReadFlags &
+  RestoreOptions & { session?: string; site?: string[]; check?: boolean };
 
 export const restore: CommandSpec<Flags> = {
   name: "restore",
@@ -30,6 +32,7 @@ export const restore: CommandSpec<Flags> = {
       .option("--site <host>", "restore only this site and its subdomains (repeatable)", repeatable)
       .option("--keep-attached", "stay attached until Ctrl-C, to hold the user agent, time zone and the like")
       .option("--no-context", "leave the browser's user agent, time zone and the like alone")
+      .option("--no-check", "do not probe a stored session first, and restore it even if it is logged out")
       .option("--allow-expired", "restore a session whose time to live has passed")
       .option("--strict", "fail if anything cannot be restored");
     readFlags(command);
@@ -44,10 +47,11 @@ export const restore: CommandSpec<Flags> = {
       );
     }
     const target = targetOf(flags);
-    const { resolveSession } = await import("../../../operations/resolve-session.js");
+    const { resolveForUse } = await import("../../../operations/resolve-session.js");
     const { restore } = await import("../../../operations/restore.js");
     const { signal, onProgress } = cli;
-    const loaded = await resolveSession(reference, flags, cli);
+    const onNotice = (message: string): void => cli.say(`Note: ${message}`);
+    const loaded = await resolveForUse(reference, { ...flags, signal, onProgress, onNotice }, cli);
     const report = await restore(target, loaded, { ...flags, sites: flags.site, signal, onProgress }, cli);
     const { id, name } = loaded.session;
     const result = {

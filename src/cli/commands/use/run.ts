@@ -41,9 +41,8 @@ export const run: CommandSpec<Flags> = {
     const split = dashes === -1 ? Number(!tag) : words.length - (process.argv.length - dashes - 1);
     const [names, command] = [words.slice(0, split), words.slice(split)];
     const choice = tag ? { tag } : names[0];
-    if (choice === undefined || names.length !== Number(!tag) || command.length === 0) {
-      const message =
-        command.length === 0 ? "There is no command to run." : "Name one session, or a pool with --tag.";
+    if (choice === undefined || names.length !== Number(!tag) || !command[0]) {
+      const message = command[0] ? "Name one session, or a pool with --tag." : "There is no command to run.";
       throw new PspError(
         "bad_usage",
         message,

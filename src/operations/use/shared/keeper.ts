@@ -10,6 +10,7 @@ import {
   type FromKeeper,
   type KeeperOrders,
   lineChannel,
+  type Rendezvous,
   type Reply,
   type Request,
   rendezvousPath,
@@ -17,14 +18,19 @@ import {
   toFailure,
 } from "./messages.js";
 
-// The command that started the keeper may be killed before it joins.
-const FIRST_GUEST_MS = 15_000;
 const GREETING_MS = 5000;
+
+/** The command that started the keeper. */
+export interface Starter {
+  tell(message: FromKeeper): void;
+  /** Resolves once it has joined, given up or been killed. */
+  done: Promise<unknown>;
+}
 
 /** Holds one lease and one browser until its last guest has left, and then writes back. */
 export async function keep(
   orders: KeeperOrders,
-  tell: (message: FromKeeper) => void,
+  { tell, done: starterDone }: Starter,
   signal: AbortSignal,
   host: Host,
 ): Promise<void> {
@@ -77,7 +83,7 @@ export async function keep(
     try {
       const { leave: close, ...endpoint } = await cycle.jar.admit();
       leave = close;
-      channel.send({ welcome: { ...endpoint, report: cycle.jar.report } });
+      channel.send({ welcome: { ...endpoint, report: cycle.jar.report, health: cycle.health } });
       while ((await channel.next())?.ask === "save") {
         channel.send(
           await cycle.save().then(
@@ -101,20 +107,29 @@ export async function keep(
   try {
     await once(server.listen(0, "127.0.0.1"), "listening");
     const { port } = server.address() as AddressInfo;
-    await writePrivateFile(path, JSON.stringify({ port, token, fence: cycle.held.lease.holder.fence }));
+    const { lease, stored } = cycle.held;
+    const rendezvous: Rendezvous = {
+      port,
+      token,
+      fence: lease.holder.fence,
+      generation: stored.record.generation,
+    };
+    await writePrivateFile(path, JSON.stringify(rendezvous));
     tell({ ready: true });
   } catch (error) {
     tell({ failure: toFailure(error) });
     await end();
     return;
   }
-  setTimeout(() => guests.size === 0 && end(), FIRST_GUEST_MS).unref();
+  void starterDone.then(() => (guests.size === 0 ? end() : undefined));
   const stop = async (): Promise<void> => {
     const reply = await end();
     for (const socket of guests) socket.end(`${JSON.stringify(reply)}\n`);
   };
-  for (const cause of [signal, cycle.held.lease.lost]) cause.addEventListener("abort", stop);
-  void cycle.jar.browser.exited.then(() => (ending ? undefined : stop()));
+  for (const cause of [signal, cycle.signal]) {
+    if (cause.aborted) void stop();
+    cause.addEventListener("abort", stop);
+  }
   await done;
 }
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { type ErrorCode, PspError } from "../../../base/errors.js";
 import type { Report } from "../../../base/report.js";
+import type { Health } from "../../../contract/manifest.js";
 import type { Settings } from "../../../system/settings.js";
 import type { Endpoint, UseOptions } from "../options.js";
 
@@ -12,7 +13,7 @@ import type { Endpoint, UseOptions } from "../options.js";
 
 export const SHARED_PURPOSE = "shared run";
 
-export type KeeperOrders = { name: string; headed?: boolean } & Pick<
+export type KeeperOrders = { name: string; headed?: boolean; askedAt: number } & Pick<
   UseOptions,
   "saveEveryMs" | "allowExpired" | "digest" | "require"
 >;
@@ -22,12 +23,14 @@ export interface Rendezvous {
   token: string;
   /** Of the keeper's lease, which tells this file from an earlier keeper's. */
   fence: number;
+  /** Of the login in its browser. */
+  generation: number;
 }
 
 export type Failure = { code: ErrorCode; message: string; fix: string };
 export type FromKeeper = { notice: string } | { ready: true } | { failure: Failure };
 export type Request = { token: string; ask: "join" | "save" | "leave" };
-export type Reply = { failure?: Failure; welcome?: Endpoint & { report: Report } };
+export type Reply = { failure?: Failure; welcome?: Endpoint & { report: Report; health: Health } };
 
 export function rendezvousPath({ pspHome }: Settings, sessionId: string): string {
   return join(pspHome, "shared", `${encodeURIComponent(sessionId)}.json`);

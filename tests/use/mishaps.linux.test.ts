@@ -1,0 +1,130 @@
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { checkNamed } from "../../src/operations/named/check.js";
+import { resolveForUse } from "../../src/operations/resolve-session.js";
+import { browserJars } from "../../src/operations/use/browser-jar.js";
+import { Cycle } from "../../src/operations/use/cycle.js";
+import { Refresher } from "../../src/operations/use/refresh.js";
+import { useSession, withSession } from "../../src/operations/use/use.js";
+import { entryName } from "../../src/store/names.js";
+import { entries } from "../support/sessions.js";
+import { waitFor } from "../support/wait.js";
+import { inBrowser, startWorld } from "./support.js";
+
+const tabOn = (origin: string) => ({
+  url: `${origin}/work`,
+  sessionStorage: [{ origin, entries: entries({ draft: "1" }) }],
+});
+
+test("a stored login is probed before it is restored", async () => {
+  using world = await startWorld({ rotate: true });
+  await world.store("ada");
+  const notices: string[] = [];
+  const { session } = await resolveForUse("ada", { onNotice: (text) => notices.push(text) }, world.host);
+  expect(session.cookies[0].value).toBe(world.site.logins[0].token);
+  expect(notices).toEqual([expect.stringContaining("rotates")]);
+
+  world.site.revoke("ada");
+  const restore = ["restore", "ada", "--browser-url", world.site.url];
+  expect(await world.psp(restore)).toMatchObject({ status: 3, stderr: expect.stringContaining("psp login") });
+  await expect(resolveForUse("ada", { check: false }, world.host)).resolves.toHaveProperty("session");
+});
+
+test("a state file that is removed, spoilt or never written back is named as the cause", async () => {
+  using world = await startWorld({ rotate: true });
+  await world.store("ada");
+  const notices: string[] = [];
+  const run = (work: (path: string) => void) =>
+    withSession("ada", { stateFile: true, onNotice: (text) => notices.push(text) }, world.host, (access) =>
+      work(access.storageState!),
+    );
+  for (const work of [rmSync, (path: string) => writeFileSync(path, `{"cookies": ${world.site.marker}`)]) {
+    const error = await run(work).catch((thrown) => thrown);
+    expect(error).toMatchObject({ code: "state_lost", fix: expect.stringContaining("PSP_STORAGE_STATE") });
+    expect(error.message).not.toContain(world.site.marker);
+    expect((await world.stored("ada")).health.status).toBe("unknown");
+  }
+  await run(() => {});
+  expect(notices).toEqual([expect.stringContaining("did not write its state file back")]);
+});
+
+test("a closing check that cannot run does not cost the rotated token", async () => {
+  using world = await startWorld({ rotate: true });
+  await world.store("ada");
+  const services = join(world.env.PSP_HOME, "services.json");
+  await withSession("ada", { stateFile: true }, world.host, async ({ storageState }) => {
+    const { request } = await import("playwright-core");
+    const api = await request.newContext({ storageState });
+    await api.get(`${world.site.url}/work`);
+    await api.storageState({ path: storageState });
+    await api.dispose();
+    writeFileSync(services, "not JSON");
+  });
+  expect((await world.stored("ada")).session.cookies[0].value).toBe(world.site.logins[0].token);
+});
+
+test("a damaged session does not block its pool", async () => {
+  using world = await startWorld();
+  for (const name of ["broken", "ada"]) await world.store(name, name, { tags: ["pool"] });
+  const folder = join(world.host.settings.storageDir, entryName("broken"));
+  for (const file of readdirSync(folder)) if (file.endsWith(".enc")) rmSync(join(folder, file));
+  expect(await withSession({ tag: "pool" }, { stateFile: true }, world.host, ({ name }) => name)).toBe("ada");
+});
+
+test("an interrupt while a reopened tab spends the token does not lose it", async () => {
+  using world = await startWorld({ rotate: true });
+  await world.store("ada", "ada", { more: { tabs: [tabOn(world.site.url)] } });
+  const interrupt = new AbortController();
+  const starting = useSession("ada", { signal: interrupt.signal }, world.host).catch((error) => error);
+  await waitFor("the tab to load", async () => world.site.served.length > 0);
+  interrupt.abort();
+  const outcome = await starting;
+  await outcome.finish?.();
+  expect((await checkNamed("ada", { fresh: true }, world.host)).manifest.status).toBe("authenticated");
+});
+
+test("a lone program starts in the session's tab, and a crash of its browser is signalled and explained", async () => {
+  using world = await startWorld();
+  await world.store("ada", "ada", { more: { tabs: [tabOn(world.site.url)] } });
+  const jars = browserJars({ headless: true }, world.host);
+  const cycle = await Cycle.start("ada", jars, { purpose: "test" }, world.host);
+  const { debuggerAddress } = await cycle.jar.admit({ alone: true });
+  const targets = await (await fetch(`http://${debuggerAddress}/json`)).json();
+  expect(targets.filter(({ type }: { type: string }) => type === "page")).toMatchObject([
+    { url: `${world.site.url}/work` },
+  ]);
+
+  process.kill(cycle.jar.browser.pid, "SIGKILL");
+  await waitFor("the signal", async () => cycle.signal.aborted);
+  await expect(cycle.finish()).rejects.toThrow("crashed");
+  const { health, holder } = await world.stored("ada");
+  expect([health.status, holder]).toEqual(["unknown", undefined]);
+});
+
+test("a refresh during an outage keeps the token that the app throws away", async () => {
+  using world = await startWorld();
+  await world.store("ada");
+  world.site.outage.on = true;
+  const refresher = new Refresher("ada", { url: `${world.site.url}/forgetful` }, world.host);
+  expect((await refresher.refresh()).status).toBe("unknown");
+  expect((await world.stored("ada")).session.cookies).toHaveLength(1);
+});
+
+test("a --shared command is judged by the last probe, and never joins the login before a fresh one", async () => {
+  using world = await startWorld({ rotate: true });
+  await world.store("ada");
+  const job = inBrowser('await page.goto(site + "/work"); await until("")');
+  const first = world.start(["run", "ada", "--shared", "--save-every", "100ms", "--", ...job]);
+  await waitFor(
+    "an unchecked save",
+    async () => (await world.history("ada")).revisions.at(-1)?.reason.endsWith("unchecked"),
+    90_000,
+  );
+  const second = ["run", "ada", "--shared", "--wait", "0s"];
+  expect((await world.psp([...second, "--require", "127.0.0.1:ada", "--", "true"])).status).toBe(0);
+  await world.store("ada");
+  expect((await world.psp([...second, "--", "true"])).status).toBe(4);
+  first.child.kill("SIGTERM");
+  await first.done;
+});
