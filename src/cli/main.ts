@@ -14,7 +14,7 @@ const argv = process.argv.slice(2);
 // Read before parsing, so that even a usage error is answered in JSON. What follows `--` is not ours.
 const ownArgs = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
 const interrupt = new AbortController();
-const terminal = openTerminal(ownArgs.includes("--json"), interrupt.signal);
+const terminal = openTerminal(ownArgs.includes("--json"), interrupt);
 
 function signalStatus(): number {
   return 128 + constants.signals[interrupt.signal.reason as NodeJS.Signals];
@@ -52,7 +52,11 @@ function usageError({ message }: CommanderError): PspError {
   const command = Object.values(COMMANDS)
     .flat()
     .find(({ name }) => ownArgs.includes(name));
-  const cause = message.replace(/^error: (.)/, (_, first) => first.toUpperCase()).replaceAll("\n", " ");
+  // The value given to a mistyped flag may be a secret.
+  const cause = message
+    .replace(/^error: (.)/, (_, first) => first.toUpperCase())
+    .replace(/^(Unknown option '[^=']*)=.*'/s, "$1'")
+    .replaceAll("\n", " ");
   return new PspError("bad_usage", cause, `See \`psp ${command ? `${command.name} ` : ""}--help\`.`);
 }
 

@@ -12,7 +12,7 @@ export interface Terminal extends Cli {
   print(result: Result): void;
 }
 
-export function openTerminal(json: boolean, signal: AbortSignal): Terminal {
+export function openTerminal(json: boolean, interrupt: AbortController): Terminal {
   const { stdin, stdout, stderr } = process;
   let nextProgressAt = performance.now() + QUIET_MS;
   let progressShown = false;
@@ -29,9 +29,9 @@ export function openTerminal(json: boolean, signal: AbortSignal): Terminal {
 
   return {
     json,
-    signal,
+    signal: interrupt.signal,
     settings: readSettings(process.env),
-    askPassphrase: stdin.isTTY && stderr.isTTY ? askPassphrase : undefined,
+    askPassphrase: stdin.isTTY && stderr.isTTY ? (confirm) => askPassphrase(confirm, interrupt) : undefined,
     print: (result) => print(result, 2),
     ready: (result) => print(result),
     say(text) {
@@ -49,12 +49,21 @@ export function openTerminal(json: boolean, signal: AbortSignal): Terminal {
   };
 }
 
-async function askPassphrase(confirm: boolean): Promise<string> {
+async function askPassphrase(confirm: boolean, interrupt: AbortController): Promise<string> {
   const { password } = await import("@clack/prompts");
+  // Ctrl-D ends the input, and the prompt would never settle.
+  const stopOnCtrlD = (text?: string): void => {
+    if (text === "\x04") interrupt.abort("SIGINT");
+  };
   const ask = async (message: string, validate: (value?: string) => string | undefined): Promise<string> => {
-    const answer = await password({ message, validate, clearOnError: true, output: process.stderr });
-    if (typeof answer !== "string") throw cancelled();
-    return answer;
+    const { signal } = interrupt;
+    process.stdin.on("keypress", stopOnCtrlD);
+    const answer = await password({ message, validate, signal, clearOnError: true, output: process.stderr });
+    process.stdin.off("keypress", stopOnCtrlD);
+    if (typeof answer === "string") return answer;
+    // While it prompts, the terminal delivers Ctrl-C as a key and not as a signal.
+    interrupt.abort("SIGINT");
+    throw cancelled();
   };
   const passphrase = await ask(confirm ? "New passphrase" : "Passphrase", (value) =>
     value ? undefined : "Type one.",

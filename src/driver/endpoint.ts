@@ -12,7 +12,12 @@ const BIDI_PATH = "/session";
 export function parseBrowserUrl(address: string): URL {
   const text = address.trim().replace(/^\d+$/, "127.0.0.1:$&");
   const full = text.includes("://") ? text : `http://${text}`;
-  if (URL.canParse(full) && /^(http|ws)s?:/i.test(full)) return new URL(full);
+  if (URL.canParse(full) && /^(http|ws)s?:/i.test(full)) {
+    const url = Object.assign(new URL(full), { hash: "" });
+    if (!url.pathname.startsWith("/devtools/page/")) return url;
+    const fix = `Give the browser's own address, http://${url.host}.`;
+    throw new PspError("bad_usage", "That is the address of one tab, and not of its browser.", fix);
+  }
   // The address is not quoted, since it may carry a token.
   throw new PspError(
     "bad_usage",
@@ -40,7 +45,7 @@ export async function discoverEndpoint(url: URL, options: ConnectOptions): Promi
   if (status !== 200 || !advertised || !URL.canParse(JSON.parse(advertised))) {
     const firefox = status === 404 && (await firefoxEndpoint(url, options));
     if (firefox) return firefox;
-    throw unreachable(url, `the server there is not a debugging endpoint (HTTP ${status} for /json/version)`);
+    throw notAnEndpoint(url, status, body);
   }
   // Behind a tunnel or in a container, the browser does not know the address that reaches it.
   const { pathname, search } = new URL(JSON.parse(advertised));
@@ -48,8 +53,25 @@ export async function discoverEndpoint(url: URL, options: ConnectOptions): Promi
   endpoint.protocol = url.protocol.replace("http", "ws");
   endpoint.pathname = pathname;
   endpoint.search = search || url.search;
-  endpoint.hash = "";
+
   return endpoint;
+}
+
+function notAnEndpoint(url: URL, status: number | undefined, body: string): PspError {
+  if (body.includes("Host header is specified")) {
+    return new PspError(
+      "browser_unreachable",
+      `The browser at ${url.host} does not answer to that host name.`,
+      "Give its IP address, or localhost: Chromium accepts no other name.",
+    );
+  }
+  const { code, message, fix } = unreachable(
+    url,
+    `the server there is not a debugging endpoint (HTTP ${status} for /json/version)`,
+  );
+  // In consent mode, the browser shows this very address and then answers it with 404.
+  const consent = status === 404 ? " For a browser in consent mode, use --browser NAME instead." : "";
+  return new PspError(code, message, fix + consent);
 }
 
 /** Firefox has no `/json/version`. It is known by the front page of its built-in server. */

@@ -7,6 +7,7 @@ import { omitPasswords } from "../session/passwords.js";
 import type { PSPSession, StorageKey } from "../session/schema.js";
 import { limitState, siteScope } from "../session/scope.js";
 import { countState } from "../session/state.js";
+import { webOrigin } from "../session/storage-key.js";
 import { unlessAborted } from "../system/deadline.js";
 import { type Captured, captureState } from "../transfer/capture.js";
 import type { TaskOptions } from "./options.js";
@@ -32,11 +33,32 @@ export interface CaptureOptions extends TaskOptions {
 const DEFAULT_MAX_FILES_MB = 32;
 
 /** Throws for a bad option, so that it is found before a browser is touched. */
-export function checkCaptureOptions({ sites, ttl = DEFAULT_TTL, maxFilesMb = 1 }: CaptureOptions): void {
-  siteScope(sites);
+export function checkCaptureOptions({
+  sites,
+  origins,
+  ttl = DEFAULT_TTL,
+  maxFilesMb = 1,
+}: CaptureOptions): void {
+  const scope = siteScope(sites);
+  const outside = namedOrigins({ origins })?.find((origin) => !scope.hasUrl(origin));
+  if (outside) {
+    const message = `The origin ${outside} is outside the sites to keep, so nothing of it would be saved.`;
+    throw new PspError("bad_usage", message, "Name its host with --site too.");
+  }
   expiryAfter(ttl);
   if (!(maxFilesMb >= 0))
     throw new PspError("bad_usage", "maxFilesMb is not a size.", "Give a number of megabytes.");
+}
+
+/** The origins that stand in for a search, as a browser writes them. Undefined when none is named. */
+export function namedOrigins({ origins }: Pick<CaptureOptions, "origins">): string[] | undefined {
+  if (!origins?.length) return undefined;
+  return origins.map((text) => {
+    const origin = webOrigin(text.trim());
+    if (origin) return origin;
+    const fix = "Give its scheme too, as in https://example.com.";
+    throw new PspError("bad_usage", `${JSON.stringify(text)} is not an origin.`, fix);
+  });
 }
 
 /** Reads an open driver, which the caller closes. `alsoRead` names keys to read even if they are empty. */
@@ -47,7 +69,7 @@ export async function readDriver(
   const plan = {
     ...options,
     scope: siteScope(options.sites),
-    origins: options.origins?.length ? options.origins : undefined,
+    origins: namedOrigins(options),
     maxFileBytes: (options.maxFilesMb ?? DEFAULT_MAX_FILES_MB) * 2 ** 20,
   };
   const [info, captured] = await unlessAborted(

@@ -1,6 +1,4 @@
-import { access, constants } from "node:fs/promises";
-import { dirname } from "node:path";
-import { hasCode, PspError } from "../base/errors.js";
+import { PspError } from "../base/errors.js";
 import { plural } from "../base/words.js";
 import { findBrowser, installedBrowsers } from "../browsers/find.js";
 import { launchBrowser } from "../browsers/launch.js";
@@ -8,6 +6,7 @@ import { connectDriver } from "../driver/connect.js";
 import { NEUTRAL_KEY } from "../driver/stub-route.js";
 import { rawKey } from "../session/keys.js";
 import { unlessAborted } from "../system/deadline.js";
+import { accessFolder, systemReason } from "../system/files.js";
 import type { Settings } from "../system/settings.js";
 import type { Host, TaskOptions } from "./options.js";
 
@@ -96,17 +95,14 @@ function checkKey({ encryptionKey, passphrase }: Settings): Outcome {
 }
 
 async function checkFolder(folder: string): Promise<Outcome> {
-  for (let path = folder; ; path = dirname(path)) {
-    try {
-      await access(path, constants.W_OK);
-      return { status: "ok", detail: `${folder} can be ${path === folder ? "written" : "made"}` };
-    } catch (error) {
-      if (hasCode(error, "ENOENT") && path !== dirname(path)) continue;
-      return {
-        status: "failed",
-        detail: `${path} cannot be written`,
-        fix: "Set PSP_HOME or PSP_STORAGE_DIR to a folder of your own.",
-      };
-    }
+  try {
+    await accessFolder(folder);
+    return { status: "ok", detail: `${folder} can be written` };
+  } catch (error) {
+    return {
+      status: "failed",
+      detail: `${folder} cannot be written: ${systemReason(error)}`,
+      fix: "Set PSP_HOME or PSP_STORAGE_DIR to a folder of your own.",
+    };
   }
 }

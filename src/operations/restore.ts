@@ -1,5 +1,8 @@
 import { emptyCounts, type Report, refuseLosses } from "../base/report.js";
 import { refuseExpired } from "../session/expiry.js";
+import { limitState, siteScope } from "../session/scope.js";
+import { countState, stateOf } from "../session/state.js";
+import { holdsNoLogin } from "./capture-driver.js";
 import { openTarget } from "./open-target.js";
 import type { Host } from "./options.js";
 import type { LoadedSession } from "./read-session.js";
@@ -26,6 +29,11 @@ export async function restore(
     losses: [...loaded.report.losses],
     notices: [...loaded.report.notices],
   };
+  const scope = siteScope(options.sites);
+  if (scope.sites && holdsNoLogin(countState(limitState(stateOf(loaded.session), scope)))) {
+    const message = `The session holds no cookies or storage for ${scope.sites.join(", ")}. \`psp inspect\` lists its sites.`;
+    report.notices.push({ code: "session_empty", message });
+  }
   const driver = await openTarget(target, options, host);
   let stay = false;
   try {

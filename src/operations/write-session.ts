@@ -1,10 +1,11 @@
+import { hasCode, PspError } from "../base/errors.js";
 import { checksumOf } from "../session/checksum.js";
 import type { Secret } from "../session/keys.js";
 import type { PSPSession } from "../session/schema.js";
 import { type SealOptions, seal } from "../session/seal.js";
 import { documentText, refuseDeepNesting } from "../session/text.js";
 import { validateSession } from "../session/validate.js";
-import { writePrivateFile } from "../system/files.js";
+import { checkWritable, systemReason, writePrivateFile } from "../system/files.js";
 import type { Host } from "./options.js";
 import { secretToSeal } from "./secrets.js";
 
@@ -18,8 +19,9 @@ export interface SessionWriter {
   write(session: PSPSession): Promise<void>;
 }
 
-/** Settles the key first, so that a missing one is found before any long work. `-` is standard output. */
+/** Settles the place and the key first, so that a bad one is found before any long work. `-` is standard output. */
 export async function prepareWriter(path: string, options: WriteOptions, host: Host): Promise<SessionWriter> {
+  if (path !== "-") await checkWritable(path);
   const { encrypt, key, passphrase, derivation, fields } = options;
   const sealed = Boolean(
     encrypt || /\.enc$/i.test(path) || (key ?? passphrase ?? derivation ?? fields) !== undefined,
@@ -41,6 +43,15 @@ export async function prepareWriter(path: string, options: WriteOptions, host: H
 export async function writeOutput(path: string, text: string): Promise<void> {
   if (path !== "-") return writePrivateFile(path, text);
   await new Promise<void>((resolve, reject) => {
-    process.stdout.write(text, (error) => (error ? reject(error) : resolve()));
+    process.stdout.write(text, (error) => (error ? reject(notPrinted(error)) : resolve()));
   });
+}
+
+function notPrinted(cause: Error): PspError {
+  return new PspError(
+    hasCode(cause, "ENOSPC") ? "disk_full" : "write_failed",
+    `Could not write all of the session to standard output: ${systemReason(cause)}.`,
+    "Send it somewhere else, or give --output a file.",
+    { cause },
+  );
 }

@@ -57,6 +57,7 @@ export type Part =
   | { type: "worker"; worker: Worker }
   | { type: "permissions"; permissions: Permissions }
   | { type: "unportable"; name: string; what: string }
+  | { type: "unreadableRecords"; name: string; count: number; error: string }
   | { type: "tooLarge"; kind: Kind; name: string }
   | { type: "failed"; kind: Kind; name?: string; error: string };
 

@@ -7,6 +7,10 @@ const FIRST_BATCH = 50;
 const MAX_BATCH = 1000;
 const COUNTER_TIMEOUT_MS = 10_000;
 
+class Unreadable {
+  constructor(readonly error: string) {}
+}
+
 export async function* readDatabases(): AsyncGenerator<Part> {
   const names = (await indexedDB.databases()).map(({ name }) => name ?? "");
   for (const name of names.sort()) {
@@ -32,6 +36,7 @@ async function* readDatabase(database: IDBDatabase): AsyncGenerator<Part> {
 
   for (const { name } of schema.stores) {
     const encoder = valueEncoder();
+    const errors: string[] = [];
     let size = FIRST_BATCH;
     let batch = fetchBatch(database, name, size);
     for (let more = true; more; ) {
@@ -40,19 +45,22 @@ async function* readDatabase(database: IDBDatabase): AsyncGenerator<Part> {
       size = Math.min(size * 4, MAX_BATCH);
       // The browser reads the next batch while this one is encoded and sent.
       if (more) batch = fetchBatch(database, name, size, keys.at(-1));
-      const records = keys.map(
-        (key, index): EncodedRecord => ({ key: encoder.encode(key), value: encoder.encode(values[index]) }),
-      );
+      const records = keys.flatMap((key, index): EncodedRecord | [] => {
+        const value = values[index];
+        if (!(value instanceof Unreadable)) return { key: encoder.encode(key), value: encoder.encode(value) };
+        errors.push(value.error);
+        return [];
+      });
       await encoder.finish();
       if (records.length > 0) yield { type: "records", store: name, records };
     }
-    for (const what of new Set(await encoder.finish())) {
-      yield { type: "unportable", name: `IndexedDB ${database.name}/${name}`, what };
-    }
+    const label = `IndexedDB ${database.name}/${name}`;
+    for (const what of new Set(await encoder.finish())) yield { type: "unportable", name: label, what };
+    if (errors[0]) yield { type: "unreadableRecords", name: label, count: errors.length, error: errors[0] };
   }
 }
 
-function fetchBatch(
+async function fetchBatch(
   database: IDBDatabase,
   name: string,
   size: number,
@@ -60,7 +68,19 @@ function fetchBatch(
 ): Promise<[IDBValidKey[], unknown[]]> {
   const store = database.transaction(name).objectStore(name);
   const range = after === undefined ? null : IDBKeyRange.lowerBound(after, true);
-  return Promise.all([result(store.getAllKeys(range, size)), result(store.getAll(range, size))]);
+  const [keys, together] = await Promise.all([
+    result(store.getAllKeys(range, size)),
+    result(store.getAll(range, size)).catch(() => undefined),
+  ]);
+  if (together) return [keys, together];
+
+  // One damaged record fails its whole batch, and must not cost the others.
+  const values: unknown[] = [];
+  for (const key of keys) {
+    const request = database.transaction(name).objectStore(name).get(key);
+    values.push(await result(request).catch((error: unknown) => new Unreadable(errorName(error))));
+  }
+  return [keys, values];
 }
 
 /** No API shows the key counter, so this adds a record and takes it back by aborting. */

@@ -32,7 +32,7 @@ export async function prepareDatabase(request: {
   if (!current || shape(schemaOf(current)) !== shape(schema)) {
     const version = current?.version;
     current?.close();
-    if (version !== undefined) await remove(schema.name, version);
+    if (version !== undefined) await remove(schema, version);
     current = await create(schema);
   }
   if (schema.stores.length === 0) return;
@@ -70,27 +70,41 @@ function shape({ version, stores }: DatabaseSchema): string {
   return JSON.stringify([version, stores.map(store).sort()]);
 }
 
-/** A blocked deletion cannot be withdrawn, and would strike later. So a harmless upgrade goes first. */
-async function remove(name: string, version: number): Promise<void> {
+/**
+ * A blocked deletion cannot be withdrawn, and would strike later. So a harmless upgrade goes first.
+ * It also tries the new stores, so that no database is deleted for one that cannot be made.
+ */
+async function remove({ name, stores }: DatabaseSchema, version: number): Promise<void> {
   const trial = indexedDB.open(name, version + 1);
-  trial.onupgradeneeded = () => trial.transaction?.abort();
+  let possible = false;
+  trial.onupgradeneeded = () => {
+    createStores(
+      trial.result,
+      stores.map((store) => ({ ...store, name: `psp trial ${store.name}` })),
+    );
+    possible = true;
+    trial.transaction?.abort();
+  };
   await unlessBlocked(trial).catch((error: unknown) => {
     if (errorName(error) !== "AbortError") throw error;
   });
+  if (!possible) throw failure("SchemaError");
   await unlessBlocked(indexedDB.deleteDatabase(name));
 }
 
 function create({ name, version, stores }: DatabaseSchema): Promise<IDBDatabase> {
   const request = indexedDB.open(name, version);
-  request.onupgradeneeded = () => {
-    for (const { name: storeName, keyPath, autoIncrement, indexes } of stores) {
-      const store = request.result.createObjectStore(storeName, { keyPath, autoIncrement });
-      for (const { name: indexName, keyPath: path, unique, multiEntry } of indexes) {
-        store.createIndex(indexName, path, { unique, multiEntry });
-      }
-    }
-  };
+  request.onupgradeneeded = () => createStores(request.result, stores);
   return unlessBlocked(request);
+}
+
+function createStores(database: IDBDatabase, stores: StoreSchema[]): void {
+  for (const { name, keyPath, autoIncrement, indexes } of stores) {
+    const store = database.createObjectStore(name, { keyPath, autoIncrement });
+    for (const { name: indexName, keyPath: path, unique, multiEntry } of indexes) {
+      store.createIndex(indexName, path, { unique, multiEntry });
+    }
+  }
 }
 
 function unlessBlocked(request: IDBOpenDBRequest): Promise<IDBDatabase> {

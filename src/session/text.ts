@@ -1,7 +1,7 @@
 import { PspError } from "../base/errors.js";
 
 export const MAX_SESSION_BYTES = 256 * 1024 * 1024;
-export const MAX_NESTING = 256;
+const MAX_NESTING = 256;
 
 export function tooLarge(what: string): PspError {
   return new PspError(

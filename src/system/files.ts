@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { createReadStream, rmSync } from "node:fs";
-import { mkdir, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { access, constants, mkdir, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, PspError } from "../base/errors.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
@@ -18,6 +18,36 @@ export async function writePrivateFile(path: string, data: string | Uint8Array):
     await replaceFile(existing ? await realpath(path) : path, data);
   } catch (error) {
     throw writeError(path, error);
+  }
+}
+
+/** Throws now what `writePrivateFile` would throw for this path, where that can be foreseen. */
+export async function checkWritable(path: string): Promise<void> {
+  if (path === "")
+    throw new PspError(
+      "bad_usage",
+      "The output file's name is empty.",
+      "Give a path, or - for standard output.",
+    );
+  try {
+    const existing = await stat(path).catch(() => undefined);
+    if (existing?.isDirectory() || /[\\/]$/.test(path))
+      throw Object.assign(new Error(path), { code: "EISDIR" });
+    if (existing && !existing.isFile()) return;
+    await accessFolder(dirname(existing ? await realpath(path) : path));
+  } catch (error) {
+    throw writeError(path, error);
+  }
+}
+
+/** Rejects with the system's error unless files can be made in `folder`, which need not exist yet. */
+export async function accessFolder(folder: string): Promise<void> {
+  try {
+    // With the slash, a file in the folder's place is refused.
+    await access(`${folder}/`, constants.W_OK);
+  } catch (error) {
+    if (!hasCode(error, "ENOENT") || folder === dirname(folder)) throw error;
+    await accessFolder(dirname(folder));
   }
 }
 
@@ -90,7 +120,9 @@ export async function readLimited(stream: AsyncIterable<Buffer>, name: string): 
   return Buffer.concat(chunks);
 }
 
-function systemReason(error: unknown): string {
+export function systemReason(error: unknown): string {
+  if (hasCode(error, "ENOSPC")) return "the disk is full";
+  if (hasCode(error, "EPIPE")) return "the program that was reading it has stopped";
   if (hasCode(error, "EACCES", "EPERM")) return "permission was denied";
   if (hasCode(error, "EISDIR")) return "it is a folder";
   if (hasCode(error, "EROFS")) return "the disk is read-only";

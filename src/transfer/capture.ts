@@ -1,4 +1,3 @@
-import { PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { emptyReport, type Progress, type Report } from "../base/report.js";
 import type { ContextSettings, Driver } from "../driver/driver.js";
@@ -6,6 +5,7 @@ import { NEUTRAL_KEY } from "../driver/stub-route.js";
 import type { PageContext } from "../page/api.js";
 import type { PSPCoverage, PSPPasskey, StorageKey } from "../session/schema.js";
 import type { Scope } from "../session/scope.js";
+import { registrableDomain } from "../session/site.js";
 import { holdsData, type State } from "../session/state.js";
 import { keyLabel, keyOf, uniqueKeys, webOrigin } from "../session/storage-key.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
@@ -36,9 +36,9 @@ export interface Captured {
 
 /** Reads a browser context without contacting any site or changing anything in it. */
 export async function captureState(driver: Driver, plan: CapturePlan): Promise<Captured> {
-  const { scope, onProgress } = plan;
+  const { scope, origins, onProgress } = plan;
   const report = emptyReport();
-  const origins = plan.origins?.map(requireOrigin);
+
   const named = (url: string): boolean => origins?.includes(webOrigin(url) ?? "") ?? true;
 
   onProgress?.({ step: "Finding origins" });
@@ -64,9 +64,10 @@ export async function captureState(driver: Driver, plan: CapturePlan): Promise<C
   // Cookies come last, since they are what a live site changes most often.
   const cookieLosses: Report["losses"] = [];
   const cookies = (await driver.getCookies(cookieLosses)).filter(scope.hasCookie);
-  // These do not say which site they are of, and another site's names must stay out of a scoped report.
+  // Another site's names must stay out of a scoped report, and a parent domain's cookies must not.
+  const domains = scope.sites?.map(registrableDomain);
   report.losses.push(
-    ...cookieLosses.filter(({ subject }) => scope.sites?.some((site) => subject.includes(site)) ?? true),
+    ...cookieLosses.filter(({ subject }) => domains?.some((domain) => subject.includes(domain)) ?? true),
   );
   await reportDeviceBound(driver, scope, report);
 
@@ -156,14 +157,4 @@ async function readPasskeys(driver: Driver, scope: Scope, report: Report): Promi
       "Only a Playwright context gives up its virtual passkeys, and real ones never leave their device.",
   });
   return [];
-}
-
-function requireOrigin(text: string): string {
-  const origin = webOrigin(text.trim());
-  if (origin) return origin;
-  throw new PspError(
-    "bad_usage",
-    `${JSON.stringify(text)} is not an origin.`,
-    "Give its scheme too, as in https://example.com.",
-  );
 }

@@ -9,6 +9,8 @@ const MEANINGS: Record<string, string> = {
   TimeoutError: "it took too long",
   EncodingError: "its value is not in a known encoding",
   DataError: "its key is not valid",
+  NotReadableError: "the browser has lost its file",
+  SchemaError: "the browser cannot make its stores and indexes",
   BrokenKeyError: "Firefox cannot keep a key that holds half of a surrogate pair",
   ConstraintError: "it breaks a unique index",
   NotKeptError: "it was not there when read back",

@@ -1,5 +1,6 @@
 import { defined } from "../base/json.js";
 import type { Loss } from "../base/report.js";
+import { plural } from "../base/words.js";
 import type { Frame } from "../driver/frame.js";
 import type { Part, Permissions, ReadOptions } from "../page/api.js";
 import { STORAGE_KINDS, type StorageKey, type StorageKind } from "../session/schema.js";
@@ -98,6 +99,13 @@ function addPart(reading: AreaReading, part: Part, { maxFileBytes }: ReadOptions
       break;
     case "unportable":
       losses.push(unportableLoss(part.name + of, part.what));
+      break;
+    case "unreadableRecords":
+      incomplete("indexedDB", {
+        code: "storage_unreadable",
+        subject: `${plural(part.count, "record")} in ${part.name}${of}`,
+        reason: `It could not be read: ${meaningOf(part.error)}.`,
+      });
       break;
     case "tooLarge":
       incomplete(part.kind, {

@@ -38,6 +38,7 @@ describe("a failed capture leaves the earlier file", () => {
     for (const url of [
       `${dead}/?token=SECRET`,
       `${dead.replace("http", "ws")}/SECRET`,
+      `${dead.replace("http", "ws")}/devtools/browser/1#SECRET`,
       site.origin("127.0.0.1"),
     ]) {
       const result = await runCli(save.capture(url));
@@ -93,6 +94,24 @@ describe("a failed capture leaves the earlier file", () => {
       stderr: expect.stringContaining("disk_full"),
     });
   });
+});
+
+test("a place that cannot be written is found before any browser is asked", async () => {
+  using save = earlierSave();
+  const dead = await deadAddress();
+  for (const output of [save.path, save.file("session.psp.json/inner.psp.json")]) {
+    const result = await runCli(["capture", "--browser-url", dead, "--output", output]);
+    expect(result.stderr).toMatch(/a folder\. \[write_failed\]/);
+  }
+  save.expectIntact();
+});
+
+test("standard output that is full is a full disk", async () => {
+  const result = await runCli(["convert", "--input", "-", "--to", "psp", "--output", "-"], {
+    input: JSON.stringify(sessionOf({ cookies: [cookie()] })),
+    under: ["sh", "-c", '"$@" > /dev/full', "sh"],
+  });
+  expect([result.status, result.stderr]).toEqual([1, expect.stringContaining("[disk_full]")]);
 });
 
 describe("Ctrl-C leaves no helper tab", () => {

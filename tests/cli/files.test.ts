@@ -142,6 +142,17 @@ describe("bad input gets a code, a cause and a fix", () => {
     [["capture", "--browser-url", NOBODY], /--output/],
     [["capture", "--browser-url", NOBODY, "--output", "x.psp.json", "--ttl", "soon"], /not a length of time/],
     [["capture", "--browser-url", NOBODY, "--output", "x.psp.enc"], /PSP_PASSPHRASE/],
+    [["capture", "--passphrase=SECRET"], /Unknown option '--passphrase' /],
+    [["capture", "--browser-url", NOBODY, "--output", ""], /name is empty/],
+    [["capture", "--browser-url", NOBODY, "--output", "x", "--origin", "a.test"], /not an origin/],
+    [
+      ["capture", "--browser-url", NOBODY, "-o", "x", "--origin", ORIGIN, "--site", "b.test"],
+      /outside the sites/,
+    ],
+    [
+      ["capture", "--browser-url", `${NOBODY.replace("http", "ws")}/devtools/page/1`, "-o", "x"],
+      /of one tab/,
+    ],
     [["restore", "--session", "x", "--browser-url", NOBODY, "--tabs", "some"], /none, needed, all/],
   ])("usage: %s", async (args, message) => {
     const result = await runCli(args);

@@ -14,7 +14,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { readSessionStore } from "../../src/browsers/profiles/firefox-files.js";
 import { unpackMozLz4 } from "../../src/browsers/profiles/firefox-mozlz4.js";
-import { restore } from "../../src/index.js";
+import { capture, restore } from "../../src/index.js";
 import type { CaptureOptions } from "../../src/operations/capture-driver.js";
 import {
   captureFirefoxProfile,
@@ -80,12 +80,12 @@ describe("an open profile", () => {
     const session = await captureProfile(open, { sites: ["other.localhost"] });
     expect(session.source).toEqual({ type: "firefox", captureMethod: "api", profileName: "Daily" });
     expect(session.report.moved).toMatchObject({ localStorage: 1, tabs: 1 });
-    await (await openFirefoxProfile(open, {}, host)).close();
+    await (await openFirefoxProfile(open, {})).close();
   });
 
   test("without BiDi, cannot be restored into, and the error says how to start Firefox", async () => {
     renameSync(join(path, "WebDriverBiDiServer.json"), dir.file("endpoint.json"));
-    await expect(openFirefoxProfile(open, {}, host)).rejects.toMatchObject({
+    await expect(openFirefoxProfile(open, {})).rejects.toMatchObject({
       code: "browser_unreachable",
       fix: expect.stringContaining(`firefox --profile "${path}" --remote-debugging-port`),
     });
@@ -163,7 +163,7 @@ describe("a closed profile", () => {
   });
 
   test("gives a chosen container and nothing else", async () => {
-    const session = await captureProfile({ container: "Work" });
+    const session = await capture({ browser: "firefox", profile: `${path}#Work` });
     expect(session.cookies.map(({ name, value }) => `${name}=${value}`)).toEqual([
       "long=at-work",
       "brief=at-work",

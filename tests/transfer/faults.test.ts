@@ -1,5 +1,8 @@
 // Faults that other tools have had. kinds.test.ts covers those that are a kind of state or a shape of login.
+import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { connectDriver } from "../../src/driver/connect.js";
 import { capture, restore } from "../../src/index.js";
 import { stateOf } from "../../src/session/state.js";
 import { startBrowser, type TestBrowser, visit } from "../support/browser.js";
@@ -37,6 +40,9 @@ beforeAll(async () => {
         "App",
         'if (!localStorage.token) location = "/login"; else localStorage.token += "+rotated"',
       );
+    if (pathname === "/denied")
+      return page("Denied", 'try { sessionStorage } catch { fetch("/was-denied") }');
+    if (pathname === "/restless") return page("Restless", "setTimeout(() => location.reload(), 20)");
     if (pathname === "/frame") {
       const inner = searchParams.getAll("in");
       const next =
@@ -179,6 +185,93 @@ describe("capture", () => {
     expect((await capture(second.wsUrl)).report.moved).toMatchObject({ records: 1, localStorage: 1 });
   });
 
+  test("stores with odd key paths keep their keys and counters", async () => {
+    const origin = originOf("shapes");
+    const using = (work: string) => `new Promise((done) => {
+      const request = indexedDB.open("db");
+      request.onupgradeneeded = () => {
+        const make = (name, options, value) => request.result.createObjectStore(name, options).put(value);
+        make("self", { keyPath: "" }, "itself");
+        make("compound", { keyPath: ["a", "b.c"] }, { a: 1, b: { c: "x" } });
+        make("nested", { keyPath: "a.b", autoIncrement: true }, { a: { b: 41 } });
+      };
+      request.onsuccess = () => {
+        const transaction = request.result.transaction(request.result.objectStoreNames, "readwrite");
+        const asked = [...transaction.objectStoreNames].map((name) => transaction.objectStore(name)).map(${work});
+        transaction.oncomplete = () => done(asked.map((item) => item?.result));
+      };
+    })`;
+    await run(source, origin, using('(store) => store.name === "nested" && store.delete(41)'));
+    await restore(target.wsUrl, await take(origin, { strict: true }), { strict: true });
+    expect(await run(target, origin, "indexedDB.databases()")).toHaveLength(1);
+    const keys = using("(store) => store.autoIncrement ? store.add({}) : store.getAllKeys()");
+    expect(await run(target, origin, keys)).toEqual([[[1, "x"]], 42, ["itself"]]);
+  });
+
+  test("a record whose file the browser has lost is named, and the others arrive", async () => {
+    const origin = originOf("damaged");
+    // A large value is kept in a file of its own.
+    const large = "Array.from({ length: 4 }, () => crypto.getRandomValues(new Uint8Array(65_000)))";
+    await run(source, origin, PUT("db", large).replace('"token"', '"large"'));
+    await run(source, origin, PUT("db", '"kept"'));
+    const folder = join(source.userDataDir, "Default", "IndexedDB");
+    const blobs = readdirSync(folder, { recursive: true, encoding: "utf8" })
+      .map((name) => join(folder, name))
+      .filter((path) => /damaged.*\.blob/.test(path) && statSync(path).isFile());
+    expect(blobs).toHaveLength(1);
+    rmSync(blobs[0]);
+    const session = await take(origin);
+    expect(session.report.losses).toMatchObject([
+      { code: "storage_unreadable", subject: `1 record in IndexedDB db/items of ${origin}` },
+    ]);
+    expect(session.indexedDB?.[0].objectStores[0].records).toEqual([{ key: "token", value: "kept" }]);
+  });
+
+  test("a frame that is denied storage costs its tab nothing", async () => {
+    const [top, widget] = [originOf("host"), originOf("denied")];
+    using profile = tempDir();
+    const exceptions = { cookies: { "[*.]denied.localhost,*": { setting: 2 } } };
+    mkdirSync(profile.file("Default"));
+    writeFileSync(
+      profile.file("Default/Preferences"),
+      JSON.stringify({ profile: { content_settings: { exceptions } } }),
+    );
+    await using browser = await startBrowser({ userDataDir: profile.path, passwordStore: "basic" });
+    const tab = await browser.person.open(top);
+    await tab.evaluate(`sessionStorage.token = "t"; new Promise((done) =>
+      document.body.append(Object.assign(document.createElement("iframe"), { src: "${widget}/denied", onload: () => done(true) })))`);
+    await waitFor("the frame to be denied", async () => paths().includes("/was-denied"));
+    const session = await capture(browser.wsUrl, { sites: [top] });
+    expect(session.report).toMatchObject({ moved: { sessionStorage: 1 }, losses: [] });
+    expect(session.extensions?.placeholders).toBeUndefined();
+  });
+
+  test("a tab on an error page is named, since its sessionStorage is out of reach", async () => {
+    const down = await startSite({ hosts: [] }, () => page("Soon down"));
+    const origin = down.origin("down.localhost");
+    const tab = await source.person.open(origin);
+    await tab.evaluate('sessionStorage.token = "t"').finally(() => down.close());
+    await tab.evaluate("void setTimeout(() => location.reload())");
+    await waitFor("the error page", () =>
+      tab.evaluate('location.protocol === "chrome-error:"').catch(() => false),
+    );
+    const session = await take(origin);
+    expect(session.report.losses).toMatchObject([
+      { code: "tab_unreadable", reason: expect.stringContaining("error page") },
+    ]);
+    expect(session.extensions?.coverage?.tabs).toBe(false);
+  });
+
+  test("a tab that is navigating is never passed over", async () => {
+    const origin = originOf("restless");
+    await using browser = await startBrowser({ args: [`${origin}/restless`] });
+    await waitFor("the first reload", async () => paths().filter((path) => path === "/restless").length > 1);
+    const driver = await connectDriver(browser.wsUrl);
+    for (let listing = 0; listing < 25; listing++)
+      expect((await driver.listTabs()).map(({ url }) => url)).toEqual([`${origin}/restless`]);
+    await driver.close();
+  });
+
   test("a tab stuck on a dialog is named, and its origin's storage still arrives", async () => {
     await using browser = await startBrowser();
     const origin = originOf("stuck");
@@ -225,6 +318,26 @@ describe("restore", () => {
     expect(await run(target, origin, GET("db"))).toBe("new");
     await restore(target.wsUrl, holding("newer", 2), { strict: true });
     expect(await run(target, origin, GET("db"))).toBe("newer");
+  });
+
+  test("a database that cannot be made does not cost the one that is there", async () => {
+    const origin = originOf("schema");
+    await run(target, origin, PUT("db", '"old"'));
+    const edited = database(origin, { token: "new" });
+    edited.objectStores[0].keyPath = "not a path";
+    const { losses } = await restore(
+      target.wsUrl,
+      sessionOf({ areas: [area(origin, { indexedDB: [edited] })] }),
+    );
+    expect(codesOf(losses)).toEqual(["storage_not_written"]);
+    expect(await run(target, origin, GET("db"))).toBe("old");
+  });
+
+  test("a site that the session does not hold is pointed out", async () => {
+    const { notices } = await restore(target.wsUrl, sessionOf({ cookies: [cookie()] }), {
+      sites: ["typo.test"],
+    });
+    expect(notices).toMatchObject([{ code: "session_empty", message: expect.stringContaining("typo.test") }]);
   });
 
   test("each bad cookie is named, and the rest arrive", async () => {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { hasCode, messageOf, PspError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 
@@ -54,4 +54,9 @@ export function isRunning(pid: number): boolean {
   } catch (error) {
     return hasCode(error, "EPERM");
   }
+}
+
+/** Whether two paths lead to one folder, through whatever links. */
+export function isSameFolder(one: string, other = ""): boolean {
+  return [one, other].every(existsSync) && realpathSync.native(one) === realpathSync.native(other);
 }

@@ -9,7 +9,7 @@ import { listStorageKeys } from "./origins.js";
 import { OwnPages } from "./pages.js";
 import type { BrowserSession } from "./session.js";
 import { serveStubs } from "./stubs.js";
-import { newTab, siteTab } from "./tabs.js";
+import { newTab, siteTab, withAddress } from "./tabs.js";
 
 /** Drives one context of a Chromium browser: the default one unless an id is given. It owns `browser`. */
 export async function cdpDriver(browser: BrowserSession, contextId?: string): Promise<Driver> {
@@ -51,7 +51,10 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
 
     async listTabs() {
       const { targetInfos } = await browser.send("Target.getTargets");
-      const tabs = targetInfos.filter((target) => isSiteTab(target) && inContext(target.browserContextId));
+      const own = targetInfos.filter(
+        ({ targetId, browserContextId }) => inContext(browserContextId) && !pages.owns(targetId),
+      );
+      const tabs = (await Promise.all(own.map((target) => withAddress(browser, target)))).filter(isSiteTab);
       return tabs.map((tab) => siteTab(browser, tab, targetInfos));
     },
 

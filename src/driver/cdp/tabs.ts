@@ -13,6 +13,20 @@ const LOAD_WAIT_MS = 10_000;
 
 type Target = Protocol.Target.TargetInfo;
 
+/** A tab is listed with no address while a navigation commits. The tab itself answers once it has. */
+export async function withAddress(browser: BrowserSession, target: Target): Promise<Target> {
+  if (target.type !== "page" || target.url !== "") return target;
+  try {
+    const session = await browser.attach(target.targetId);
+    const [top] = await localFrames(session, TAB_CALL_MS).finally(session.detach);
+    return { ...target, url: (top?.unreachableUrl ?? top?.url ?? "") + (top?.urlFragment ?? "") };
+  } catch (error) {
+    // It has closed, or is new and has yet to show a page.
+    if (!hasCode(error, "browser_error", "timeout")) throw error;
+    return target;
+  }
+}
+
 /** `targets` is the browser's whole list, in which this tab's out-of-process frames are found. */
 export function siteTab(browser: BrowserSession, tab: Target, targets: Target[]): SiteTab {
   const sessions = new Map<string, Promise<TargetSession>>();

@@ -17,7 +17,7 @@ export function undecryptable(profile: BrowserProfile, message: string, first?: 
   );
 }
 
-export function mayLag({ browser }: BrowserProfile): Notice {
+export function mayLag({ browser }: Pick<BrowserProfile, "browser">): Notice {
   return {
     code: "profile_may_lag",
     message: `${titleOf(browser)} is open, and its files may lack the last half minute. If you have only just logged in, wait that long or quit it, and capture again.`,

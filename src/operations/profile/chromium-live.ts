@@ -1,7 +1,7 @@
-import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { hasCode, messageOf, PspError } from "../../base/errors.js";
 import { offeredEndpoint } from "../../browsers/profiles/chromium-endpoint.js";
+import { isSameFolder } from "../../browsers/profiles/files.js";
 import { type BrowserProfile, titleOf } from "../../browsers/profiles/profile.js";
 import { connectCdp } from "../../driver/cdp/connect.js";
 import { cdpDriver } from "../../driver/cdp/driver.js";
@@ -89,8 +89,4 @@ async function servedProfile(pages: OwnPages): Promise<{ path: string; contextId
     if (hasCode(error, "browser_error", "timeout")) return undefined;
     throw error;
   }
-}
-
-function isSameFolder(served: string, wanted: string): boolean {
-  return existsSync(served) && realpathSync.native(served) === realpathSync.native(wanted);
 }

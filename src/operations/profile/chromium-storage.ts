@@ -7,21 +7,21 @@ import { parseStorageKey } from "../../driver/cdp/storage-key.js";
 import type { Driver, KeyListing } from "../../driver/driver.js";
 import { siteScope } from "../../session/scope.js";
 import { emptyArea, type StorageArea } from "../../session/state.js";
-import { keyLabel, keyOf, uniqueKeys, webOrigin } from "../../session/storage-key.js";
-import { type CaptureOptions, readDriver } from "../capture-driver.js";
+import { keyLabel, keyOf, uniqueKeys } from "../../session/storage-key.js";
+import { type CaptureOptions, namedOrigins, readDriver } from "../capture-driver.js";
 
 // Most origins hold only localStorage, and a page for each would take most of a capture's time.
 
 export type Reading = Awaited<ReturnType<typeof readDriver>>;
 
 /** Whether a capture takes the storage that Chromium files under this text. It never takes an extension's. */
-export function wantedBy({ sites, origins = [] }: CaptureOptions): (storageKey: string) => boolean {
-  const scope = siteScope(sites);
-  const named = origins.map((origin) => webOrigin(origin.trim()));
+export function wantedBy(options: CaptureOptions): (storageKey: string) => boolean {
+  const scope = siteScope(options.sites);
+  const named = namedOrigins(options);
   return (text) => {
     const key = parseStorageKey(text);
     if (!key || !scope.hasKey(key)) return false;
-    return named.length === 0 || (named.includes(key.origin) && key.topLevelSite === undefined);
+    return !named || (named.includes(key.origin) && key.topLevelSite === undefined);
   };
 }
 

@@ -60,7 +60,10 @@ export async function withCopy<T>(
 
   onProgress?.({ step: `Starting ${installed.title}` });
   const launch = { browser: "firefox", headless: true, args: ["--offline"], prefs: SEALED_OFF, signal };
-  await using browser = await launchBrowser({ ...launch, userDataDir: copy.path }, settings);
+  await using browser = await launchBrowser(
+    { ...launch, userDataDir: copy.path, disposable: true },
+    settings,
+  );
   const connection = await connectBidi(new URL(browser.wsUrl), { signal });
   try {
     const [own, reader] = [await lastVersion(profile), Number.parseInt(connection.browserVersion, 10)];

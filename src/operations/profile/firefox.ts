@@ -1,7 +1,7 @@
-import { realpath } from "node:fs/promises";
 import { hasCode, PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import type { Report, Reported } from "../../base/report.js";
+import { isSameFolder } from "../../browsers/profiles/files.js";
 import {
   readPreferences,
   readSessionStore,
@@ -18,8 +18,9 @@ import type { PSPSession } from "../../session/schema.js";
 import { siteScope } from "../../session/scope.js";
 import { webOrigin } from "../../session/storage-key.js";
 import type { Captured } from "../../transfer/capture.js";
-import { type CaptureOptions, finishCapture, readDriver } from "../capture-driver.js";
+import { type CaptureOptions, finishCapture, namedOrigins, readDriver } from "../capture-driver.js";
 import type { Host, TaskOptions } from "../options.js";
+import { mayLag } from "./advice.js";
 import { withCopy } from "./firefox-copy.js";
 import { addSessionCookies, addWorkers, type Selection, storedTabs } from "./firefox-stored.js";
 
@@ -74,11 +75,7 @@ async function noteUnloadedTabs(
 }
 
 /** A driver on the Firefox that has this profile open. PSP never writes into a profile's files. */
-export async function openFirefoxProfile(
-  profile: FirefoxProfile,
-  options: TaskOptions,
-  _host: Host,
-): Promise<Driver> {
+export async function openFirefoxProfile(profile: FirefoxProfile, options: TaskOptions): Promise<Driver> {
   const connection = await connectLive(profile, options);
   if (connection) return bidiDriver(connection, profile.container);
   throw new PspError(
@@ -102,14 +99,9 @@ async function connectLive(
   });
   if (!connection) return undefined;
   // After a crash the file stays, and its port may since have gone to a Firefox with another profile.
-  if (await isSameFolder(path, connection.profileFolder)) return connection;
+  if (isSameFolder(path, connection.profileFolder)) return connection;
   await connection.close();
   return undefined;
-}
-
-async function isSameFolder(one: string, other = ""): Promise<boolean> {
-  const [a, b] = await Promise.all([one, other].map((path) => realpath(path).catch(() => path)));
-  return a === b;
 }
 
 async function captureCopy(
@@ -145,11 +137,7 @@ async function captureCopy(
 
   addWorkers(captured.state, workers, wanted, captured.report);
   addSessionStore(captured, store, wanted, preference);
-  if (open) {
-    const message =
-      "Firefox is open, so its profile may lack the last half minute. If you have only just logged in, wait a moment and capture again.";
-    captured.report.notices.push({ code: "profile_may_lag", message });
-  }
+  if (open) captured.report.notices.push(mayLag({ browser: "firefox" }));
   const source = { type: "firefox", captureMethod: "profile-copy", profileName: profile.name } as const;
   return finishCapture({ ...captured, info: { source } }, options);
 }
@@ -160,7 +148,7 @@ async function select(
 ): Promise<Selection> {
   const containers = [{ id: DEFAULT_CONTAINER, number: 0 }, ...(await readContainers(path))];
   const scope = siteScope(options.sites);
-  const origins = options.origins?.length ? options.origins.map((text) => webOrigin(text.trim())) : undefined;
+  const origins = namedOrigins(options);
   return {
     container: chooseContainer(containers, container).number,
     scope,

@@ -1,7 +1,8 @@
 import { PspError } from "../../base/errors.js";
 import type { Reported } from "../../base/report.js";
-import { chooseProfile } from "../../browsers/profiles/choose.js";
+import { type ChosenProfile, chooseProfile } from "../../browsers/profiles/choose.js";
 import { profileBrowser } from "../../browsers/profiles/discover.js";
+import type { ProfileBrowser } from "../../browsers/profiles/profile.js";
 import type { Driver } from "../../driver/driver.js";
 import type { PSPSession } from "../../session/schema.js";
 import type { CaptureOptions } from "../capture-driver.js";
@@ -18,10 +19,9 @@ export async function captureProfile(
   host: Host,
 ): Promise<Reported<PSPSession>> {
   const browser = profileBrowser(target.browser);
-  const profile = await chooseProfile(browser, target.profile, host.settings);
+  const profile = await profileOf(browser, target, host);
   if (browser === "safari") return captureSafari(profile, options);
-  if (browser === "firefox")
-    return captureFirefoxProfile({ ...profile, container: target.container }, options, host);
+  if (browser === "firefox") return captureFirefoxProfile(profile, options, host);
   return captureChromiumProfile(browser, profile, options, host);
 }
 
@@ -35,8 +35,12 @@ export async function openProfile(target: ProfileTarget, options: TaskOptions, h
       "Restore into Chrome, Chromium, Edge, Brave or Firefox.",
     );
   }
+  const profile = await profileOf(browser, target, host);
+  return browser === "firefox" ? openFirefoxProfile(profile, options) : openChromiumProfile(profile, options);
+}
+
+/** A container may be named by itself, or after the profile as `PROFILE#CONTAINER`. */
+async function profileOf(browser: ProfileBrowser, target: ProfileTarget, host: Host): Promise<ChosenProfile> {
   const profile = await chooseProfile(browser, target.profile, host.settings);
-  return browser === "firefox"
-    ? openFirefoxProfile({ ...profile, container: target.container }, options, host)
-    : openChromiumProfile(profile, options);
+  return { ...profile, container: target.container ?? profile.container };
 }
