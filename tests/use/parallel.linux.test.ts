@@ -42,8 +42,10 @@ test("four --shared commands overlap, each in its own tabs, and outlive the firs
   ).toEqual([null, null, null, null]);
   first.child.kill("SIGKILL");
   writeFileSync(gate, "");
-  for (const { done } of others)
-    expect(await done).toMatchObject({ status: 0, stdout: "started\ntabs 2 ada\n" });
+  for (const result of await Promise.all(others.map(({ done }) => done))) {
+    expect(world.site.logins[0].dead, "a token was spent twice").toBe(false);
+    expect(result, result.stderr).toMatchObject({ status: 0, stdout: "started\ntabs 2 ada\n" });
+  }
   await first.done;
 
   const { holder, session } = await world.stored("ada");

@@ -1,5 +1,5 @@
 import { webOrigin } from "../../session/storage-key.js";
-import { type Frame, TAB_CALL_MS } from "../frame.js";
+import type { Frame } from "../frame.js";
 import { connectCdp } from "./connect.js";
 import { installFrame, localFrames } from "./frames.js";
 import { type CdpSession, ignoreGone } from "./session.js";
@@ -9,6 +9,8 @@ const QUIET_MS = 250;
 // Long polling never goes quiet, and a page that leads the others holds its lock for good.
 const LAST_REPLY_MS = 5000;
 const LOCK_MS = 3000;
+// A page that is only slow must not be taken for frozen: it may be closed in the middle of a renewal.
+const ANSWER_MS = 10_000;
 
 /** The requests of a browser's tabs. */
 export interface QuietTabs {
@@ -93,15 +95,15 @@ async function hush(target: Watched): Promise<void> {
   session.on("Fetch.requestPaused", ({ requestId }) => {
     session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);
   });
-  await session.send("Fetch.enable", {}, TAB_CALL_MS).catch(ignoreGone);
+  await session.send("Fetch.enable", {}, ANSWER_MS).catch(ignoreGone);
 }
 
 /** A page that has gone, is frozen or is on no site has no lock worth waiting for. */
 async function lockWatcher({ session }: Watched): Promise<() => Promise<boolean>> {
   const install = async (): Promise<Frame | undefined> => {
-    const [top] = await localFrames(session, TAB_CALL_MS);
+    const [top] = await localFrames(session, ANSWER_MS);
     const origin = top && webOrigin(top.url);
-    return origin ? installFrame({ session, frameId: top.id }, origin, TAB_CALL_MS) : undefined;
+    return origin ? installFrame({ session, frameId: top.id }, origin, ANSWER_MS) : undefined;
   };
   const frame = await install().catch(() => undefined);
   return async () => (await frame?.call("holdsLock").catch(() => false)) ?? false;

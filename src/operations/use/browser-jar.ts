@@ -6,6 +6,9 @@ import type { Host } from "../options.js";
 import type { Jar, JarKind } from "./jar.js";
 import type { Endpoint } from "./options.js";
 
+/** Tools start their own browsers this way, and expect a script to be able to open a window. */
+export const FOR_A_PROGRAM = ["--disable-popup-blocking"];
+
 export interface Guest extends Endpoint {
   /** Cuts the program off, and closes its tabs once their requests have been answered. */
   leave(): Promise<void>;

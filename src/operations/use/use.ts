@@ -1,7 +1,7 @@
 import { PspError } from "../../base/errors.js";
 import { manifestOf } from "../../contract/manifest.js";
 import type { Host } from "../options.js";
-import { browserJars } from "./browser-jar.js";
+import { browserJars, FOR_A_PROGRAM } from "./browser-jar.js";
 import { Cycle } from "./cycle.js";
 import { fileJars } from "./file-jar.js";
 import type { Jar, JarKind } from "./jar.js";
@@ -27,7 +27,10 @@ export async function useSession(
       request,
       host,
     );
-  const browsers = browserJars({ headless: !headed, ignoreProfile: readOnly, signal, onProgress }, host);
+  const browsers = browserJars(
+    { headless: !headed, args: FOR_A_PROGRAM, ignoreProfile: readOnly, signal, onProgress },
+    host,
+  );
   return start(choice, browsers, (jar) => jar.admit({ alone: true }), request, host);
 }
 

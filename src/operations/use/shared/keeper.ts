@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { writePrivateFile } from "../../../system/files.js";
 import type { Host } from "../../options.js";
-import { type BrowserJar, browserJars } from "../browser-jar.js";
+import { type BrowserJar, browserJars, FOR_A_PROGRAM } from "../browser-jar.js";
 import { Cycle } from "../cycle.js";
 import {
   type FromKeeper,
@@ -45,7 +45,7 @@ export async function keep(
   try {
     cycle = await Cycle.start(
       orders.name,
-      browserJars({ headless: !orders.headed, signal }, host),
+      browserJars({ headless: !orders.headed, args: FOR_A_PROGRAM, signal }, host),
       options,
       host,
     );
