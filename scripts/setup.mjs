@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { ensureBrowser } from "./setup/browser.mjs";
 import { ensureDependencies } from "./setup/dependencies.mjs";
 import { packageManager } from "./setup/packages.mjs";
-import { ensureTestPrograms } from "./setup/programs.mjs";
+import { ensurePrograms } from "./setup/programs.mjs";
 import { run, SetupError, say } from "./setup/run.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -22,9 +22,10 @@ async function setUp(purpose) {
   const finder = finderFor(process.env);
   const packages = packageManager(finder);
   await ensureBrowser(finder, packages);
+  if (purpose === "bench") ensurePrograms(finder, packages, ["postgresql"]);
   if (purpose !== "test") return;
 
-  ensureTestPrograms(finder, packages);
+  ensurePrograms(finder, packages);
   const peers = join(root, "tests/peers");
   if (existsSync(join(peers, "package.json"))) ensureDependencies(peers);
 }

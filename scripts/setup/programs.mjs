@@ -1,3 +1,4 @@
+import { postgresFolder } from "./postgres.mjs";
 import { say, succeeds } from "./run.mjs";
 
 /**
@@ -33,6 +34,8 @@ const PROGRAMS = [
     apk: "libsecret",
     pacman: "libsecret",
   },
+  { name: "postgresql", dnf: "postgresql-server", isThere: () => postgresFolder() !== undefined },
+  { name: "iproute2", command: "ip", linuxOnly: true, dnf: "iproute" },
   { name: "curl" },
   { name: "git" },
   { name: "python3", pacman: "python" },
@@ -45,8 +48,10 @@ function hasSelenium() {
 }
 
 /** Installs what it may and names the rest. The tests that need a missing program then fail. */
-export function ensureTestPrograms(finder, packages) {
-  const wanted = PROGRAMS.filter(({ linuxOnly }) => !linuxOnly || finder.settings.platform === "linux");
+export function ensurePrograms(finder, packages, only = PROGRAMS.map(({ name }) => name)) {
+  const wanted = PROGRAMS.filter(
+    ({ name, linuxOnly }) => only.includes(name) && (!linuxOnly || finder.settings.platform === "linux"),
+  );
   const isMissing = ({ name, command = name, isThere }) =>
     !(isThere ? isThere(finder) : finder.hasProgram(command));
   const packageOf = (program) =>

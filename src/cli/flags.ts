@@ -17,6 +17,11 @@ export function positiveNumber(value: string): number {
   throw new InvalidArgumentError("It must be a number above zero.");
 }
 
+export function portNumber(value: string): number {
+  if (/^\d{1,5}$/.test(value) && Number(value) < 65_536) return Number(value);
+  throw new InvalidArgumentError("It must be a number from 0 to 65535.");
+}
+
 export interface ReadFlags {
   ignoreChecksum?: boolean;
 }

@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { toNodeHandler, toWebRequest } from "@modelcontextprotocol/node";
 import { createMcpHandler, isLegacyRequest } from "@modelcontextprotocol/server";
-import { hasCode, PspError } from "../base/errors.js";
 import { refusalOf } from "../http/guards.js";
+import { listen } from "../http/listen.js";
 import { serverToken } from "../http/token.js";
 import { HttpClients } from "./http-clients.js";
 import { createServer, type Service } from "./server.js";
@@ -55,16 +54,7 @@ export async function serveOverHttp(service: Service, { port, signal, onReady }:
       else refuse(response, 500, "The request could not be handled.");
     }),
   );
-  await once(server.listen(port, "127.0.0.1"), "listening").catch((cause: unknown) => {
-    if (!hasCode(cause, "EADDRINUSE", "EACCES")) throw cause;
-    throw new PspError(
-      "bad_usage",
-      `Port ${port} is not free.`,
-      "Choose another with --port, or 0 for any.",
-      { cause },
-    );
-  });
-  onReady({ url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${PATH}`, tokenFile: file });
+  onReady({ url: `http://127.0.0.1:${await listen(server, "127.0.0.1", port)}${PATH}`, tokenFile: file });
 
   if (!signal.aborted) await once(signal, "abort");
   server.close();

@@ -14,6 +14,9 @@ export interface Settings {
   readonly browserPath: string | undefined;
   readonly encryptionKey: string | undefined;
   readonly passphrase: string | undefined;
+  readonly serverUrl: string | undefined;
+  readonly apiKey: string | undefined;
+  readonly databaseUrl: string | undefined;
 }
 
 export function readSettings(env: Environment, platform: NodeJS.Platform = process.platform): Settings {
@@ -30,5 +33,8 @@ export function readSettings(env: Environment, platform: NodeJS.Platform = proce
     browserPath: env.PSP_BROWSER_PATH || undefined,
     encryptionKey: env.PSP_ENCRYPTION_KEY || undefined,
     passphrase: env.PSP_PASSPHRASE || undefined,
+    serverUrl: env.PSP_SERVER_URL?.trim() || undefined,
+    apiKey: env.PSP_API_KEY?.trim() || undefined,
+    databaseUrl: env.PSP_DATABASE_URL?.trim() || undefined,
   };
 }

@@ -6,7 +6,7 @@ import { crc32 } from "node:zlib";
 import { Browser, computeExecutablePath } from "@puppeteer/browsers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ensureBrowser } from "../../scripts/setup/browser.mjs";
-import { ensureTestPrograms } from "../../scripts/setup/programs.mjs";
+import { ensurePrograms } from "../../scripts/setup/programs.mjs";
 import { chromeForTesting } from "../../src/browsers/find.js";
 import { readSettings } from "../../src/system/settings.js";
 import { tempDir } from "../support/temp.js";
@@ -81,6 +81,6 @@ test("set-up names what to install when it cannot", async () => {
   await expect(ensureBrowser(machine, withoutRoot, await startMirror())).rejects.toThrow(
     /404.*\(get chromium\)/s,
   );
-  ensureTestPrograms(machine, withoutRoot);
+  ensurePrograms(machine, withoutRoot);
   expect(said).toHaveBeenLastCalledWith(expect.stringContaining("get firefox chromedriver"));
 });

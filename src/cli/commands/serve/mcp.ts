@@ -1,8 +1,7 @@
-import { InvalidArgumentError } from "commander";
 import { PspError } from "../../../base/errors.js";
 import type { Policy } from "../../../operations/agent/policy.js";
 import type { CommandSpec } from "../../command.js";
-import { repeatable } from "../../flags.js";
+import { portNumber, repeatable } from "../../flags.js";
 import { milliseconds, SAVE_GRACE_MS } from "../use/flags.js";
 
 const DEFAULT_PORT = 3030;
@@ -76,8 +75,3 @@ export const mcp: CommandSpec<Flags> = {
     return undefined;
   },
 };
-
-function portNumber(value: string): number {
-  if (/^\d{1,5}$/.test(value) && Number(value) < 65_536) return Number(value);
-  throw new InvalidArgumentError("It must be a number from 0 to 65535.");
-}
