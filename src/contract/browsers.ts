@@ -1,0 +1,75 @@
+import * as z from "zod";
+
+// Browsers that a server runs for its sessions. Every path is under /api/v2.
+//
+//   POST   /sessions/:id/connect   ConnectRequest -> 200 ConnectResponse   needs `connect`
+//   DELETE /browsers/:id           204, once the state is written back      its starter, the owner or an admin
+//   GET    /browsers[?sessionId=]  200 BrowserList                          those whose session the caller may see
+//   GET    /browsers/:id           200 BrowserInfo
+//
+// A browser holds its session's lease, so a session has one at most.
+
+export const connectRequestSchema = z.object({
+  headless: z.boolean().default(true),
+  timeout: z
+    .number()
+    .positive()
+    .max(600_000)
+    .default(30_000)
+    .describe("Milliseconds for the start, including any wait for the session's lease."),
+  allowLoggedOut: z
+    .boolean()
+    .default(false)
+    .describe(
+      "Open it although the login is dead or expired, so that a person can log in again. Needs `write` too.",
+    ),
+});
+
+export const browserSchema = z.object({
+  id: z.string(),
+  sessionId: z.string(),
+  sessionName: z.string(),
+  startedBy: z.string().describe("The user whose key started it."),
+  startedAt: z.string(),
+  provider: z.enum(["local", "browserbase", "cdp"]),
+  headless: z.boolean(),
+  renewing: z.boolean().describe("It began logged out. A login that is made in it is saved as a new one."),
+  replica: z.string().describe("The id of the server process that runs it."),
+  idleTimeoutMs: z.number().describe("It is closed after this long without a message from any client."),
+});
+
+export const connectResponseSchema = z.object({
+  browserId: z.string(),
+  browserWSEndpoint: z.string().describe("A credential: whoever has it can drive the browser."),
+  session: z
+    .record(z.string(), z.unknown())
+    .describe("The session. Without `read`, its cookies and storage are left out."),
+  browser: browserSchema,
+  notices: z.array(z.string()).describe("What a person should know, such as that the login is unchecked."),
+});
+
+export const browserListSchema = z.object({ browsers: z.array(browserSchema) });
+
+export const closeReasonSchema = z.enum(["requested", "idle", "revoked", "deleted", "lost", "shutdown"]);
+
+/** Sent over /api/v2/ws to those who subscribe to the session. */
+export const browserEventSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("browser.opened"), sessionId: z.string(), browser: browserSchema }),
+  z.object({
+    type: z.literal("browser.closed"),
+    sessionId: z.string(),
+    browserId: z.string(),
+    reason: closeReasonSchema.describe("`lost`: the browser crashed, or its lease was taken."),
+    error: z
+      .object({ code: z.string(), message: z.string(), fix: z.string() })
+      .optional()
+      .describe("Why its state was not written back."),
+  }),
+]);
+
+export type ConnectRequest = z.input<typeof connectRequestSchema>;
+export type ConnectResponse = z.infer<typeof connectResponseSchema>;
+export type BrowserInfo = z.infer<typeof browserSchema>;
+export type BrowserList = z.infer<typeof browserListSchema>;
+export type CloseReason = z.infer<typeof closeReasonSchema>;
+export type BrowserEvent = z.infer<typeof browserEventSchema>;
