@@ -1,0 +1,34 @@
+import type { ComponentChildren, RefObject } from "preact";
+import type { MenuTarget, ViewChannel } from "../../src/contract/live-view.js";
+
+export type EditCommand = "copy" | "cut" | "paste" | "selectAll" | "undo" | "redo";
+
+export interface LiveViewHandle {
+  focus(): void;
+  /** For a menu's items. Call it within the click, since it may need the clipboard. */
+  edit(command: EditCommand): void;
+}
+
+/** `<LiveView>`, from live-view.tsx, fills its parent and brings its own styles. */
+export interface LiveViewProps {
+  /** Pass a new object whenever there is a new relay at the other end, as after a reconnection. */
+  channel: ViewChannel;
+  scrollMultiplier?: number;
+  /** Whether the page and the prompts are dark. By default they follow the system. */
+  dark?: boolean;
+  /** Sees each key press first. Return true to keep it from the page and from the local browser. */
+  onShortcut?: (event: KeyboardEvent) => boolean;
+  /** A right click that the page did not handle. `at` is in this window's client coordinates. */
+  onMenu?: (target: MenuTarget, at: { x: number; y: number }) => void;
+  handle?: RefObject<LiveViewHandle | null>;
+}
+
+/** `<RemoteBrowser>`, from remote-browser.tsx: tabs, an address line and the live view. It fills its parent. */
+export interface RemoteBrowserProps {
+  /** The WebSocket's URL or path. A function is asked again at each reconnection, for a new ticket. */
+  url: string | (() => Promise<string>);
+  /** The browser has gone, or the caller may no longer see it. */
+  onEnded?: (message: string) => void;
+  /** Shown at the end of the address line, such as a Done button. */
+  children?: ComponentChildren;
+}
