@@ -11,10 +11,11 @@ export const recordSchema = z.object({
   revision: z.int().describe("Counts saves."),
   generation: z.int().describe("Counts logins, imports and rollbacks."),
   digest: z.string(),
+  sealed: z.literal(true).optional().describe("Sealed end to end: the store cannot open it."),
 });
 
 export const revisionSchema = recordSchema
-  .pick({ revision: true, generation: true, savedAt: true, digest: true })
+  .pick({ revision: true, generation: true, savedAt: true, digest: true, sealed: true })
   .extend({ reason: z.string(), by: z.string() });
 
 export const ownerSchema = z.object({

@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { permissionSchema } from "./api-sessions.js";
+
+/** The user who manages keys, sees the whole audit, and owns the sessions of the server's own machine. */
+export const ADMIN = "admin";
+
+export const userName = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9._@+-]{0,63}$/, "must be up to 64 lower-case letters, digits and . _ @ + -");
+
+export const meSchema = z.object({
+  user: z.string(),
+  admin: z.boolean(),
+  keyId: z.string(),
+  server: z.object({
+    version: z.string(),
+    store: z.enum(["directory", "postgres"]),
+    maxBodyBytes: z.int(),
+    retention: z.object({
+      expired: z.string().describe("How long an expired session is kept: a duration, or forever."),
+      audit: z.string(),
+    }),
+  }),
+});
+
+export const keySchema = z.object({
+  id: z.string(),
+  user: z.string(),
+  label: z.string().optional(),
+  createdAt: z.string(),
+  expires: z.string().optional(),
+  revokedAt: z.string().optional(),
+});
+export const newKeyBody = z.object({
+  user: userName.describe("A user exists from their first key."),
+  label: z.string().max(120).optional(),
+  ttl: z.string().max(40).optional().describe("By default it never expires."),
+});
+export const newKeySchema = keySchema.extend({ key: z.string().describe("Shown only this once.") });
+
+export const shareSchema = z.object({
+  user: z.string(),
+  permissions: z.array(permissionSchema),
+  since: z.string(),
+});
+export const shareBody = z.object({
+  permissions: z.array(permissionSchema).min(1).describe("They replace the user's. Write includes read."),
+});
+
+export const auditEntrySchema = z.object({
+  id: z.string(),
+  at: z.string(),
+  action: z.string().describe("The operation's id, such as getSession."),
+  outcome: z.enum(["allowed", "refused", "failed"]),
+  code: z.string().optional().describe("The error's, unless it was allowed."),
+  user: z.string().optional().describe("Absent if no known key was shown."),
+  keyId: z.string().optional(),
+  address: z.string().optional(),
+  sessionId: z.string().optional(),
+  sessionName: z.string().optional(),
+  owner: z.string().optional(),
+  detail: z.string().optional(),
+});
+export const auditQuery = z.object({
+  session: z.string().optional().describe("A name or an id."),
+  user: z.string().optional(),
+  outcome: auditEntrySchema.shape.outcome.optional(),
+  before: z
+    .string()
+    .regex(/^\d{1,18}$/)
+    .optional()
+    .describe("The `next` of the page before."),
+  limit: z.coerce.number<number>().int().min(1).max(1000).default(100),
+});
+export const auditSchema = z.object({
+  entries: z.array(auditEntrySchema).describe("Newest first."),
+  next: z.string().optional(),
+});
+
+export type Me = z.infer<typeof meSchema>;
+export type ApiKey = z.infer<typeof keySchema>;
+export type Share = z.infer<typeof shareSchema>;
+export type AuditEntry = z.infer<typeof auditEntrySchema>;
