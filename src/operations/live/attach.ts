@@ -81,7 +81,8 @@ export async function attachTo(
         await watch.flush();
         return await readFrom(driver, options);
       } catch (error) {
-        if (!hasCode(error, "browser_disconnected", "browser_error")) throw error;
+        // A server's browser is not its user's to quit, and must not start again without its guard.
+        if (host.serving || !hasCode(error, "browser_disconnected", "browser_error")) throw error;
         // A browser that is on its way out refuses work before it hangs up.
         const exit = await withDeadline(browser.exited, EXIT_MS, () => error as Error);
         // After a crash, the profile on disk may be older than what was last saved.

@@ -19,13 +19,22 @@ const OUTLAST_WINDOWS = [
   "--disable-features=DestroyProfileOnBrowserClose",
 ];
 const PREFS = { "session.restore_on_startup": 1, credentials_enable_service: false };
+// WebRTC would otherwise go around the proxy.
+const NO_UDP = "disable_non_proxied_udp";
+
+/** On a server, a profile's path is some user's text, and could name any folder. */
+export function usableHere(setup: LoginSetup, { serving }: Host): LoginSetup {
+  return serving ? { ...setup, profilePath: undefined } : setup;
+}
 
 /** A Chromium with the session's own proxy and kept profile. It runs until it is closed, windows or not. */
 export async function launchFor(
-  { proxy, profilePath }: LoginSetup,
+  setup: LoginSetup,
   { headless, signal, args = [] }: LaunchForOptions,
-  { settings }: Host,
+  host: Host,
 ): Promise<LaunchedBrowser> {
+  const { proxy, profilePath } = usableHere(setup, host);
+  const guard = host.serving?.guard;
   if (proxy?.trusted === false) {
     throw new PspError(
       "consent_required",
@@ -36,8 +45,8 @@ export async function launchFor(
   if (profilePath) await forgetTabs(profilePath);
   const upstream = proxy && new URL(proxy.url);
   const forwarder =
-    upstream?.username || upstream?.password
-      ? await (await import("./forwarder.js")).startForwarder(upstream)
+    guard || upstream?.username || upstream?.password
+      ? await (await import("./forwarder.js")).startForwarder(upstream, guard)
       : undefined;
   const server =
     forwarder?.url ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
@@ -46,15 +55,19 @@ export async function launchFor(
       {
         headless,
         signal,
-        args: [...OUTLAST_WINDOWS, ...args],
-        prefs: PREFS,
+        args: [
+          ...OUTLAST_WINDOWS,
+          ...(guard ? [`--force-webrtc-ip-handling-policy=${NO_UDP}`] : []),
+          ...args,
+        ],
+        prefs: { ...PREFS, ...(guard && { "webrtc.ip_handling_policy": NO_UDP }) },
         userDataDir: profilePath,
         // A keyring would prompt, or be missing, in an unattended run.
         passwordStore: "basic",
         // Nothing goes around the proxy, just as with an HTTP probe.
         proxy: server ? { server, bypass: ["<-loopback>"] } : undefined,
       },
-      settings,
+      host.settings,
     );
     const relayEnded = browser.exited.then(() => forwarder?.close());
     const close = async (): Promise<void> => {

@@ -16,7 +16,7 @@ import type { TabChoice } from "../../transfer/write-tabs.js";
 import type { Host, TaskOptions } from "../options.js";
 import { writeDriver } from "../restore-driver.js";
 import { type Attachment, attachTo } from "./attach.js";
-import { type LaunchForOptions, launchFor } from "./browser.js";
+import { type LaunchForOptions, launchFor, usableHere } from "./browser.js";
 import { liveRunners } from "./runners.js";
 import { type HeldTab, heldTabs, homeOrigins, storedTabs } from "./tabs.js";
 
@@ -49,7 +49,9 @@ export interface LiveJar extends AsyncDisposable {
 }
 
 export async function openJar(stored: Contents, options: JarOptions, host: Host): Promise<LiveJar> {
-  const setup = options.ignoreProfile ? { ...stored.setup, profilePath: undefined } : stored.setup;
+  const setup = options.ignoreProfile
+    ? { ...stored.setup, profilePath: undefined }
+    : usableHere(stored.setup, host);
   const session = options.headless ? stored.session : withoutViewport(stored.session);
   const browser = await launchFor(setup, options, host);
   try {

@@ -2,6 +2,7 @@ import type { LoginSetup, Probe } from "../../contract/setup.js";
 import { httpProbe } from "../../health/http-probe.js";
 import { judge } from "../../health/judge.js";
 import type { ProbeRunner, StateChange } from "../../health/runner.js";
+import type { AddressGuard } from "../../http/address-guard.js";
 import type { Host, TaskOptions } from "../options.js";
 import type { LiveJar } from "./jar.js";
 
@@ -21,7 +22,10 @@ export function onDemandRunners(
 ): OnDemand {
   let jar: LiveJar | undefined;
   const run: ProbeRunner = async (probe, context) => {
-    if (!jar && probe.kind === "http" && !setup.profilePath) return httpProbe(probe, context);
+    if (!jar && probe.kind === "http" && (host.serving || !setup.profilePath)) {
+      const guard = host.serving?.guard;
+      return (guard ? guardedProbe(guard) : httpProbe)(probe, context);
+    }
     if (!jar) {
       await context.beforeRequest();
       const { openJar } = await import("./jar.js");
@@ -41,6 +45,17 @@ export function onDemandRunners(
     }
   };
   return { runners: { http: run, browser: run }, close: async () => jar?.close() };
+}
+
+/** Through the same filter as a browser, so that each redirect is checked where it really connects. */
+function guardedProbe(guard: AddressGuard): ProbeRunner {
+  return async (probe, context) => {
+    const { startForwarder } = await import("./forwarder.js");
+    const filter = await startForwarder(context.proxy ? new URL(context.proxy) : undefined, guard);
+    const outcome = await httpProbe(probe, { ...context, proxy: filter.url }).finally(filter.close);
+    const refusal = filter.refusal();
+    return refusal ? { failure: refusal.message } : outcome;
+  };
 }
 
 /** Apps throw their tokens away at the first error. That must not turn an outage into a logout. */

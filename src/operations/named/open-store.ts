@@ -4,8 +4,8 @@ import type { Lease, LeaseOptions, SessionInfo, SessionStore, StoredSession } fr
 import type { Host } from "../options.js";
 
 /** The one place that decides which store the settings mean. */
-export function openStore({ settings }: Host): SessionStore {
-  return new DirectoryStore(settings);
+export function openStore({ settings, store }: Host): SessionStore {
+  return store ?? new DirectoryStore(settings);
 }
 
 export async function infoIn(store: SessionStore, reference: string): Promise<SessionInfo> {

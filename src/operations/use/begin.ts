@@ -61,7 +61,7 @@ async function fillAlive<J extends Jar>(
   try {
     return await fill(held, kind, options, host);
   } catch (error) {
-    if (!hasCode(error, "not_logged_in") || !held.stored.setup.loginScript) throw error;
+    if (!hasCode(error, "not_logged_in") || !held.stored.setup.loginScript || host.serving) throw error;
     await runLoginScript(held, askedAt, options, host);
     return fill(held, kind, options, host);
   }
