@@ -5,11 +5,15 @@ import { build } from "esbuild";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 
-/** Bundles src/page into one expression, which the drivers evaluate in a page. */
+/** Bundles src/page into the expressions that the drivers and the live view evaluate in a page. */
 export async function buildPageScript() {
+  await Promise.all([bundleScript("src/page", "PAGE_SCRIPT"), bundleScript("src/page/live", "LIVE_SCRIPT")]);
+}
+
+async function bundleScript(folder, name) {
   const { outputFiles } = await build({
     absWorkingDir: root,
-    entryPoints: ["src/page/main.ts"],
+    entryPoints: [`${folder}/main.ts`],
     bundle: true,
     minify: true,
     format: "iife",
@@ -19,8 +23,8 @@ export async function buildPageScript() {
   });
   // The wrapper keeps `psp` local, so that nothing is added to the page's globals.
   const script = `(()=>{${outputFiles[0].text};return psp})()`;
-  const source = `export const PAGE_SCRIPT: string = ${JSON.stringify(script)};\n`;
-  const path = join(root, "src/page/script.generated.ts");
+  const source = `export const ${name}: string = ${JSON.stringify(script)};\n`;
+  const path = join(root, folder, "script.generated.ts");
   if (source === (await readFile(path, "utf8").catch(() => ""))) return;
   await writeFile(`${path}.${process.pid}`, source);
   await rename(`${path}.${process.pid}`, path);

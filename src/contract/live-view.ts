@@ -78,12 +78,19 @@ export const viewInputSchema = z.discriminatedUnion("type", [
   z.object({ type: type("paste"), text, html: text.optional() }),
   z.object({ type: type("edit"), command: z.enum(["copy", "cut", "selectAll", "undo", "redo"]) }),
   /** The next piece of the file at `index`, for the open file prompt. */
-  z.object({ type: type("file"), id: z.int(), index: z.int().min(0).max(999), name, base64: text }),
+  z.object({
+    type: type("file"),
+    id: z.int(),
+    index: z.int().min(0).max(999),
+    name,
+    mime: name,
+    base64: text,
+  }),
   z.object({
     type: type("answer"),
     id: z.int(),
     accept: z.boolean(),
-    /** A prompt's text, a chosen value or a user name. */
+    /** A prompt's text, or a user name. */
     text: text.optional(),
     password: text.optional(),
     index: z.int().min(0).optional(),

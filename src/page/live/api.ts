@@ -1,0 +1,37 @@
+/** What the live view's code in a frame has seen. */
+export type Sighting =
+  | { type: "head"; title: string; icon: string }
+  | { type: "visible" }
+  | { type: "cursor"; cursor: string }
+  | { type: "clipboard"; text: string }
+  | { type: "menu"; link: string; image: string; selection: string; editable: boolean }
+  | { type: "select"; list: SelectList };
+
+export interface SelectList {
+  box: { x: number; y: number; width: number; height: number };
+  selected: number;
+  options: { index: number; label: string; group: string; disabled: boolean }[];
+}
+
+export interface Piece {
+  index: number;
+  name: string;
+  mime: string;
+  base64: string;
+}
+
+/** It runs in a world of its own, which the site's scripts cannot see. */
+export interface LiveApi {
+  /** Resolves when there is something to tell, and every few seconds. */
+  next(): Promise<Sighting[]>;
+  /** Only while it is shown does it stand in for the browser's lists and menus. */
+  show(shown: boolean): void;
+  isVisible(): boolean;
+  choose(index: number): void;
+  /** Offers a paste to the page. `elsewhere` means that the focus is in another frame. */
+  paste(data: { text: string; html?: string }): "elsewhere" | "handled" | "unhandled";
+  addPiece(piece: Piece): void;
+  /** Gives the input the files that were added, or tells it that none was chosen. */
+  giveFiles(accept: boolean, input: unknown): void;
+  acceptOf(nothing: null, input: unknown): string;
+}

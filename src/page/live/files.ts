@@ -1,0 +1,27 @@
+import { fromBase64 } from "../../base/base64.js";
+import type { Piece } from "./api.js";
+import { announceChange } from "./select.js";
+
+const files = new Map<number, { name: string; mime: string; parts: Blob[] }>();
+
+export function addPiece({ index, name, mime, base64 }: Piece): void {
+  const file = files.get(index) ?? { name, mime, parts: [] };
+  files.set(index, file);
+  file.parts.push(new Blob([fromBase64(base64)]));
+}
+
+export function giveFiles(accept: boolean, input: HTMLInputElement): void {
+  const chosen = new DataTransfer();
+  for (const { name, mime, parts } of files.values()) chosen.items.add(new File(parts, name, { type: mime }));
+  files.clear();
+  if (accept) {
+    input.files = chosen.files;
+    announceChange(input);
+  } else input.dispatchEvent(new Event("cancel", { bubbles: true }));
+}
+
+/** A new prompt starts with this, so pieces of one that was abandoned go. */
+export function acceptOf(_: null, input: HTMLInputElement): string {
+  files.clear();
+  return input.accept;
+}

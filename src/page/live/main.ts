@@ -1,0 +1,133 @@
+import type { LiveApi, Sighting } from "./api.js";
+import { afterPage, focused, selectedText } from "./events.js";
+import { acceptOf, addPiece, giveFiles } from "./files.js";
+import { cursorAt, menuAt } from "./pointer.js";
+import { choose, dropDownOf, openList } from "./select.js";
+
+const POLL_MS = 3000;
+/** A viewer that has not asked for this long has gone without a word, and the page is its own again. */
+const ABANDONED_MS = 10_000;
+
+// Only the latest of each kind matters, so nothing piles up.
+const sightings = new Map<Sighting["type"], Sighting>();
+let wake = (): void => {};
+let shown = false;
+let askedAt = 0;
+let lastCursor = "";
+let lastHead = "";
+
+function tell(sighting: Sighting): void {
+  sightings.set(sighting.type, sighting);
+  wake();
+}
+
+function isForViewer(event: Event): boolean {
+  return shown && event.isTrusted && performance.now() - askedAt < ABANDONED_MS;
+}
+
+function inBrowsersPlace(event: Event, act: () => Sighting): void {
+  if (!isForViewer(event)) return;
+  afterPage(event, () => {
+    if (event.defaultPrevented) return;
+    event.preventDefault();
+    tell(act());
+  });
+}
+
+function onPress(event: MouseEvent | KeyboardEvent): void {
+  const select = dropDownOf(event);
+  if (select) inBrowsersPlace(event, () => ({ type: "select", list: openList(select) }));
+}
+
+function onMenu(event: MouseEvent): void {
+  inBrowsersPlace(event, () => menuAt(event));
+}
+
+function onMove(event: MouseEvent): void {
+  if (!isForViewer(event)) return;
+  const cursor = cursorAt(event);
+  if (cursor !== lastCursor || event.type === "mouseover") tell({ type: "cursor", cursor });
+  lastCursor = cursor;
+}
+
+function onCopy(event: ClipboardEvent): void {
+  if (!isForViewer(event)) return;
+  afterPage(event, () => {
+    const text = event.defaultPrevented ? event.clipboardData?.getData("text/plain") : selectedText();
+    if (text) tell({ type: "clipboard", text });
+  });
+}
+
+function onVisibility(): void {
+  if (!document.hidden) tell({ type: "visible" });
+}
+
+function readHead(): void {
+  const link = [...document.querySelectorAll<HTMLLinkElement>('link[rel~="icon" i]')].at(-1);
+  const usual = document.readyState !== "loading" && location.protocol.startsWith("http");
+  const icon = link?.href ?? (usual ? `${location.origin}/favicon.ico` : "");
+  const title = document.title.slice(0, 1000);
+  if (lastHead !== `${title}\n${icon}`) tell({ type: "head", title, icon });
+  lastHead = `${title}\n${icon}`;
+}
+
+const headChanges = new MutationObserver(watchHead);
+
+function watchHead(): void {
+  if (document.head)
+    headChanges.observe(document.head, {
+      subtree: true,
+      childList: true,
+      characterData: true,
+      attributeFilter: ["href"],
+    });
+  readHead();
+}
+
+/** Repeated, since `document.open()` removes listeners. */
+function listen(): void {
+  addEventListener("mousedown", onPress, true);
+  addEventListener("keydown", onPress, true);
+  addEventListener("contextmenu", onMenu, true);
+  addEventListener("mousemove", onMove, true);
+  addEventListener("mouseover", onMove, true);
+  addEventListener("copy", onCopy, true);
+  addEventListener("cut", onCopy, true);
+  if (window !== top) return;
+  addEventListener("visibilitychange", onVisibility, true);
+  addEventListener("DOMContentLoaded", watchHead, true);
+  watchHead();
+}
+
+export const api: LiveApi = {
+  async next() {
+    askedAt = performance.now();
+    listen();
+    if (sightings.size === 0) {
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        setTimeout(resolve, POLL_MS);
+      });
+    }
+    const all = [...sightings.values()];
+    sightings.clear();
+    return all;
+  },
+  show(now) {
+    shown = now;
+  },
+  isVisible: () => !document.hidden,
+  paste({ text, html }) {
+    const target = focused();
+    if (!document.hasFocus() || !target || target.matches("iframe, frame")) return "elsewhere";
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    if (html) clipboardData.setData("text/html", html);
+    const init = { clipboardData, bubbles: true, cancelable: true, composed: true };
+    return target.dispatchEvent(new ClipboardEvent("paste", init)) ? "unhandled" : "handled";
+  },
+  choose,
+  addPiece,
+  giveFiles,
+  acceptOf,
+};
