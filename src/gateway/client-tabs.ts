@@ -1,13 +1,12 @@
-import type { Protocol } from "devtools-protocol";
 import type { BrowserSession } from "../driver/cdp/session.js";
-
-export type TargetFacts = Pick<Protocol.Target.TargetInfo, "targetId" | "type" | "openerId">;
+import type { TargetView } from "./hiding.js";
+import type { Stage, TargetFacts } from "./stage.js";
 
 // A hidden page is "other". A "tab" wraps a page, under an id of its own.
 const TAB_TYPES = ["page", "tab", "other"];
 
 /** Decides which of a browser's tabs one program may see. */
-export class ClientTabs {
+export class ClientTabs implements TargetView {
   readonly #own = new Set<string>();
   readonly #verdicts = new Map<string, Promise<boolean>>();
   readonly #opening = new Set<Promise<unknown>>();
@@ -31,8 +30,30 @@ export class ClientTabs {
     void opening.finally(() => this.#opening.delete(opening));
   }
 
-  shows({ targetId, type }: TargetFacts): Promise<boolean> {
-    if (!TAB_TYPES.includes(type)) return Promise.resolve(true);
+  /** Learns of the tabs that a connection opens. */
+  stage(): Stage {
+    return {
+      command: ({ method }) => {
+        if (method !== "Target.createTarget") return undefined;
+        let answered = (): void => {};
+        this.expect(
+          new Promise<void>((resolve) => {
+            answered = resolve;
+          }),
+        );
+        return {
+          onReply: (reply) => {
+            if (reply.result?.targetId) this.add(reply.result.targetId);
+            answered();
+            return reply;
+          },
+        };
+      },
+    };
+  }
+
+  shows({ targetId, type }: TargetFacts, nested = false): Promise<boolean> {
+    if (nested || !TAB_TYPES.includes(type)) return Promise.resolve(true);
     // A target that cannot be asked about has closed, and need not be shown.
     if (!this.#verdicts.has(targetId))
       this.#verdicts.set(
@@ -42,7 +63,6 @@ export class ClientTabs {
     return this.#verdicts.get(targetId) as Promise<boolean>;
   }
 
-  /** For events that give only an id. */
   async hides(targetId: string): Promise<boolean> {
     return (await this.#verdicts.get(targetId)) === false;
   }

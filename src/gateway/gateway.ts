@@ -1,110 +1,223 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import type { AddressInfo, Socket } from "node:net";
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import WebSocket, { WebSocketServer } from "ws";
 import { connectCdp } from "../driver/cdp/connect.js";
+import type { BrowserSession } from "../driver/cdp/session.js";
+import { CONNECT_TIMEOUT_MS } from "../driver/socket.js";
+import { isLoopback } from "../http/guards.js";
+import { type GatewayGate, gatewayRefusal } from "./admission.js";
 import { ClientTabs } from "./client-tabs.js";
+import { Confinement, type ConfineOptions } from "./confinement.js";
+import { BROWSER_PATH, discover } from "./discovery.js";
+import { hiding } from "./hiding.js";
 import { relay } from "./relay.js";
+import { BROWSER_SOCKET, CLIENT_SOCKET, closeSocket } from "./sockets.js";
+import type { Link, Stage } from "./stage.js";
 
-const UPSTREAM_TIMEOUT_MS = 10_000;
-const SOCKET_OPTIONS = { perMessageDeflate: false, skipUTF8Validation: true, maxPayload: 512 * 1024 * 1024 };
+const KEEP_ALIVE_MS = 30_000;
 
-/** One program's door to a browser. */
-export interface Gateway {
-  /** `host:port`, on loopback. */
-  readonly address: string;
-  readonly wsUrl: string;
-  /** The tabs that the program has opened, and their pop-ups. They stay open when the gateway closes. */
-  ownTabs(): string[];
-  close(): Promise<void>;
+export type GatewayEvent = { peer: string } & (
+  | { type: "connected" }
+  | { type: "disconnected"; code: number }
+  /** The client sent `Browser.close`, which ends its connection and nothing else. */
+  | { type: "quit" }
+  | { type: "refused"; reason: string }
+);
+
+export interface GatewayOptions {
+  /** The browser's `ws:` or `wss:` URL. Each connection to it must reach the same browser. */
+  upstream: string;
+  upstreamHeaders?: Record<string, string>;
+  /** Without one there is no token, and only loopback's names are answered. */
+  gate?: GatewayGate;
+  /** The path that it is mounted under, such as `/browsers/ID`. */
+  prefix?: string;
+  /** Keeps clients off the host's disk. Without it they can do all that the browser can. */
+  confine?: ConfineOptions;
+  /** Clients see only the tabs that they open (with `blankTab`, one to begin with) and the `common` ones. */
+  isolate?: { common: readonly string[]; blankTab: boolean };
+  /** One more rule for each connection. */
+  stage?(link: Link, control: BrowserSession): Stage;
+  /** Holds no secret. */
+  onEvent?(event: GatewayEvent): void;
 }
 
 /**
- * A CDP endpoint that looks like the browser's own, with two differences. The program sees only
- * its own tabs (with `blankTab`, one to begin with) and the `common` ones. And it cannot quit the browser,
- * whose state has yet to be saved: `Browser.close` just ends its connection.
+ * A CDP endpoint that looks like the browser's own. No client can quit the browser, whose state
+ * has yet to be saved. It has no listener: see `listenGateway`, or hand it a server's requests.
  */
-export async function openGateway(
-  browserWsUrl: string,
-  common: readonly string[],
-  { blankTab = true } = {},
-): Promise<Gateway> {
-  const upstream = new URL(browserWsUrl);
-  const control = await connectCdp(upstream);
-  const tabs = new ClientTabs(control, common);
-  const sockets = new Set<Socket>();
-  const clients = new WebSocketServer({ noServer: true, ...SOCKET_OPTIONS });
-  const server = createServer((incoming, response) => forward(upstream, incoming, response, tabs));
-  server.on("connection", (socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
+export interface Gateway {
+  /** For the `upgrade` event, when the path is under the prefix. It makes every check itself. */
+  upgrade(incoming: IncomingMessage, socket: Duplex, head: Buffer): void;
+  /** For plain requests under the prefix: `/json/version` and its kin. */
+  request(incoming: IncomingMessage, response: ServerResponse): void;
+  /** The URL that works as it is, token and all, given the server's `http(s)://host:port`. */
+  urlAt(origin: string): string;
+  clients(): number;
+  /** When a client last came, went or sent something, as `Date.now()`. At first, when the gateway opened. */
+  lastActivity(): number;
+  /** Resolves when the browser has gone, or the gateway has closed. */
+  readonly ended: Promise<void>;
+  /** With `isolate`, the tabs that clients have opened, and their pop-ups. They outlast the gateway. */
+  ownTabs(): string[];
+  /** Ends every connection, telling clients the reason. The browser stays. */
+  close(reason?: string): Promise<void>;
+}
 
-  server.on("upgrade", (incoming: IncomingMessage, socket: Duplex, head: Buffer) => {
-    socket.on("error", () => socket.destroy());
-    const refuse = (): void => void socket.end("HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n");
-    if (!/^\/devtools\/[\w/-]+$/.test(incoming.url ?? "")) return refuse();
-    const headers = passedHeaders(incoming);
-    const browser = new WebSocket(`ws://${upstream.host}${incoming.url}`, {
-      ...SOCKET_OPTIONS,
-      headers,
-      handshakeTimeout: UPSTREAM_TIMEOUT_MS,
-    });
-    socket.on("close", () => browser.terminate());
-    browser.on("error", refuse).once("open", () => {
-      browser.off("error", refuse).on("error", () => socket.destroy());
-      clients.handleUpgrade(incoming, socket, head, (client) => relay(client, browser, tabs));
-    });
-  });
-
-  const close = async (): Promise<void> => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
-    await control.close();
-  };
+/** Throws `browser_unreachable`, or `browser_error` if the browser cannot be confined. */
+export async function createGateway(options: GatewayOptions): Promise<Gateway> {
+  const { gate, prefix = "", confine, isolate, upstreamHeaders: headers, onEvent } = options;
+  const upstream = new URL(options.upstream);
+  const control = await connectCdp(upstream, { headers });
+  const tabs = isolate && new ClientTabs(control, isolate.common);
+  let confinement: Confinement | undefined;
   try {
-    if (blankTab)
-      tabs.add((await control.send("Target.createTarget", { url: "about:blank", newWindow: true })).targetId);
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    confinement = confine && new Confinement(control, confine);
+    await confinement?.start(upstream);
+    if (isolate?.blankTab)
+      tabs?.add(
+        (await control.send("Target.createTarget", { url: "about:blank", newWindow: true })).targetId,
+      );
   } catch (error) {
-    await close();
+    await Promise.all([control.close(), confinement?.close()]);
     throw error;
   }
-  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { address, wsUrl: `ws://${address}${upstream.pathname}`, ownTabs: () => tabs.own(), close };
-}
-
-/** The browser makes its own Host and Origin checks with these, and builds its URLs from the Host. */
-function passedHeaders({ headers: { host, origin } }: IncomingMessage): Record<string, string> {
-  return { ...(host && { host }), ...(origin && { origin }) };
-}
-
-function forward(upstream: URL, incoming: IncomingMessage, response: ServerResponse, tabs: ClientTabs): void {
-  const { method, url: path = "/" } = incoming;
-  const options = {
-    method,
-    path,
-    headers: passedHeaders(incoming),
-    agent: false,
-    signal: AbortSignal.timeout(UPSTREAM_TIMEOUT_MS),
+  const views = [confinement, tabs].filter((view) => view !== undefined);
+  const isBare = isLoopback(upstream.hostname) && !upstream.search && !headers;
+  const direct = isBare && !confine ? upstream.host : undefined;
+  const server = new WebSocketServer({ noServer: true, ...CLIENT_SOCKET });
+  let lastActivity = Date.now();
+  let closing: Promise<void> | undefined;
+  const touch = (): void => {
+    lastActivity = Date.now();
   };
-  const answer = async (): Promise<void> => {
-    const [reply] = (await once(request(`http://${upstream.host}`, options).end(), "response")) as [
-      IncomingMessage,
-    ];
-    let body: Buffer | string = Buffer.concat(await reply.toArray());
-    if (reply.statusCode === 200 && /^\/json\/new\b/.test(path)) tabs.add(JSON.parse(body.toString()).id);
-    if (reply.statusCode === 200 && /^\/json(\/list)?\/?(\?|$)/.test(path)) {
-      const listed: { id: string; type: string }[] = JSON.parse(body.toString());
-      const shown = await Promise.all(listed.map(({ id, type }) => tabs.shows({ targetId: id, type })));
-      body = JSON.stringify(
-        listed.filter((_, index) => shown[index]),
-        null,
-        2,
+
+  const socketUrl = (origin: string, path: string): string =>
+    `${origin.replace(/^http/, "ws").replace(/\/$/, "")}${prefix}${path}${gate ? `?token=${encodeURIComponent(gate.token)}` : ""}`;
+
+  const examine = (incoming: IncomingMessage): { path: string; search: string; refusal?: Answer } => {
+    const [, whole = "", search = ""] = /^([^?]*)(.*)$/s.exec(incoming.url ?? "") ?? [];
+    const refusal = gatewayRefusal(incoming, new URLSearchParams(search), gate);
+    if (refusal) onEvent?.({ type: "refused", peer: peerOf(incoming), reason: refusal.message });
+    const path = whole.startsWith(prefix) ? whole.slice(prefix.length) : "?";
+    return { path, search, refusal: refusal ?? (closing && NO_BROWSER) };
+  };
+
+  const serve = (client: WebSocket, browser: WebSocket, peer: string): void => {
+    const quitting: Stage = {
+      command({ method }) {
+        if (method !== "Browser.close") return undefined;
+        setImmediate(() => onEvent?.({ type: "quit", peer }));
+        return { result: {}, quit: true };
+      },
+    };
+    relay(client, browser, (link) =>
+      [
+        quitting,
+        tabs?.stage(),
+        ...views.map((view) => hiding(view, link)),
+        confinement?.stage(),
+        options.stage?.(link, control),
+      ].filter((stage) => stage !== undefined),
+    );
+    touch();
+    onEvent?.({ type: "connected", peer });
+    client.on("message", touch).once("close", (code) => {
+      touch();
+      onEvent?.({ type: "disconnected", peer, code });
+    });
+    browser.once("close", () => void confinement?.clientLeft(server.clients.size === 0));
+  };
+
+  const close = (code: number, reason: string): Promise<void> => {
+    closing ??= (async () => {
+      const left = [...server.clients].map((client) => new Promise((done) => client.once("close", done)));
+      for (const client of server.clients) closeSocket(client, code, reason);
+      server.close();
+      await Promise.all([...left, control.close()]);
+      await confinement?.close();
+    })();
+    return closing;
+  };
+
+  return {
+    urlAt: (origin) => socketUrl(origin, BROWSER_PATH),
+    clients: () => server.clients.size,
+    lastActivity: () => lastActivity,
+    ownTabs: () => tabs?.own() ?? [],
+    ended: control.closed.then(() => close(1011, "The browser has gone.")),
+    close: (reason = "The gateway is closing.") => close(1001, reason),
+
+    upgrade(incoming, socket, head) {
+      socket.on("error", () => socket.destroy());
+      const { path, refusal } = examine(incoming);
+      const isTab = direct && /^\/devtools\/page\/\w+$/.test(path);
+      if (refusal || !(isTab || /^(\/|\/devtools\/browser(\/[\w-]*)?)?$/.test(path)))
+        return turnAway(socket, refusal ?? NOT_FOUND);
+      // A container that is stopped says no goodbye.
+      incoming.socket.setKeepAlive(true, KEEP_ALIVE_MS);
+      const browser = new WebSocket(isTab ? `ws://${direct}${path}` : upstream, {
+        ...BROWSER_SOCKET,
+        headers,
+        handshakeTimeout: CONNECT_TIMEOUT_MS,
+      }).on("error", () => {});
+      const abandon = (): void => browser.terminate();
+      socket.once("close", abandon);
+      once(browser, "open").then(
+        () =>
+          server.handleUpgrade(incoming, socket, head, (client) => {
+            socket.off("close", abandon);
+            serve(client, browser, peerOf(incoming));
+          }),
+        () => turnAway(socket, NO_BROWSER),
       );
-    }
-    response
-      .writeHead(reply.statusCode ?? 502, { "content-type": reply.headers["content-type"] ?? "text/plain" })
-      .end(body);
+    },
+
+    request(incoming, response) {
+      const { path, search, refusal } = examine(incoming);
+      const send = ({ status, message, headers }: Answer, type = "text/plain"): void =>
+        void response
+          .writeHead(status, {
+            ...headers,
+            "content-type": `${type}; charset=utf-8`,
+            "cache-control": "no-store",
+          })
+          .end(message);
+      if (refusal) return send(refusal);
+      if (path === "" || path === "/") return send({ status: 200, message: "PSP's gateway to a browser." });
+      const isSecure = "encrypted" in incoming.socket || incoming.headers["x-forwarded-proto"] === "https";
+      const origin = `${isSecure ? "https" : "http"}://${incoming.headers.host}`;
+      const question = { method: incoming.method, path, search, socketUrl: socketUrl.bind(null, origin) };
+      discover({ control, views, tabs, direct }, question).then(
+        (body) => {
+          if (body === undefined) send(NOT_FOUND);
+          else if (typeof body === "string") send({ status: 200, message: body });
+          else send({ status: 200, message: JSON.stringify(body, null, 2) }, "application/json");
+        },
+        () => send(NO_BROWSER),
+      );
+    },
   };
-  const work = answer().catch(() => void response.writeHead(502).end("The browser did not answer."));
-  if (/^\/json\/new\b/.test(path)) tabs.expect(work);
+}
+
+interface Answer {
+  status: number;
+  message: string;
+  headers?: Record<string, string>;
+}
+
+const NOT_FOUND: Answer = { status: 404, message: "There is nothing at this path." };
+const NO_BROWSER: Answer = { status: 502, message: "The browser did not answer." };
+
+function turnAway(socket: Duplex, { status, message, headers }: Answer): void {
+  const fields = { ...headers, connection: "close", "content-length": Buffer.byteLength(message) };
+  const lines = Object.entries(fields).map(([name, value]) => `${name}: ${value}\r\n`);
+  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("")}\r\n${message}`, () =>
+    socket.destroy(),
+  );
+}
+
+function peerOf({ socket }: IncomingMessage): string {
+  return socket.remoteAddress ?? "unknown";
 }

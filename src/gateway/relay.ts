@@ -1,110 +1,109 @@
 import type WebSocket from "ws";
-import type { ClientTabs, TargetFacts } from "./client-tabs.js";
+import { messageOf } from "../base/errors.js";
+import { Lane } from "./lane.js";
+import { closeSocket } from "./sockets.js";
+import { type Awaitable, type Command, type Link, type Message, parseCommand, type Stage } from "./stage.js";
 
-interface Message {
-  id?: number;
-  method?: string;
-  sessionId?: string;
-  params?: { targetInfo?: TargetFacts; targetId?: string; sessionId?: string };
-  result?: { targetId?: string; targetInfos?: TargetFacts[] };
-}
+// The gateway's own commands take ids from the top of the range, which clients may not use.
+const FIRST_OWN_ID = 2 ** 31 - 2 ** 24;
+const OWN_IDS = 2 ** 24;
+const CHROMIUM_START = /^\{"(?:id":(\d+),|method":"([\w.]+)")/;
+const INVALID_REQUEST = { code: -32600, message: "A message needs an integer id and a method." };
+const SERVER_ERROR = -32000;
+const GONE: Message = { error: { code: SERVER_ERROR, message: "The connection has closed." } };
 
-// The gateway's own commands count down from the top of the range, far from any client's.
-const FIRST_OWN_ID = 2 ** 31 - 1;
-const WATCHED = /"(Target\.(createTarget|getTargets)|Browser\.close)"/;
-const TARGET_EVENT = /^\{"method":"Target\.(attachedToTarget|detachedFromTarget|target\w+)"/;
-const HIGH_WATER_BYTES = 16 * 1024 * 1024;
+type ReplyHandler = (reply: Message) => Awaitable<Message | undefined>;
 
-/** Passes messages both ways, in order. Only the few about targets are parsed. */
-export function relay(client: WebSocket, browser: WebSocket, tabs: ClientTabs): void {
-  /** By request id: sees the reply at once, and gives what to send on. */
-  const onReply = new Map<number, (reply: Message) => Promise<Message | undefined> | Message | undefined>();
-  const hiddenSessions = new Set<string | undefined>();
-  let ownId = FIRST_OWN_ID;
-  let queue: Promise<void> = Promise.resolve();
-  const ended = new Promise<void>((resolve) => browser.once("close", () => resolve()));
+/** Passes messages both ways through the stages. Of the browser's, only the few that a stage wants are parsed. */
+export function relay(client: WebSocket, browser: WebSocket, stagesFor: (link: Link) => Stage[]): void {
+  const fail = (): void => closeSocket(client, 1011, "A message could not be relayed.");
+  const toBrowser = new Lane(client, browser, fail);
+  const toClient = new Lane(browser, client, fail);
+  const onReply = new Map<number, ReplyHandler>();
+  let asked = 0;
 
-  const command = (message: Message, then?: () => void): void => {
-    onReply.set(ownId, () => void then?.());
-    browser.send(JSON.stringify({ ...message, id: ownId-- }));
+  const withOwnId = (command: Omit<Command, "id">, handler: ReplyHandler): string => {
+    const id = FIRST_OWN_ID + (asked++ % OWN_IDS);
+    if (browser.readyState === browser.OPEN) onReply.set(id, handler);
+    else void handler(GONE);
+    return JSON.stringify({ ...command, id });
   };
 
-  /** The browser holds a new tab until every attached client lets it run, so that is done in this one's name. */
-  const letGo = (sessionId: string | undefined, parent: string | undefined): void => {
-    hiddenSessions.add(sessionId);
-    command({ method: "Runtime.runIfWaitingForDebugger", sessionId }, () => {
-      command({ method: "Target.detachFromTarget", params: { sessionId }, sessionId: parent });
-    });
-  };
-
-  const screen = async (event: Message): Promise<Message | undefined> => {
-    const { targetInfo, targetId = "", sessionId } = event.params ?? {};
-    if (event.method === "Target.detachedFromTarget")
-      return hiddenSessions.delete(sessionId) ? undefined : event;
-    if (!targetInfo) return (await tabs.hides(targetId)) ? undefined : event;
-    // What attaches under a tab that the client has, such as a prerendered page, is its own.
-    const attached = event.method === "Target.attachedToTarget";
-    if ((attached && event.sessionId) || (await tabs.shows(targetInfo))) return event;
-    if (attached) letGo(sessionId, event.sessionId);
-    return undefined;
-  };
-
-  const watch = ({ id = 0, method, sessionId }: Message): boolean => {
-    if (method === "Browser.close") {
-      client.send(JSON.stringify({ id, result: {}, sessionId }));
-      client.close(1000);
-      return false;
-    }
-    if (method === "Target.createTarget") {
-      const answered = new Promise<void>((resolve) => {
-        onReply.set(id, (reply) => {
-          if (reply.result?.targetId) tabs.add(reply.result.targetId);
-          resolve();
-          return reply;
-        });
-      });
-      tabs.expect(Promise.race([answered, ended]));
-    } else if (method === "Target.getTargets") {
-      onReply.set(id, async (reply) => {
-        const all = reply.result?.targetInfos;
-        const shown = await Promise.all((all ?? []).map((target) => tabs.shows(target)));
-        return all ? { ...reply, result: { targetInfos: all.filter((_, index) => shown[index]) } } : reply;
-      });
-    }
-    return true;
-  };
-
-  client.on("message", (data: Buffer) => {
-    const text = data.toString();
-    if (!WATCHED.test(text) || watch(parse(text))) browser.send(text);
+  const stages = stagesFor({
+    ask: (command) => new Promise((done) => browser.send(withOwnId(command, (reply) => void done(reply)))),
+    emit: (event) => toClient.push(0, async () => JSON.stringify(event)),
+    ended: new Promise((done) => browser.once("close", () => done())),
   });
 
+  // Waiting for the write holds up a client that asks without reading.
+  const answer = (message: object): Promise<undefined> =>
+    new Promise((done) => client.send(JSON.stringify(message), () => done(undefined)));
+
+  const admit = async (data: Buffer): Promise<string | undefined> => {
+    const command = parseCommand(data.toString());
+    if (!command || command.id >= FIRST_OWN_ID) return answer({ id: command?.id, error: INVALID_REQUEST });
+    const { id, sessionId } = command;
+    const watchers: ((reply: Message) => Awaitable<Message>)[] = [];
+    const watch = (reply: Message): Awaitable<Message> =>
+      watchers.reduce<Awaitable<Message>>(
+        (last, next) => (last instanceof Promise ? last.then(next) : next(last)),
+        { ...reply, id },
+      );
+    try {
+      for (const stage of stages) {
+        const handling = await stage.command?.(command);
+        if (!handling) continue;
+        if ("onReply" in handling) watchers.push(handling.onReply);
+        else {
+          await answer({ id, result: handling.result, sessionId });
+          if (handling.quit) closeSocket(client, 1000);
+          return undefined;
+        }
+      }
+      // Under an id of the gateway's, no other reply can be passed off as this one.
+      return watchers.length > 0 ? withOwnId(command, watch) : JSON.stringify(command);
+    } catch (error) {
+      return answer(await watch({ id, error: { code: SERVER_ERROR, message: messageOf(error) }, sessionId }));
+    }
+  };
+
+  const screen = async (event: Message, method: string): Promise<string | undefined> => {
+    let passed: Message | undefined = event;
+    for (const stage of stages)
+      if (passed && stage.events?.test(method)) passed = await stage.event?.(passed);
+    return passed && JSON.stringify(passed);
+  };
+
+  const receive = (data: Buffer): void => {
+    const start = CHROMIUM_START.exec(data.toString("latin1", 0, 96));
+    // A service in front of the browser may have reordered the keys.
+    const whole: Message | undefined = start ? undefined : JSON.parse(data.toString());
+    const [id, method] = [Number(start?.[1] ?? whole?.id), start?.[2] ?? whole?.method];
+    const parsed = (): Message => whole ?? JSON.parse(data.toString());
+    const handler = onReply.get(id);
+    if (handler) {
+      onReply.delete(id);
+      const outcome = Promise.resolve(handler(parsed())).catch(() => void fail());
+      toClient.push(data.length, () => outcome.then((reply) => reply && JSON.stringify(reply)));
+    } else if (method && stages.some(({ events }) => events?.test(method)))
+      toClient.push(data.length, () => screen(parsed(), method));
+    else toClient.push(data.length, async () => data);
+  };
+
+  client.on("message", (data: Buffer) => toBrowser.push(data.length, () => admit(data)));
   browser.on("message", (data: Buffer) => {
-    const start = data.toString("latin1", 0, 64);
-    const id = Number(/^\{"id":(\d+),/.exec(start)?.[1]);
-    const handle = onReply.get(id) ?? (TARGET_EVENT.test(start) ? screen : undefined);
-    onReply.delete(id);
-    const outcome = handle ? handle(parse(data.toString())) : data;
-    queue = queue.then(async () => {
-      const message = await outcome;
-      if (!message) return;
-      client.send(Buffer.isBuffer(message) ? message : JSON.stringify(message), { binary: false }, () => {
-        if (client.bufferedAmount < HIGH_WATER_BYTES) browser.resume();
-      });
-      // A slow reader holds up the browser rather than fill this process's memory.
-      if (client.bufferedAmount >= HIGH_WATER_BYTES) browser.pause();
-    });
+    try {
+      receive(data);
+    } catch {
+      fail();
+    }
   });
-
-  client.on("error", () => client.terminate());
-  void ended.then(() => queue).then(() => client.close(1000));
-}
-
-function parse(text: string): Message {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    // The browser answers a malformed message itself.
-    return {};
-  }
+  // `ws` closes a socket that has failed, with the fitting code.
+  for (const socket of [client, browser]) socket.on("error", () => {});
+  client.once("close", (code) => void toBrowser.drained().then(() => closeSocket(browser, code)));
+  browser.once("close", (code) => {
+    for (const handler of onReply.values()) void Promise.resolve(handler(GONE)).catch(fail);
+    onReply.clear();
+    void toClient.drained().then(() => closeSocket(client, code, "The browser has gone."));
+  });
 }

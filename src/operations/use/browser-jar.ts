@@ -1,6 +1,6 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { type QuietTabs, watchToQuiet } from "../../driver/cdp/quiet-tabs.js";
-import { openGateway } from "../../gateway/gateway.js";
+import { listenGateway } from "../../gateway/listen.js";
 import { type JarOptions, type LiveJar, openJar } from "../live/jar.js";
 import type { Host } from "../options.js";
 import type { Jar, JarKind } from "./jar.js";
@@ -55,8 +55,9 @@ function withGuests(live: LiveJar, traffic: QuietTabs): BrowserJar {
     },
     async admit({ alone } = {}) {
       // A tool takes the first tab that it finds, and a blank one knows nothing of a login in sessionStorage.
-      const gateway = await openGateway(live.browser.wsUrl, common, {
-        blankTab: !alone || common.length === 0,
+      const gateway = await listenGateway({
+        upstream: live.browser.wsUrl,
+        isolate: { common, blankTab: !alone || common.length === 0 },
       });
       gateways.add(gateway);
       return {

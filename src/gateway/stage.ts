@@ -1,0 +1,71 @@
+import type { Protocol } from "devtools-protocol";
+
+export type Params = Record<string, unknown>;
+export type TargetFacts = Pick<Protocol.Target.TargetInfo, "targetId" | "type"> & { url?: string };
+export type Awaitable<T> = T | Promise<T>;
+
+/** What a client sent, once parsed. The browser gets this, written out afresh, and never the client's text. */
+export interface Command {
+  id: number;
+  method: string;
+  params: Params;
+  sessionId?: string;
+}
+
+/** A reply or an event from the browser. */
+export interface Message {
+  id?: number;
+  method?: string;
+  sessionId?: string;
+  params?: Params & { targetInfo?: TargetFacts; targetId?: string; sessionId?: string };
+  result?: Params & { targetId?: string; targetInfos?: TargetFacts[] };
+  error?: { code: number; message: string };
+}
+
+export type Handling =
+  /** Answers in the browser's place. `quit` then ends the connection. */
+  | { result: object; quit?: boolean }
+  /** Sees the reply as soon as it comes, and gives what the client gets. */
+  | { onReply(reply: Message): Awaitable<Message> };
+
+/** One rule of a gateway, for one connection. */
+export interface Stage {
+  /** May change the command. An error that it throws is the client's answer. */
+  command?(command: Command): Awaitable<Handling | undefined>;
+  /** The events that `event` sees. The others are not even parsed. */
+  events?: RegExp;
+  /** Gives the event to pass on, if any. */
+  event?(event: Message): Awaitable<Message | undefined>;
+}
+
+/** What a stage can do with its connection. */
+export interface Link {
+  /** A command in the client's name. The client does not see the reply. */
+  ask(command: Omit<Command, "id">): Promise<Message>;
+  /** An event for the client. */
+  emit(event: Message): void;
+  readonly ended: Promise<void>;
+}
+
+export function refuse(reason: string): never {
+  throw new Error(`PSP refused this: ${reason}.`);
+}
+
+export function isRecord(value: unknown): value is Params {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function parseCommand(text: string): Command | undefined {
+  try {
+    const { id, method, params, sessionId } = JSON.parse(text);
+    const isValid =
+      Number.isInteger(id) &&
+      typeof method === "string" &&
+      /^\w+\.\w+$/.test(method) &&
+      isRecord(params ?? {}) &&
+      typeof (sessionId ?? "") === "string";
+    return isValid ? { id, method, params: params ?? {}, sessionId: sessionId || undefined } : undefined;
+  } catch {
+    return undefined;
+  }
+}
