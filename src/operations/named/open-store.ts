@@ -4,8 +4,32 @@ import type { Lease, LeaseOptions, SessionInfo, SessionStore, StoredSession } fr
 import type { Host } from "../options.js";
 
 /** The one place that decides which store the settings mean. */
-export function openStore({ settings, store }: Host): SessionStore {
-  return store ?? new DirectoryStore(settings);
+export function openStore(host: Host): SessionStore {
+  return host.store ?? (host.settings.serverUrl ? serverStore(host) : new DirectoryStore(host.settings));
+}
+
+/** Its code is loaded at the first call, so that a command on the local store never pays for it. */
+function serverStore({ settings, say }: Host): SessionStore {
+  const open = async (): Promise<SessionStore> => {
+    const [{ ServerClient }, { RemoteStore }] = await Promise.all([
+      import("../../store/remote/client.js"),
+      import("../../store/remote/store.js"),
+    ]);
+    return new RemoteStore(await ServerClient.open(settings, { onWarning: say }), settings);
+  };
+  let opened: Promise<SessionStore> | undefined;
+  const store = (): Promise<SessionStore> => (opened ??= open());
+  return {
+    list: async () => (await store()).list(),
+    find: async (...args) => (await store()).find(...args),
+    get: async (...args) => (await store()).get(...args),
+    save: async (...args) => (await store()).save(...args),
+    retag: async (...args) => (await store()).retag(...args),
+    history: async (...args) => (await store()).history(...args),
+    remove: async (...args) => (await store()).remove(...args),
+    acquire: async (...args) => (await store()).acquire(...args),
+    breakLease: async (...args) => (await store()).breakLease(...args),
+  };
 }
 
 export async function infoIn(store: SessionStore, reference: string): Promise<SessionInfo> {

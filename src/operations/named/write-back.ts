@@ -9,6 +9,7 @@ import { stateOf, withState } from "../../session/state.js";
 import { labelled, stateDigest } from "../../store/contents.js";
 import { keepState } from "../../store/kept.js";
 import { shellWord } from "../../store/names.js";
+import type { StoredSession } from "../../store/store.js";
 import type { Host } from "../options.js";
 import type { Held } from "./open-store.js";
 import { withPortableSetup } from "./setup.js";
@@ -36,7 +37,7 @@ export async function writeBack(
   // Only a new generation can change the state under a lease, and then the commit is refused.
   const { session: theirs, setup, record, health: previous } = held.stored;
   const session = withState(theirs, mergeState(base, mine, stateOf(theirs), coverage));
-  if (!options.renew && stateDigest(session) === record.digest) {
+  if (!options.renew && isStoredState(session, held.stored)) {
     if (options.health)
       held.stored = { ...held.stored, ...(await held.lease.setHealth(options.health, record.revision)) };
     return false;
@@ -57,6 +58,11 @@ export async function writeBack(
   } catch (error) {
     throw await keepAndExplain(error, withPortableSetup({ session, setup }), host);
   }
+}
+
+/** The digest of a session that is sealed end to end is its ciphertext's. */
+export function isStoredState(session: PSPSession, stored: StoredSession): boolean {
+  return stateDigest(session) === (stored.record.sealed ? stateDigest(stored.session) : stored.record.digest);
 }
 
 function refuseOtherLogin(name: string, before: Health, after: Health): void {

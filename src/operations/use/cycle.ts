@@ -2,12 +2,11 @@ import { hasCode, PspError } from "../../base/errors.js";
 import type { Health } from "../../contract/manifest.js";
 import { detectHealth } from "../../health/detect.js";
 import { loadServices } from "../../health/services.js";
-import { stateDigest } from "../../store/contents.js";
 import type { StoredSession } from "../../store/store.js";
 import { probeHeld } from "../named/check.js";
 import type { Held } from "../named/open-store.js";
 import { whyUnchecked } from "../named/take-copy.js";
-import { writeBack } from "../named/write-back.js";
+import { isStoredState, writeBack } from "../named/write-back.js";
 import type { Host } from "../options.js";
 import { type BeginOptions, type Begun, begin } from "./begin.js";
 import { applied, mayBeLogout, replacing, wasEmptied } from "./changes.js";
@@ -111,7 +110,7 @@ export class Cycle<J extends Jar> {
     const before = held.stored.session;
     const read = await jar.read();
     const after = applied(before, read);
-    if (stateDigest(after) === held.stored.record.digest) return;
+    if (isStoredState(after, held.stored)) return;
     if (jar.runners && !held.stored.health.rotates && this.#proven.health.status === "authenticated") {
       const examined = await examine(held, jar, this.options, host);
       if (examined.failure) throw examined.failure;

@@ -30,6 +30,7 @@ export interface CallOptions {
   timeoutMs?: number;
   /** Keeps trying this long while the server is down. Only for a call that can safely arrive twice. */
   retryMs?: number;
+  onRetry?: () => void;
 }
 
 export interface Answer<T> {
@@ -93,6 +94,7 @@ export class ServerClient {
         // A call that was turned away for its rate has done nothing yet.
         const limited = hasCode(error, "rate_limited") ? Math.max(retryMs, RATE_LIMIT_PATIENCE_MS) : 0;
         if (performance.now() - began >= (isOutage(error) ? retryMs : limited)) throw error;
+        options.onRetry?.();
         await delay(pause * (0.5 + Math.random()), undefined, { signal }).catch(() => {});
       }
     }

@@ -1,0 +1,48 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { canonicalJson, defined } from "../../base/json.js";
+import type { LoginSetup } from "../../contract/setup.js";
+import { writePrivateFile } from "../../system/files.js";
+import type { Settings } from "../../system/settings.js";
+
+// A set-up that comes from a server may have been written by anyone who can write there. What this
+// machine itself has saved is remembered, as one empty file for each hash, and only that is obeyed.
+
+type Home = Pick<Settings, "pspHome">;
+
+function markOf(thing: unknown, { pspHome }: Home): string {
+  return join(pspHome, "consents", createHash("sha256").update(canonicalJson(thing)).digest("hex"));
+}
+
+/** A script types its password wherever it is sent, so it is agreed to for one address. */
+const scriptOf = ({ loginScript, loginUrl }: LoginSetup): object => ({ loginScript, loginUrl });
+
+export async function rememberConsent(setup: LoginSetup, sealed: boolean, settings: Home): Promise<void> {
+  const { loginScript, profilePath, probes, proxy } = setup;
+  const things = [
+    loginScript && scriptOf(setup),
+    profilePath && { profilePath },
+    ...(sealed ? [...probes, proxy].filter((one) => one?.trusted) : []),
+  ];
+  for (const path of things.filter(Boolean).map((thing) => markOf(thing, settings)))
+    if (!existsSync(path)) await writePrivateFile(path, "");
+}
+
+/**
+ * The set-up without any script or profile that was not given on this machine. The server keeps each
+ * user's consent to probes and the proxy, except in a `sealed` session, where it cannot.
+ */
+export function consented(setup: LoginSetup, sealed: boolean, settings: Home): LoginSetup {
+  const agreed = (thing: object): boolean => existsSync(markOf(thing, settings));
+  const judged = <T extends { trusted: boolean }>(item: T): T =>
+    sealed ? { ...item, trusted: agreed({ ...item, trusted: true }) } : item;
+  const { loginScript, profilePath, probes, proxy } = setup;
+  return defined({
+    ...setup,
+    loginScript: loginScript && agreed(scriptOf(setup)) ? loginScript : undefined,
+    profilePath: profilePath && agreed({ profilePath }) ? profilePath : undefined,
+    probes: probes.map(judged),
+    proxy: proxy && judged(proxy),
+  });
+}

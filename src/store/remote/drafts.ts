@@ -1,0 +1,103 @@
+import { createHash } from "node:crypto";
+import { hasCode, PspError } from "../../base/errors.js";
+import { defined } from "../../base/json.js";
+import { type ApiDraft, infoOfSummary, type ResponseOf } from "../../contract/api.js";
+import { type Health, healthSchema } from "../../contract/manifest.js";
+import { type LoginSetup, setupSchema } from "../../contract/setup.js";
+import type { Secret } from "../../session/keys.js";
+import type { PSPSession } from "../../session/schema.js";
+import { type SealedSession, seal, unseal } from "../../session/seal.js";
+import { refuseDeepNesting } from "../../session/text.js";
+import { validateSession } from "../../session/validate.js";
+import type { Settings } from "../../system/settings.js";
+import { labelled, stateDigest } from "../contents.js";
+import type { Draft, StoredSession } from "../store.js";
+import { consented, rememberConsent } from "./consent.js";
+
+/** All that a server is told of a sealed session's health, which would name its sites and identities. */
+export const OPAQUE_HEALTH: Health = { status: "unknown", services: [] };
+
+const KEY_FIX =
+  "Set PSP_END_TO_END_KEY to the team's key (make one with `openssl rand -base64 32`), and keep it from the server.";
+
+type Enclosing = PSPSession & { pspEnclosed?: { setup?: unknown; health?: unknown } };
+
+/** Turns drafts into what a server takes, and its answers into sessions that are safe to use here. */
+export class Drafts {
+  /** By id, as the server has them. */
+  readonly #setups = new Map<string, { given: LoginSetup; shown: LoginSetup }>();
+  /** Once a sealed session has been read, nothing is sent in the clear: it may be a copy of that one. */
+  #sealing: boolean;
+
+  constructor(
+    private readonly settings: Settings,
+    endToEnd: boolean,
+  ) {
+    this.#sealing = endToEnd;
+  }
+
+  /** `digest` is what the server's record will say once it holds this draft. */
+  async outgoing(
+    draft: Draft,
+    onto?: { id: string; sealed?: boolean },
+  ): Promise<{ draft: ApiDraft; digest: string }> {
+    const sealed = this.#sealing || Boolean(onto?.sealed);
+    const { session, health, reason } = draft;
+    await rememberConsent(draft.setup, sealed, this.settings);
+    const setup = { ...this.#withheld(onto?.id, draft.setup), ...defined(draft.setup) };
+    if (!sealed) return { draft: { session, setup, health, reason }, digest: stateDigest(session) };
+    refuseDeepNesting(validateSession(session));
+    const whole: Enclosing = { ...session, pspEnclosed: { setup, health } };
+    const envelope = await seal(whole, this.#secret());
+    // The state's own digest would let the server test guesses at a short value.
+    const digest = `sha256:${createHash("sha256").update(envelope.ciphertext).digest("hex")}`;
+    return { draft: { sealed: envelope, digest, health: OPAQUE_HEALTH, reason }, digest };
+  }
+
+  async incoming(answer: ResponseOf<"getContents">): Promise<StoredSession> {
+    const info = infoOfSummary(answer.summary);
+    const sealed = "sealed" in answer;
+    const {
+      session,
+      setup: given,
+      health,
+    } = sealed ? await this.#open(answer.sealed) : { ...info, ...answer };
+    const setup = consented(setupSchema.parse(given), sealed, this.settings);
+    this.#setups.set(info.record.id, { given, shown: setup });
+    return { ...info, health, setup, session: labelled(session, info.record) };
+  }
+
+  /** Another machine's script and profile are not used here, and a write from here does not erase them. */
+  #withheld(id: string | undefined, next: LoginSetup): Partial<LoginSetup> {
+    const { given, shown } = this.#setups.get(id ?? "") ?? {};
+    if (!given || given.loginUrl !== next.loginUrl) return {};
+    return defined({
+      loginScript: shown?.loginScript ? undefined : given.loginScript,
+      profilePath: shown?.profilePath ? undefined : given.profilePath,
+    });
+  }
+
+  async #open(envelope: SealedSession): Promise<Omit<Draft, "reason">> {
+    this.#sealing = true;
+    const whole: Enclosing = await unseal(envelope, this.#secret()).catch((cause: unknown) => {
+      if (!hasCode(cause, "wrong_key", "key_required")) throw cause;
+      const fix =
+        envelope.encryption.keyDerivation === "none" ? KEY_FIX : "Set PSP_PASSPHRASE to its passphrase.";
+      throw new PspError("wrong_key", "The session is sealed end to end with another key.", fix, { cause });
+    });
+    const { pspEnclosed, checksum: _, ...session } = whole;
+    return {
+      session,
+      setup: setupSchema.safeParse(pspEnclosed?.setup).data ?? { probes: [] },
+      health: healthSchema.safeParse(pspEnclosed?.health).data ?? OPAQUE_HEALTH,
+    };
+  }
+
+  /** Never the key file in PSP_HOME, which a server on this machine has too. */
+  #secret(): Secret {
+    const { env, encryptionKey, passphrase } = this.settings;
+    const key = env.PSP_END_TO_END_KEY || encryptionKey;
+    if (key || passphrase) return { key, passphrase };
+    throw new PspError("key_required", "A session that is sealed end to end needs its key.", KEY_FIX);
+  }
+}

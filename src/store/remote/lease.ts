@@ -1,0 +1,190 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { hasCode } from "../../base/errors.js";
+import { infoOfSummary, type SessionSummary } from "../../contract/api.js";
+import type { Health } from "../../contract/manifest.js";
+import type { Holder, SessionRecord } from "../../contract/record.js";
+import { cancelled } from "../../system/deadline.js";
+import { leaseLost } from "../errors.js";
+import { isKnownDead, thisOwner } from "../owner.js";
+import type { Draft, Lease, LeaseOptions, SessionInfo } from "../store.js";
+import { isOutage, type ServerClient } from "./client.js";
+import { type Drafts, OPAQUE_HEALTH } from "./drafts.js";
+import { callRoute, findSummary } from "./routes.js";
+
+const LAPSE_MS = 30_000;
+const POLL_MS = 150;
+/** How long a holder's write waits for a server that is down. */
+const OUTAGE_MS = 60_000;
+const RELEASE_MS = 3000;
+
+type Terms = Required<Pick<LeaseOptions, "purpose" | "lapseMs">>;
+
+export async function acquireRemote(
+  client: ServerClient,
+  drafts: Drafts,
+  { id }: SessionRecord,
+  { purpose, waitMs = 0, lapseMs = LAPSE_MS, signal, onWait }: LeaseOptions,
+): Promise<Lease> {
+  const deadline = performance.now() + waitMs;
+  const terms = { purpose, lapseMs };
+  let announced: number | undefined;
+  for (;;) {
+    if (signal?.aborted) throw cancelled();
+    try {
+      const { holder, summary } = await take(client, id, terms);
+      return new RemoteLease(client, drafts, terms, holder, summary);
+    } catch (error) {
+      if (!hasCode(error, "lease_held")) throw error;
+      const rival = (await findSummary(client, id))?.holder;
+      const first = rival !== undefined && announced !== rival.fence;
+      announced = rival?.fence;
+      if (first && isKnownDead(rival.owner)) {
+        await giveUp(client, id, rival);
+        continue;
+      }
+      if (performance.now() >= deadline) throw error;
+      if (first) onWait?.(rival);
+      await delay(POLL_MS * (0.5 + Math.random()));
+    }
+  }
+}
+
+async function take(
+  client: ServerClient,
+  id: string,
+  terms: Terms,
+): Promise<{ holder: Holder; summary: SessionSummary }> {
+  const params = { id };
+  const body = { ...terms, owner: thisOwner() };
+  const { holder } = await callRoute(client, "acquireLease", { params, body, retryMs: RELEASE_MS });
+  return { holder, summary: await callRoute(client, "getSummary", { params, retryMs: terms.lapseMs }) };
+}
+
+/** A lease that cannot be given up lapses by itself. */
+async function giveUp(client: ServerClient, id: string, { fence }: Holder): Promise<void> {
+  const options = { params: { id, fence }, retryMs: RELEASE_MS, timeoutMs: RELEASE_MS };
+  await callRoute(client, "releaseLease", options).catch(() => {});
+}
+
+/** A lease that outlasts a restart of its server. */
+class RemoteLease implements Lease {
+  readonly name: string;
+  readonly lost: AbortSignal;
+  readonly #lost = new AbortController();
+  readonly #released = new AbortController();
+  /** The server has been away since it last confirmed the lease, which may be why it has lapsed. */
+  #away = false;
+  #retaking: Promise<boolean> | undefined;
+
+  constructor(
+    private readonly client: ServerClient,
+    private readonly drafts: Drafts,
+    private readonly terms: Terms,
+    public holder: Holder,
+    private record: SessionRecord,
+  ) {
+    this.name = record.name;
+    this.lost = this.#lost.signal;
+    void this.#beat();
+  }
+
+  assertHeld(): Promise<void> {
+    return this.#fenced(OUTAGE_MS, (params) => callRoute(this.client, "beatLease", { params }));
+  }
+
+  async commit(given: Draft, ifRevision: number): Promise<SessionInfo> {
+    const { draft, digest } = await this.drafts.outgoing(given, this.record);
+    let tries = 0;
+    const summary = await this.#fenced(OUTAGE_MS, async (params) => {
+      // An earlier try may have arrived, and only its answer been lost.
+      const now = tries++ > 0 ? await findSummary(this.client, params.id) : undefined;
+      const landed = now?.revision === ifRevision + 1 && now.digest === digest;
+      return landed ? now : callRoute(this.client, "commitLease", { params, body: { draft, ifRevision } });
+    });
+    this.record = summary;
+    return { ...infoOfSummary(summary), health: given.health };
+  }
+
+  async setHealth(health: Health, ifRevision: number): Promise<SessionInfo> {
+    const body = { health: this.record.sealed ? OPAQUE_HEALTH : health, ifRevision };
+    const summary = await this.#fenced(OUTAGE_MS, (params) =>
+      callRoute(this.client, "setLeaseHealth", { params, body }),
+    );
+    return { ...infoOfSummary(summary), health };
+  }
+
+  async release(): Promise<void> {
+    if (this.#released.signal.aborted) return;
+    this.#released.abort();
+    await this.#retaking?.catch(() => {});
+    await giveUp(this.client, this.record.id, this.holder);
+  }
+
+  /** Work stops once the lease may have lapsed, since another may then take it. A write is still tried. */
+  async #beat(): Promise<void> {
+    const { lapseMs } = this.terms;
+    const { signal } = this.#released;
+    const timeoutMs = Math.ceil(lapseMs / 3);
+    try {
+      for (;;) {
+        await delay(Math.min(lapseMs / 6, 2000), undefined, { signal, ref: false });
+        await this.#fenced(lapseMs, (params) =>
+          callRoute(this.client, "beatLease", { params, timeoutMs, signal }),
+        );
+      }
+    } catch {
+      if (!signal.aborted) this.#lost.abort();
+    }
+  }
+
+  async #fenced<T>(
+    patienceMs: number,
+    call: (params: { id: string; fence: number }) => Promise<T>,
+  ): Promise<T> {
+    const deadline = performance.now() + patienceMs;
+    const attempt = async (): Promise<T> => {
+      if (this.#released.signal.aborted) throw leaseLost(this.name);
+      const { fence } = this.holder;
+      try {
+        const result = await call({ id: this.record.id, fence });
+        this.#away = false;
+        return result;
+      } catch (error) {
+        if (!hasCode(error, "lease_lost", "session_not_found")) throw error;
+        if (fence !== this.holder.fence || (this.#away && (await this.#retake()))) return attempt();
+        this.#lost.abort();
+        throw leaseLost(this.name);
+      }
+    };
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!isOutage(error)) throw error;
+        this.#away = true;
+        if (performance.now() >= deadline) throw error;
+        await delay(POLL_MS * (1 + 2 * Math.random()));
+      }
+    }
+  }
+
+  /** Safe only if nobody has taken the session or saved it meanwhile. */
+  #retake(): Promise<boolean> {
+    const { client, record } = this;
+    this.#retaking ??= take(client, record.id, this.terms)
+      .then(
+        async ({ holder, summary }) => {
+          const untouched = summary.revision === this.record.revision;
+          if (untouched) this.holder = holder;
+          else await giveUp(client, record.id, holder);
+          this.#away = false;
+          return untouched;
+        },
+        (error: unknown) => (isOutage(error) ? Promise.reject(error) : false),
+      )
+      .finally(() => {
+        this.#retaking = undefined;
+      });
+    return this.#retaking;
+  }
+}

@@ -1,0 +1,137 @@
+import { hasCode } from "../../base/errors.js";
+import type { ResponseOf, RouteName, SessionSummary } from "../../contract/api.js";
+import type { Holder } from "../../contract/record.js";
+import type { Settings } from "../../system/settings.js";
+import { notFound } from "../errors.js";
+import { checkName, checkTags } from "../names.js";
+import type * as Store from "../store.js";
+import type { ServerClient } from "./client.js";
+import { Drafts } from "./drafts.js";
+import { acquireRemote } from "./lease.js";
+import { callRoute, findSummary, liveInfo, type RouteCall } from "./routes.js";
+
+const PAGE = 1000;
+const OUTAGE_MS = 20_000;
+
+/** Servers that have answered this process. One that never has is reported at once, and not waited for. */
+const seen = new Set<string>();
+
+/** The sessions on a PSP server that its key may see. With `endToEnd`, all that it saves is sealed first. */
+export class RemoteStore implements Store.SessionStore {
+  readonly #drafts: Drafts;
+  /** A name may be both the caller's and another user's. Once leased, it means the leased one. */
+  readonly #leased = new Map<string, string>();
+
+  constructor(
+    private readonly client: ServerClient,
+    settings: Settings,
+    { endToEnd = false } = {},
+  ) {
+    this.#drafts = new Drafts(settings, endToEnd);
+  }
+
+  async list(): Promise<Store.Listing> {
+    const sessions = new Map<string, Store.SessionInfo>();
+    for (let offset = 0; ; offset += PAGE) {
+      const page = await this.#read("listSessions", { query: { limit: PAGE, offset } });
+      for (const summary of page.sessions) sessions.set(summary.id, liveInfo(summary));
+      if (page.sessions.length < PAGE)
+        return { sessions: [...sessions.values()], damaged: page.damaged ?? [] };
+    }
+  }
+
+  async find(reference: string): Promise<Store.SessionInfo | undefined> {
+    const summary = await this.#summary(reference);
+    return summary && liveInfo(summary);
+  }
+
+  async get(
+    reference: string,
+    query: { revision?: number; use?: string } = {},
+  ): Promise<Store.StoredSession> {
+    const answer = await this.#about(reference, (params) => this.#read("getContents", { params, query }));
+    return this.#drafts.incoming(answer);
+  }
+
+  async save(given: string, local: Store.Draft, options: Store.SaveOptions = {}): Promise<Store.SessionInfo> {
+    const name = checkName(given);
+    const tags = options.tags && checkTags(options.tags);
+    const before = await this.#summary(name);
+    const { draft, digest } = await this.#drafts.outgoing(local, before);
+    const body = { ...options, tags, draft };
+    let repeated = false;
+    const onRetry = (): void => {
+      repeated = true;
+    };
+    const params = { id: this.#leased.get(name) ?? name };
+    const summary = await this.#read("saveContents", { params, body, onRetry }).catch(
+      async (error: unknown) => {
+        // An earlier try may have arrived, and only its answer been lost.
+        const now =
+          repeated && hasCode(error, "revision_conflict", "session_exists") && (await this.#summary(name));
+        if (now && now.digest === digest) return now;
+        throw error;
+      },
+    );
+    return { ...liveInfo(summary), health: local.health };
+  }
+
+  async retag(reference: string, body: { add?: string[]; remove?: string[] }): Promise<Store.SessionInfo> {
+    return liveInfo(await this.#about(reference, (params) => this.#read("retagSession", { params, body })));
+  }
+
+  history(reference: string): ReturnType<Store.SessionStore["history"]> {
+    return this.#about(reference, (params) => this.#read("getHistory", { params }));
+  }
+
+  async remove(reference: string, query: { force?: boolean; ifRevision?: number } = {}): Promise<void> {
+    const { force, ifRevision } = query;
+    await this.#about(reference, (params) =>
+      callRoute(this.client, "deleteSession", { params, query: { force, ifRevision } }),
+    );
+  }
+
+  async acquire(reference: string, options: Store.LeaseOptions): Promise<Store.Lease> {
+    const summary = await this.#summary(reference);
+    if (!summary) throw notFound(reference, await this.list());
+    const lease = await acquireRemote(this.client, this.#drafts, summary, options);
+    const release = lease.release.bind(lease);
+    this.#leased.set(lease.name, summary.id);
+    lease.release = () => release().finally(() => this.#leased.delete(lease.name));
+    lease.lost.addEventListener("abort", () => this.#leased.delete(lease.name));
+    return lease;
+  }
+
+  async breakLease(reference: string): Promise<Holder | undefined> {
+    return (await this.#about(reference, (params) => callRoute(this.client, "breakLease", { params })))
+      .holder;
+  }
+
+  get #retryMs(): number {
+    return seen.has(this.client.url) ? OUTAGE_MS : 0;
+  }
+
+  async #summary(reference: string): Promise<SessionSummary | undefined> {
+    const id = this.#leased.get(reference) ?? reference;
+    const summary = await findSummary(this.client, id, { retryMs: this.#retryMs });
+    seen.add(this.client.url);
+    return summary;
+  }
+
+  /** For a call that can safely arrive twice. */
+  async #read<Name extends RouteName>(name: Name, call: RouteCall<Name>): Promise<ResponseOf<Name>> {
+    const answer = await callRoute(this.client, name, { ...call, retryMs: this.#retryMs });
+    seen.add(this.client.url);
+    return answer;
+  }
+
+  /** An unknown name gets the same hints as in any other store. */
+  async #about<T>(reference: string, call: (params: { id: string }) => Promise<T>): Promise<T> {
+    try {
+      if (reference !== "") return await call({ id: this.#leased.get(reference) ?? reference });
+    } catch (error) {
+      if (!hasCode(error, "session_not_found")) throw error;
+    }
+    throw notFound(reference, await this.list());
+  }
+}
