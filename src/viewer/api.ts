@@ -1,5 +1,6 @@
 import type { TabCommand, TabList } from "../contract/live-view.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
+import type { LiveTab } from "./tab.js";
 
 /** A connection from `connectCdp` that nothing else uses, since the viewer attaches to every tab on it. */
 export type ViewerConnection = Required<BrowserSession>;
@@ -20,11 +21,18 @@ export interface Tabs {
   run(command: TabCommand): Promise<void>;
   /** Scrolls the active tab, for a host that shows it by other means than the relay. */
   wheel(at: { x: number; y: number; deltaX: number; deltaY: number }): Promise<void>;
+  /** For the relay. */
+  active(): LiveTab | undefined;
+  /** For the relay: whether a person is there to answer. */
+  attend(attended: boolean): void;
 }
 
 export interface RelayOptions {
-  /** The browser runs on this machine, so chosen files can be handed to it by path. */
-  sameMachine?: boolean;
+  /**
+   * A program may be driving the browser too. Frames then have one pixel for each CSS pixel, since
+   * drawing the page larger would move where that program's clicks land.
+   */
+  automated?: boolean;
 }
 
 /**

@@ -1,0 +1,141 @@
+import type { ViewInput } from "../contract/live-view.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { Mouse } from "./mouse.js";
+import type { LiveTab } from "./tab.js";
+
+export type PageInput = Exclude<ViewInput, { type: "size" | "painted" | "file" | "answer" }>;
+
+const MAX_QUEUED = 2000;
+const MAX_IN_FLIGHT = 6;
+/** A page that has not answered by then is busy or shows a dialog, and no longer holds up the rest. */
+const PATIENCE_MS = 2000;
+const TOUCH_TYPES = {
+  start: "touchStart",
+  move: "touchMove",
+  end: "touchEnd",
+  cancel: "touchCancel",
+} as const;
+
+/**
+ * Gives one tab its input in order. The browser routes each kind by a path of its own, so a key
+ * could overtake the click before it: one kind waits for another, but not for its like.
+ */
+export class InputQueue {
+  readonly #queue: PageInput[] = [];
+  readonly #mouse: Mouse;
+  #inFlight = 0;
+  #kind = "";
+  scale = 1;
+
+  constructor(private readonly tab: LiveTab) {
+    this.#mouse = new Mouse(tab.session);
+  }
+
+  push(input: PageInput): void {
+    const last = this.#queue.at(-1);
+    if (last?.type === "wheel" && input.type === "wheel" && last.modifiers === input.modifiers) {
+      last.deltaX += input.deltaX;
+      last.deltaY += input.deltaY;
+    } else if (last && isMove(last) && isMove(input)) this.#queue.splice(-1, 1, input);
+    else if (this.#queue.length < MAX_QUEUED) this.#queue.push(input);
+    this.#pump();
+  }
+
+  close(): void {
+    this.#queue.length = 0;
+    this.#mouse.close();
+  }
+
+  #pump(): void {
+    for (let [input] = this.#queue; input; [input] = this.#queue) {
+      const mayJoin = input.type === this.#kind && input.type !== "paste" && this.#inFlight < MAX_IN_FLIGHT;
+      if (this.#inFlight > 0 && !mayJoin) return;
+      this.#queue.shift();
+      this.#kind = input.type;
+      this.#inFlight++;
+      let timer: NodeJS.Timeout;
+      const late = new Promise((giveUp) => {
+        timer = setTimeout(giveUp, PATIENCE_MS);
+      });
+      void Promise.race([this.#dispatch(input).catch(ignoreGone), late]).then(() => {
+        clearTimeout(timer);
+        this.#inFlight--;
+        this.#pump();
+      });
+    }
+  }
+
+  async #dispatch(input: PageInput): Promise<unknown> {
+    const { session } = this.tab;
+    const { scale } = this;
+    const placed = <T extends { x: number; y: number }>(at: T): T => ({
+      ...at,
+      x: at.x * scale,
+      y: at.y * scale,
+    });
+    switch (input.type) {
+      case "mouse":
+        return this.#mouse.send(placed(input));
+      case "wheel": {
+        const deltas = { deltaX: input.deltaX * scale, deltaY: input.deltaY * scale };
+        return session.send("Input.dispatchMouseEvent", { ...placed(input), ...deltas, type: "mouseWheel" });
+      }
+      case "touch": {
+        const { action, points, modifiers } = input;
+        const touchPoints = action === "cancel" ? [] : points.map(placed);
+        return session.send("Input.dispatchTouchEvent", {
+          type: TOUCH_TYPES[action],
+          touchPoints,
+          modifiers,
+        });
+      }
+      case "key":
+        return this.#key(input);
+      case "compose": {
+        const { text } = input;
+        return session.send("Input.imeSetComposition", {
+          text,
+          selectionStart: text.length,
+          selectionEnd: text.length,
+        });
+      }
+      case "text":
+        return session.send("Input.insertText", { text: input.text });
+      case "paste":
+        return this.#paste(input);
+      case "edit":
+        return Promise.all([
+          session.send("Input.dispatchKeyEvent", { type: "rawKeyDown", commands: [input.command] }),
+          session.send("Input.dispatchKeyEvent", { type: "keyUp" }),
+        ]);
+    }
+  }
+
+  /** With no native key code, a key reaches only the page and never the browser's own shortcuts. */
+  #key({ action, keyCode, repeat, location, ...key }: Extract<PageInput, { type: "key" }>): Promise<unknown> {
+    if (this.#mouse.dragging && key.key === "Escape") return this.#mouse.cancelDrag();
+    return this.tab.session.send("Input.dispatchKeyEvent", {
+      ...key,
+      type: action === "up" ? "keyUp" : key.text ? "keyDown" : "rawKeyDown",
+      unmodifiedText: key.text,
+      windowsVirtualKeyCode: keyCode,
+      autoRepeat: repeat,
+      isKeypad: location === 3,
+      location: location === 3 ? 0 : location,
+    });
+  }
+
+  /** The browser's own clipboard is left alone, so a pasted password does not stay on its machine. */
+  async #paste({ text, html }: { text: string; html?: string }): Promise<void> {
+    const offers = [...this.tab.frames.agents.values()].map(async (agent) => {
+      const outcome = await agent.call("paste", { text, html });
+      return outcome === "elsewhere" ? Promise.reject() : outcome;
+    });
+    const outcome = await Promise.any(offers).catch(ignoreGone);
+    if (outcome !== "handled" && text) await this.tab.session.send("Input.insertText", { text });
+  }
+}
+
+function isMove(input: PageInput): boolean {
+  return input.type === "mouse" && input.action === "move";
+}

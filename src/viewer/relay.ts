@@ -1,0 +1,112 @@
+import { type RelayChannel, type ViewInput, viewInputSchema } from "../contract/live-view.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import type { Sighting } from "../page/live/api.js";
+import type { Relay, RelayOptions, Tabs } from "./api.js";
+import { InputQueue } from "./input.js";
+import { FrameFlow, pauseScreen, restoreScreen, type Size, scaleOf, startScreen } from "./screen.js";
+import type { LiveTab } from "./tab.js";
+
+const RESTORE_MS = 1000;
+
+interface Showing {
+  tab: LiveTab;
+  input: InputQueue;
+  stop(): void;
+}
+
+/** Streams the active tab to one viewer, and gives it that viewer's input. See `Relay`. */
+export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOptions = {}): Relay {
+  /** A tab in the background keeps its size, so that switching back lays nothing out. */
+  const sized = new Map<string, LiveTab>();
+  let flow = new FrameFlow(channel);
+  let size: Size | undefined;
+  let scale = 1;
+  let showing: Showing | undefined;
+
+  const ask = (): void => {
+    const { id = 0, question } = showing?.tab.questions.current ?? {};
+    channel.send({ type: "ask", id, question });
+  };
+
+  const tell = (sighting: Sighting): void => {
+    if (sighting.type === "cursor" || sighting.type === "clipboard") channel.send(sighting);
+    if (sighting.type !== "menu") return;
+    const { link, image, selection, editable } = sighting;
+    channel.send({ type: "menu", target: { link: ifWeb(link), image: ifWeb(image), selection, editable } });
+  };
+
+  const show = (tab: LiveTab): Showing => {
+    const input = new InputQueue(tab);
+    const stopFrames = tab.session.on("Page.screencastFrame", (frame) => {
+      tab.session.send("Page.screencastFrameAck", { sessionId: frame.sessionId }).catch(ignoreGone);
+      flow.offer(frame, scale);
+    });
+    sized.set(tab.id, tab);
+    tab.on("question", ask).on("sighting", tell).frames.show(true);
+    const stop = (): void => {
+      stopFrames();
+      input.close();
+      tab.off("question", ask).off("sighting", tell).frames.show(false);
+      tab.questions.withdraw("select");
+      pauseScreen(tab.session);
+    };
+    return { tab, input, stop };
+  };
+
+  const stream = (): void => {
+    if (!showing || !size) return;
+    showing.input.scale = scale;
+    startScreen(showing.tab.session, size, scale);
+  };
+
+  const follow = (): void => {
+    const open = new Set(tabs.list().tabs.map(({ id }) => id));
+    for (const id of sized.keys()) if (!open.has(id)) sized.delete(id);
+    const tab = size && tabs.active();
+    if (tab === showing?.tab) return;
+    showing?.stop();
+    showing = tab && show(tab);
+    stream();
+    ask();
+  };
+
+  const resize = (next: Size): void => {
+    size = next;
+    scale = options.automated ? 1 : scaleOf(next);
+    if (next.fresh) flow = new FrameFlow(channel);
+    if (next.fresh && showing) ask();
+    stream();
+    follow();
+  };
+
+  const receive = (message: ViewInput): void => {
+    const questions = showing?.tab.questions;
+    if (message.type === "size") resize(message);
+    else if (message.type === "painted") flow.painted();
+    else if (message.type === "answer") questions?.answer(message.id, message).catch(ignoreGone);
+    else if (message.type === "file") questions?.take(message.id, message).catch(ignoreGone);
+    else showing?.input.push(message);
+  };
+
+  tabs.attend(true);
+  const stopFollowing = tabs.onChange(follow);
+  const stopListening = channel.listen((message) => {
+    const { data } = viewInputSchema.safeParse(message);
+    if (data) receive(data);
+  });
+
+  return {
+    async close() {
+      stopListening();
+      stopFollowing();
+      showing?.stop();
+      showing = undefined;
+      tabs.attend(false);
+      await Promise.all([...sized.values()].map(({ session }) => restoreScreen(session, RESTORE_MS)));
+    },
+  };
+}
+
+function ifWeb(url: string): string | undefined {
+  return /^https?:/.test(url) ? url : undefined;
+}

@@ -1,0 +1,146 @@
+import { EventEmitter } from "node:events";
+import type { Protocol } from "devtools-protocol";
+import { hasCode } from "../base/errors.js";
+import type { Tab } from "../contract/live-view.js";
+import { type CdpSession, ignoreGone } from "../driver/cdp/session.js";
+import type { Sighting } from "../page/live/api.js";
+import { type Agent, DIALOG_MS } from "./agent.js";
+import type { ViewerConnection } from "./api.js";
+import { loadFavicon } from "./favicon.js";
+import { Frames } from "./frames.js";
+import { Questions } from "./questions.js";
+
+interface Events {
+  change: [];
+  question: [];
+  sighting: [Sighting];
+}
+
+/** One tab of the browser, followed from its first request. */
+export class LiveTab extends EventEmitter<Events> {
+  readonly id: string;
+  readonly openerId: string | undefined;
+  readonly questions: Questions = new Questions(() => this.emit("question"));
+  readonly frames: Frames;
+  state: Tab;
+  #icon = "";
+
+  constructor(
+    connection: ViewerConnection,
+    readonly session: CdpSession,
+    { targetId: id, openerId, title, url }: Protocol.Target.TargetInfo,
+  ) {
+    super();
+    this.id = id;
+    this.openerId = openerId;
+    this.state = { id, title, url, loading: false, canGoBack: false, canGoForward: false, failed: false };
+    this.frames = new Frames(connection, this.questions, (sighting, agent) => this.#saw(sighting, agent));
+  }
+
+  /** Lets a new tab run. */
+  start(): void {
+    const { session, id, questions } = this;
+    questions.followDialogs(session);
+    questions.followAuthentication(session);
+    session.on("Page.frameStartedLoading", ({ frameId }) => frameId === id && this.update({ loading: true }));
+    session.on("Page.frameStoppedLoading", ({ frameId }) => {
+      if (frameId !== id) return;
+      questions.withdraw("auth");
+      this.update({ loading: false });
+      this.#readHistory();
+    });
+    session.on("Page.frameNavigated", ({ frame }) => frame.id === id && this.#navigated(frame));
+    session.on("Page.navigatedWithinDocument", ({ frameId, url }) => {
+      if (frameId !== id) return;
+      this.update({ url });
+      this.#readHistory();
+    });
+    this.frames.follow({ id, session });
+    this.#readHistory();
+  }
+
+  /** While a viewer is there to answer, a request for a password waits for it. */
+  attend(attended: boolean): void {
+    const patterns = [{ resourceType: "Document" as const }];
+    const sent = attended
+      ? this.session.send("Fetch.enable", { patterns, handleAuthRequests: true })
+      : this.session.send("Fetch.disable");
+    sent.catch(ignoreGone);
+    if (!attended) this.questions.withdraw("auth", "files", "select");
+  }
+
+  update(change: Partial<Tab>): void {
+    if (Object.entries(change).every(([name, value]) => this.state[name as keyof Tab] === value)) return;
+    this.state = { ...this.state, ...change };
+    this.emit("change");
+  }
+
+  /** The reply comes only with the page, and a failure shows in the page itself. */
+  navigate(url: string): void {
+    this.#leave();
+    this.session.send("Page.navigate", { url, transitionType: "typed" }, DIALOG_MS).catch(ignoreGone);
+  }
+
+  reload(ignoreCache: boolean | undefined): void {
+    this.#leave();
+    this.session.send("Page.reload", { ignoreCache }, DIALOG_MS).catch(ignoreGone);
+  }
+
+  async go(step: 1 | -1, allowed: (url: string) => boolean): Promise<void> {
+    const { entries, currentIndex } = await this.#history();
+    const entry = entries[currentIndex + step];
+    if (!entry || !allowed(entry.url)) return;
+    this.#leave();
+    await this.session.send("Page.navigateToHistoryEntry", { entryId: entry.id });
+  }
+
+  /** As in the browser, going elsewhere dismisses what the page was asking. */
+  #leave(): void {
+    const asked = this.questions.current;
+    if (asked) this.questions.answer(asked.id, { accept: false }).catch(ignoreGone);
+  }
+
+  #navigated({ url, urlFragment = "", unreachableUrl }: Protocol.Page.Frame): void {
+    const next = unreachableUrl ?? url + urlFragment;
+    const sameSite = next.split("/", 3)[2] === this.state.url.split("/", 3)[2];
+    this.#icon = "";
+    this.questions.withdraw("files", "select");
+    const favicon = sameSite ? this.state.favicon : undefined;
+    this.update({ url: next, title: "", favicon, failed: unreachableUrl !== undefined });
+    this.#readHistory();
+  }
+
+  #saw(sighting: Sighting, agent: Agent): void {
+    if (sighting.type === "select") this.questions.askChoice(agent, sighting.list).catch(ignoreGone);
+    else if (sighting.type !== "head") this.emit("sighting", sighting);
+    else if (this.frames.agents.get(this.id) === agent) {
+      this.update({ title: sighting.title });
+      if (sighting.icon !== this.#icon) void this.#loadIcon(sighting.icon);
+    }
+  }
+
+  async #loadIcon(url: string): Promise<void> {
+    this.#icon = url;
+    const favicon = await loadFavicon(this.session, this.id, url);
+    if (this.#icon === url) this.update({ favicon });
+  }
+
+  #readHistory(): void {
+    this.#history().then(
+      ({ entries, currentIndex }) =>
+        this.update({ canGoBack: currentIndex > 0, canGoForward: currentIndex < entries.length - 1 }),
+      ignoreGone,
+    );
+  }
+
+  /** The browser refuses for a moment while one page takes over from another. */
+  async #history(tries = 10): Promise<Protocol.Page.GetNavigationHistoryResponse> {
+    try {
+      return await this.session.send("Page.getNavigationHistory");
+    } catch (error) {
+      if (tries === 0 || !hasCode(error, "browser_error")) throw error;
+      await new Promise((resume) => setTimeout(resume, 50));
+      return this.#history(tries - 1);
+    }
+  }
+}

@@ -1,0 +1,168 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Protocol } from "devtools-protocol";
+import { PspError } from "../base/errors.js";
+import type { TabCommand, TabList } from "../contract/live-view.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { addressToUrl, isWebPage } from "./address.js";
+import type { Tabs, TabsOptions, ViewerConnection } from "./api.js";
+import { AUTO_ATTACH } from "./frames.js";
+import { LiveTab } from "./tab.js";
+
+/** How long a page may take to learn that its tab is no longer in front. */
+const SETTLE_MS = 300;
+
+/** Follows the browser's tabs. See `Tabs`. */
+export async function trackTabs(connection: ViewerConnection, options: TabsOptions = {}): Promise<Tabs> {
+  const tabs = new TabStrip(connection, options);
+  await tabs.start();
+  return tabs;
+}
+
+class TabStrip implements Tabs {
+  #all: LiveTab[] = [];
+  #active: LiveTab | undefined;
+  #attended = false;
+  #switches = 0;
+  #announcing = false;
+  readonly #listeners = new Set<(list: TabList) => void>();
+
+  constructor(
+    private readonly connection: ViewerConnection,
+    private readonly options: TabsOptions,
+  ) {}
+
+  async start(): Promise<void> {
+    const { connection } = this;
+    connection.on("Target.attachedToTarget", (event) => this.#add(event));
+    connection.on("Target.detachedFromTarget", ({ targetId }) => this.#remove(targetId));
+    await connection.send("Target.setAutoAttach", { ...AUTO_ATTACH, filter: [{ type: "page" }] });
+    this.#active = this.#listed()[0];
+  }
+
+  list(): TabList {
+    return { tabs: this.#listed().map(({ state }) => state), activeId: this.active()?.id };
+  }
+
+  active(): LiveTab | undefined {
+    return this.#active && this.#allows(this.#active.state.url) ? this.#active : undefined;
+  }
+
+  onChange(listener: (list: TabList) => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  attend(attended: boolean): void {
+    this.#attended = attended;
+    for (const tab of this.#all) tab.attend(attended);
+  }
+
+  async wheel(at: { x: number; y: number; deltaX: number; deltaY: number }): Promise<void> {
+    await this.active()?.session.send("Input.dispatchMouseEvent", { ...at, type: "mouseWheel" });
+  }
+
+  async run(command: TabCommand): Promise<void> {
+    if (command.action === "open") return this.#open(command.address, command.background);
+    if (command.action === "navigate" && !command.id && !this.active()) return this.#open(command.address);
+    const tab = this.#find(command.id ?? this.active()?.id);
+    switch (command.action) {
+      case "activate":
+        return this.#activate(tab);
+      case "move": {
+        const before = this.#listed().filter((one) => one !== tab)[command.index];
+        const others = this.#all.filter((one) => one !== tab);
+        this.#all = others.toSpliced(before ? others.indexOf(before) : others.length, 0, tab);
+        return this.#announce();
+      }
+      case "navigate":
+        return tab.navigate(addressToUrl(command.address, this.options));
+      case "reload":
+        return tab.reload(command.hard);
+      case "back":
+      case "forward":
+        return tab.go(command.action === "back" ? -1 : 1, this.#allows);
+      case "stop":
+        return tab.session.send("Page.stopLoading");
+      case "close":
+        await this.connection.send("Target.closeTarget", { targetId: tab.id });
+    }
+  }
+
+  readonly #allows = (url: string): boolean => this.options.anyScheme || isWebPage(url);
+
+  #listed(): LiveTab[] {
+    return this.#all.filter(({ state }) => this.#allows(state.url));
+  }
+
+  #find(id: string | undefined): LiveTab {
+    const tab = this.#listed().find((one) => one.id === id);
+    if (tab) return tab;
+    throw new PspError("not_found", "That tab has closed.", "Choose another, or open a new one.");
+  }
+
+  async #open(address = "", background = false): Promise<void> {
+    const url = addressToUrl(address, this.options);
+    const { targetId } = await this.connection.send("Target.createTarget", { url, background });
+    const tab = this.#all.find(({ id }) => id === targetId);
+    if (tab && !background) this.#activate(tab);
+  }
+
+  #add({ sessionId, targetInfo, waitingForDebugger }: Protocol.Target.AttachedToTargetEvent): void {
+    // Attaching by hand is announced in the same way.
+    if (this.#all.some(({ id }) => id === targetInfo.targetId)) return;
+    const session = this.connection.adopt(sessionId);
+    if (targetInfo.type !== "page" || targetInfo.subtype) {
+      session.send("Runtime.runIfWaitingForDebugger").catch(ignoreGone);
+      return;
+    }
+    const tab = new LiveTab(this.connection, session, targetInfo);
+    const beside = waitingForDebugger ? this.#all.findIndex(({ id }) => id === tab.openerId) : -1;
+    this.#all.splice(beside < 0 ? this.#all.length : beside + 1, 0, tab);
+    tab.on("change", () => this.#announce());
+    tab.on("sighting", ({ type }) => type === "visible" && this.#followBrowser(tab));
+    if (this.#attended) tab.attend(true);
+    tab.start();
+    if (beside >= 0) this.#activate(tab);
+    else this.#followBrowser(tab);
+    this.#announce();
+  }
+
+  #remove(targetId: string | undefined): void {
+    const index = this.#all.findIndex(({ id }) => id === targetId);
+    if (index < 0) return;
+    const [tab] = this.#all.splice(index, 1);
+    const opener = this.#all.find(({ id }) => id === tab?.openerId);
+    if (tab === this.#active) this.#activate(opener ?? this.#all[index] ?? this.#all.at(-1));
+    this.#announce();
+  }
+
+  #activate(tab: LiveTab | undefined): void {
+    this.#active = tab;
+    this.#switches++;
+    tab?.session.send("Page.bringToFront").catch(ignoreGone);
+    this.#announce();
+  }
+
+  /** CDP does not say which tab is in front, but its page knows. A choice made here meanwhile wins. */
+  #followBrowser(tab: LiveTab): void {
+    const switches = this.#switches;
+    delay(SETTLE_MS, undefined, { ref: false })
+      .then(() => tab.frames.agents.get(tab.id)?.call("isVisible"))
+      .then((visible) => {
+        if (visible && switches === this.#switches && this.#listed().includes(tab)) this.#activate(tab);
+      }, ignoreGone);
+  }
+
+  /** Changes that come together are told once. */
+  #announce(): void {
+    if (this.#announcing) return;
+    this.#announcing = true;
+    queueMicrotask(() => {
+      const [first] = this.#listed();
+      if (!this.active() && first) this.#activate(first);
+      this.#announcing = false;
+      const list = this.list();
+      for (const listener of [...this.#listeners]) listener(list);
+    });
+  }
+}
