@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { anyDocument, errorSchema, summarySchema } from "./api-sessions.js";
+import { browserEventSchema } from "./browsers.js";
+import { runEventSchema } from "./runs.js";
 
 /** Takes a bearer key, the dashboard's cookie, or `?ticket=`. */
 export const SOCKET_PATH = "/api/v2/ws";
@@ -7,7 +9,12 @@ export const SOCKET_PATH = "/api/v2/ws";
 /** As a `sessionId`: every session that the caller may see, as summaries only. */
 export const ALL_SESSIONS = "*";
 
-export const SOCKET_CLOSE = { shuttingDown: 1001, keyRevoked: 4401, tooSlow: 4408 } as const;
+export const SOCKET_CLOSE = {
+  shuttingDown: 1001,
+  missedEvents: 1012,
+  keyRevoked: 4401,
+  tooSlow: 4408,
+} as const;
 
 const sessionId = z.string().min(1).max(200);
 
@@ -47,9 +54,8 @@ export const serverMessageSchema = z.discriminatedUnion("type", [
   z
     .object({ type: z.literal("session.deleted"), sessionId })
     .describe("It is gone, or for a subscriber of *, no longer shared."),
-  z
-    .object({ type: z.literal("notice"), topic: z.string(), data: z.unknown() })
-    .describe("To subscribers of *: news that is not of a session, such as of browsers."),
+  ...browserEventSchema.options,
+  runEventSchema,
   z.object({ type: z.literal("error"), sessionId: sessionId.optional(), ...errorSchema.shape }),
   z.object({ type: z.literal("pong") }),
 ]);

@@ -22,6 +22,8 @@ export interface RouteSpec {
   status?: number;
   /** It needs no key. */
   public?: boolean;
+  /** Its body may hold a session, so the limit is the server's and not 1 MB. */
+  large?: boolean;
 }
 
 const API = "/api/v2";
@@ -35,6 +37,7 @@ export const ROUTES = {
     path: `${API}/sessions`,
     summary: "Create a session. A name that the caller already has answers 409.",
     body: sessions.sessionFields,
+    large: true,
     response: sessions.savedSchema,
     status: 201,
   },
@@ -57,6 +60,7 @@ export const ROUTES = {
     path: ONE,
     summary: "Replace a session, or just the fields given. A stale If-Match answers 412.",
     body: sessions.sessionFields,
+    large: true,
     response: sessions.savedSchema,
   },
   deleteSession: {
@@ -89,6 +93,7 @@ export const ROUTES = {
     path: `${ONE}/contents`,
     summary: "Start a session's next generation, or create it if the name is free.",
     body: sessions.saveBody,
+    large: true,
     response: summarySchema,
   },
   retagSession: {
@@ -143,6 +148,7 @@ export const ROUTES = {
     path: `${API}/import`,
     summary: "Store a file of any known format as a session of the caller's.",
     body: sessions.importBody,
+    large: true,
     response: sessions.importedSchema,
     status: 201,
   },
@@ -179,6 +185,7 @@ export const ROUTES = {
     path: `${ONE}/lease/:fence/commit`,
     summary: "Add a revision to the same generation.",
     body: sessions.commitBody,
+    large: true,
     response: summarySchema,
   },
   setLeaseHealth: {

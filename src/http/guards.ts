@@ -22,13 +22,11 @@ export function isLoopback(hostname: string): boolean {
 
 /** Why a request or an upgrade is turned away, if it is. No message quotes a header. */
 export function refusalOf(headers: IncomingHttpHeaders, gate: Gate): Refusal | undefined {
-  const { host = "", origin, authorization = "" } = headers;
-  // A page can point its own name at this machine, but cannot change the Host that it sends.
-  if (!isOwnHost(host, gate)) return { status: 403, message: "This server does not go by that host name." };
-  const own = [`http://${host}`, `https://${host}`, ...(gate.origins ?? [])];
-  if (origin !== undefined && !own.some((one) => one.toLowerCase() === origin.toLowerCase()))
+  if (!isOwnHost(headers, gate))
+    return { status: 403, message: "This server does not go by that host name." };
+  if (!isOwnOrigin(headers, gate))
     return { status: 403, message: "Pages of other sites may not call this server." };
-  if (isSameToken(/^Bearer +(.+)$/i.exec(authorization)?.[1] ?? "", gate.token)) return undefined;
+  if (isSameToken(bearerOf(headers) ?? "", gate.token)) return undefined;
   return {
     status: 401,
     message: "Send this server's token as `Authorization: Bearer TOKEN`.",
@@ -42,7 +40,25 @@ export function isSameToken(given: string, token: string): boolean {
   return timingSafeEqual(digest(given), digest(token)) && token !== "";
 }
 
-function isOwnHost(host: string, { hostnames = [] }: Gate): boolean {
-  const hostname = /^([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.exec(host)?.[1]?.toLowerCase();
+export function bearerOf({ authorization = "" }: IncomingHttpHeaders): string | undefined {
+  return /^Bearer +(.+)$/i.exec(authorization)?.[1];
+}
+
+export function hostnameOf({ host = "" }: IncomingHttpHeaders): string | undefined {
+  return /^([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.exec(host)?.[1]?.toLowerCase();
+}
+
+/** A page can point its own name at this machine, but cannot change the Host that it sends. */
+export function isOwnHost(
+  headers: IncomingHttpHeaders,
+  { hostnames = [] }: Pick<Gate, "hostnames">,
+): boolean {
+  const hostname = hostnameOf(headers);
   return hostname !== undefined && (isLoopback(hostname) || hostnames.includes(hostname));
+}
+
+export function isOwnOrigin({ host, origin }: IncomingHttpHeaders, gate: Pick<Gate, "origins">): boolean {
+  if (origin === undefined) return true;
+  const own = [`http://${host}`, `https://${host}`, ...(gate.origins ?? [])];
+  return own.some((one) => one.toLowerCase() === origin.toLowerCase());
 }

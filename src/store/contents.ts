@@ -24,18 +24,21 @@ export function stateDigest(session: PSPSession): string {
   return `sha256:${digestOf({ ...state, cookies, areas })}`;
 }
 
-export async function sealContents(
-  { session, setup }: Contents,
-  digest: string,
-  key: Buffer,
-): Promise<string> {
+/** Just the contents, once they are known to be valid. */
+export function checkContents({ session, setup }: Contents): Contents {
   const checked = setupSchema.safeParse(setup);
   if (!checked.success) {
     const message = `The session's probes or login settings are not valid: ${describeIssues(checked.error)}.`;
     throw new PspError("invalid_input", message, "Correct them; docs/named-sessions.md describes each.");
   }
   refuseDeepNesting(validateSession(session));
-  const whole: PSPSession & Private = { ...session, pspStored: { setup: checked.data, digest } };
+  const { checksum: _, ...rest } = session;
+  return { session: rest, setup: checked.data };
+}
+
+export async function sealContents(contents: Contents, digest: string, key: Buffer): Promise<string> {
+  const { session, setup } = checkContents(contents);
+  const whole: PSPSession & Private = { ...session, pspStored: { setup, digest } };
   return documentText(await seal(whole, { key }));
 }
 

@@ -1,18 +1,19 @@
-import { randomUUID } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { hasCode, messageOf, PspError } from "../base/errors.js";
+import { hasCode, messageOf } from "../base/errors.js";
 import type { Holder, Revision, Use } from "../contract/record.js";
-import { DEFAULT_TTL } from "../session/expiry.js";
-import { labelled } from "./contents.js";
 import { unreadable } from "./disk.js";
 import { changeEntry, damagedEntry, type Head, infoOf, liveHolder, readEntry } from "./entry.js";
-import { alreadyExists, changedMeanwhile, describeHolder, leaseHeld, notFound } from "./errors.js";
+import { changedMeanwhile, describeHolder, notFound } from "./errors.js";
+import type { Actor, AnyDraft, HostedSaveOptions, HostedStore, LeaseSteps, Payload } from "./hosted.js";
 import { recordedKeyId, type StoreSettings, storeKey } from "./key.js";
-import { acquireLease } from "./lease.js";
-import { checkName, checkTags, entryName, isEntryName, isId, shellWord } from "./names.js";
+import { acquireLease, type Leased, leaseSteps } from "./lease.js";
+import { checkName, checkTags, entryName, isEntryName, isId } from "./names.js";
+import { thisActor } from "./owner.js";
+import { renameEntry } from "./rename.js";
 import { addRevision, readRevision } from "./revisions.js";
+import { nextGeneration, opened, refuseRemoval, retagged, revisionDamaged, withPayload } from "./rules.js";
 import type * as Store from "./store.js";
 import { clearUses, logUse, readUses } from "./usage.js";
 
@@ -21,12 +22,18 @@ interface Located {
   head: Head;
 }
 
-/** Sessions in a folder that any number of processes and containers may share. */
-export class DirectoryStore implements Store.SessionStore {
-  readonly #settings: StoreSettings;
+// The name that each id last had. It is only a hint, which spares a server a listing for each request.
+const namesById = new Map<string, string>();
 
-  constructor(settings: StoreSettings) {
+/** Sessions in a folder that any number of processes and containers may share. */
+export class DirectoryStore implements HostedStore {
+  readonly #settings: StoreSettings;
+  readonly #actor: Actor | undefined;
+  readonly leases: LeaseSteps = leaseSteps((reference) => this.#leased(reference));
+
+  constructor(settings: StoreSettings, actor?: Actor) {
     this.#settings = settings;
+    this.#actor = actor;
   }
 
   async list(): Promise<Store.Listing> {
@@ -57,68 +64,60 @@ export class DirectoryStore implements Store.SessionStore {
     return head && infoOf(folder, head);
   }
 
-  async get(
+  async get(reference: string, options?: { revision?: number; use?: string }): Promise<Store.StoredSession> {
+    return opened(await this.read(reference, options));
+  }
+
+  async read(
     reference: string,
     options: { revision?: number; use?: string } = {},
-  ): Promise<Store.StoredSession> {
+  ): Promise<Store.SessionInfo & Payload> {
     for (;;) {
       const { folder, head } = await this.#locate(reference);
       const { record } = head;
       const revision = options.revision ?? record.revision;
       const contents = await readRevision(folder, head, revision, await storeKey(this.#settings, false));
       if (contents) {
-        if (options.use) await logUse(folder, options.use);
-        return {
-          ...infoOf(folder, head),
-          setup: contents.setup,
-          session: labelled(contents.session, record),
-        };
+        if (options.use) await logUse(folder, this.#by, options.use);
+        return withPayload(infoOf(folder, head), contents);
       }
       // A writer may have swept that revision away since the head was read.
       if (headIn(folder)?.record.savedAt !== record.savedAt) continue;
-      throw new PspError(
-        "store_damaged",
-        `Revision ${revision} of the session ${JSON.stringify(record.name)} is damaged or missing.`,
-        `Go back to another with \`psp rollback ${shellWord(record.name)}\`, or log in again.`,
-      );
+      throw revisionDamaged(record.name, revision);
     }
   }
 
-  async save(given: string, draft: Store.Draft, options: Store.SaveOptions = {}): Promise<Store.SessionInfo> {
+  async save(given: string, draft: AnyDraft, options: HostedSaveOptions = {}): Promise<Store.SessionInfo> {
     const name = checkName(given);
     const tags = options.tags && checkTags(options.tags);
     const folder = join(this.#settings.storageDir, entryName(name));
     const key = await storeKey(this.#settings, true);
     const head = await changeEntry(folder, (current) => {
-      const before = current.head?.record;
-      if (options.ifRevision !== undefined) {
-        if (current.damaged) throw damagedEntry(folder);
-        if (options.ifRevision !== (before?.revision ?? 0))
-          throw options.ifRevision === 0 ? alreadyExists(name) : changedMeanwhile(name);
-      }
-      const identity = {
-        id: before?.id ?? randomUUID(),
-        name,
-        tags: tags ?? before?.tags ?? [],
-        ttl: options.ttl ?? before?.ttl ?? DEFAULT_TTL,
-        createdAt: before?.createdAt ?? new Date().toISOString(),
-        generation: (before?.generation ?? 0) + 1,
-      };
-      return addRevision(folder, current, identity, draft, key);
+      if (options.ifRevision !== undefined && current.damaged) throw damagedEntry(folder);
+      const identity = nextGeneration(name, current.head?.record, { ...options, tags });
+      return addRevision({ folder, key, actor: this.#by }, current, identity, draft);
     });
-    await logUse(folder, draft.reason);
+    namesById.set(head.record.id, name);
+    await logUse(folder, this.#by, draft.reason);
     return infoOf(folder, head);
+  }
+
+  async rename(reference: string, given: string): Promise<Store.SessionInfo> {
+    const name = checkName(given);
+    const { folder, head } = await this.#locate(reference);
+    const target = join(this.#settings.storageDir, entryName(name));
+    const renamed = await renameEntry(folder, head, target, name);
+    await logUse(target, this.#by, `rename from ${head.record.name}`);
+    return infoOf(target, renamed);
   }
 
   async retag(reference: string, change: { add?: string[]; remove?: string[] }): Promise<Store.SessionInfo> {
     const { folder } = await this.#locate(reference);
-    const dropped = checkTags(change.remove ?? []);
     const next = await changeEntry(folder, ({ head }) => {
       if (!head) throw changedMeanwhile(reference);
-      const tags = checkTags([...head.record.tags, ...(change.add ?? [])]);
-      return { ...head, record: { ...head.record, tags: tags.filter((tag) => !dropped.includes(tag)) } };
+      return { ...head, record: retagged(head.record, change) };
     });
-    await logUse(folder, "tag");
+    await logUse(folder, this.#by, "tag");
     return infoOf(folder, next);
   }
 
@@ -133,18 +132,14 @@ export class DirectoryStore implements Store.SessionStore {
     const damaged = [await this.#folderOf(reference), ...listed].find((path) => readEntry(path).damaged);
     const folder = damaged ?? (await this.#locate(reference)).folder;
     await changeEntry(folder, ({ head }) => {
-      const holder = head && liveHolder(folder, head);
-      if (holder && !options.force) throw leaseHeld(head.record.name, holder);
-      if (options.ifRevision !== undefined && options.ifRevision !== head?.record.revision)
-        throw changedMeanwhile(reference);
+      refuseRemoval(reference, head && infoOf(folder, head), options);
       return undefined;
     });
     await clearUses(folder);
   }
 
   async acquire(reference: string, options: Store.LeaseOptions): Promise<Store.Lease> {
-    const { folder, head } = await this.#locate(reference);
-    return acquireLease(folder, head.record.name, await storeKey(this.#settings, true), options);
+    return acquireLease(await this.#leased(reference), options);
   }
 
   async breakLease(reference: string): Promise<Holder | undefined> {
@@ -155,16 +150,30 @@ export class DirectoryStore implements Store.SessionStore {
       holder = liveHolder(folder, head);
       return head.lease ? { ...head, lease: undefined } : head;
     });
-    if (holder) await logUse(folder, `release the lease of ${describeHolder(holder)}`);
+    if (holder) await logUse(folder, this.#by, `release the lease of ${describeHolder(holder)}`);
     return holder;
+  }
+
+  get #by(): Actor {
+    return this.#actor ?? thisActor();
+  }
+
+  async #leased(reference: string): Promise<Leased> {
+    const { folder, head } = await this.#locate(reference);
+    const { id, name } = head.record;
+    return { folder, id, name, key: await storeKey(this.#settings, true), actor: this.#by };
   }
 
   async #folderOf(reference: string): Promise<string> {
     await recordedKeyId(this.#settings);
-    const byId = isId(reference)
-      ? (await this.list()).sessions.find(({ record }) => record.id === reference.toLowerCase())
-      : undefined;
-    return join(this.#settings.storageDir, entryName(byId?.record.name ?? reference));
+    const folderNamed = (name: string): string => join(this.#settings.storageDir, entryName(name));
+    if (!isId(reference)) return folderNamed(reference);
+    const id = reference.toLowerCase();
+    const hinted = namesById.get(id);
+    if (hinted && readEntry(folderNamed(hinted)).head?.record.id === id) return folderNamed(hinted);
+    const name = (await this.list()).sessions.find(({ record }) => record.id === id)?.record.name;
+    if (name) namesById.set(id, name);
+    return folderNamed(name ?? reference);
   }
 
   async #locate(reference: string): Promise<Located> {

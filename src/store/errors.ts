@@ -17,12 +17,21 @@ export function describeHolder({ owner, purpose, since }: Holder): string {
   return `${owner.user} (process ${owner.pid}, for ${purpose}, since ${since})`;
 }
 
+export class LeaseHeldError extends PspError {
+  constructor(
+    name: string,
+    readonly holder: Holder,
+  ) {
+    super(
+      "lease_held",
+      `The session ${JSON.stringify(name)} is in use by ${describeHolder(holder)}.`,
+      `Wait for it to finish, or if it is stuck, run \`psp release ${shellWord(name)}\`.`,
+    );
+  }
+}
+
 export function leaseHeld(name: string, holder: Holder): PspError {
-  return new PspError(
-    "lease_held",
-    `The session ${JSON.stringify(name)} is in use by ${describeHolder(holder)}.`,
-    `Wait for it to finish, or if it is stuck, run \`psp release ${shellWord(name)}\`.`,
-  );
+  return new LeaseHeldError(name, holder);
 }
 
 export function leaseLost(name: string): PspError {
@@ -46,5 +55,13 @@ export function alreadyExists(name: string): PspError {
     "session_exists",
     `There is already a session named ${JSON.stringify(name)}.`,
     "Choose another name, or pass --replace: the present state stays in its history.",
+  );
+}
+
+export function sessionSealed(name: string): PspError {
+  return new PspError(
+    "session_sealed",
+    `The session ${JSON.stringify(name)} is sealed end to end, so the server's store cannot open it.`,
+    "Use it through the server from a machine that has its key, or sync it without --end-to-end.",
   );
 }

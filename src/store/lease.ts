@@ -1,9 +1,7 @@
-import { rm } from "node:fs/promises";
+import { rm, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
-import { healthSchema } from "../contract/manifest.js";
-import type { Holder } from "../contract/record.js";
-import { cancelled } from "../system/deadline.js";
+import { hasCode } from "../base/errors.js";
+import { type Health, healthSchema } from "../contract/manifest.js";
 import { writeNew } from "./disk.js";
 import {
   type Change,
@@ -16,85 +14,124 @@ import {
 } from "./entry.js";
 import { changedMeanwhile, leaseHeld, leaseLost } from "./errors.js";
 import { startHeartbeat } from "./heartbeat.js";
+import type { AnyDraft, Claim, LeaseSteps } from "./hosted.js";
 import { thisOwner } from "./owner.js";
-import { addRevision } from "./revisions.js";
-import type { Lease, LeaseOptions } from "./store.js";
+import { addRevision, type Writer } from "./revisions.js";
+import { LAPSE_MS, waitForLease } from "./rules.js";
+import type { Lease, LeaseOptions, SessionInfo } from "./store.js";
 import { logUse } from "./usage.js";
 
-const LAPSE_MS = 30_000;
-const POLL_MS = 50;
-
-export async function acquireLease(
-  folder: string,
-  name: string,
-  key: Buffer,
-  { purpose, waitMs = 0, lapseMs = LAPSE_MS, signal, onWait }: LeaseOptions,
-): Promise<Lease> {
-  const deadline = performance.now() + waitMs;
-  let announced: number | undefined;
-  for (;;) {
-    if (signal?.aborted) throw cancelled();
-    let rival = undefined as Holder | undefined;
-    const { lease } = await changeEntry(folder, async ({ head, number, newFile }) => {
-      if (!head) throw changedMeanwhile(name);
-      rival = liveHolder(folder, head);
-      if (rival) return head;
-      const file = newFile("beat");
-      await writeNew(join(folder, file), "");
-      const since = new Date().toISOString();
-      const holder = { owner: thisOwner(), purpose, since, fence: number + 1, lapseMs };
-      return { ...head, lease: { holder, file } };
-    });
-    if (rival) {
-      if (performance.now() >= deadline) throw leaseHeld(name, rival);
-      if (announced !== rival.fence) onWait?.(rival);
-      announced = rival.fence;
-      await delay(POLL_MS * (0.5 + Math.random()));
-    } else if (lease) {
-      await logUse(folder, `lease for ${purpose}`);
-      return heldLease(folder, name, key, lease);
-    }
-  }
+export interface Leased extends Writer {
+  id: string;
+  name: string;
 }
 
-function heldLease(folder: string, name: string, key: Buffer, mine: NonNullable<Head["lease"]>): Lease {
+type Held = NonNullable<Head["lease"]>;
+
+async function claim({ folder, name, actor }: Leased, claim: Claim): Promise<Held> {
+  const { lease } = await changeEntry(folder, async ({ head, number, newFile }) => {
+    if (!head) throw changedMeanwhile(name);
+    const rival = liveHolder(folder, head);
+    if (rival) throw leaseHeld(name, rival);
+    const file = newFile("beat");
+    await writeNew(join(folder, file), "");
+    const holder = { ...claim, since: new Date().toISOString(), fence: number + 1 };
+    return { ...head, lease: { holder, file } };
+  });
+  await logUse(folder, actor, `lease for ${claim.purpose}`);
+  return lease;
+}
+
+function fenced(
+  entry: Leased,
+  fence: number,
+  { head }: Snapshot,
+  ifRevision?: number,
+): Head & { lease: Held } {
+  if (!head?.lease || head.record.id !== entry.id || liveHolder(entry.folder, head)?.fence !== fence)
+    throw leaseLost(entry.name);
+  if (ifRevision !== undefined && head.record.revision !== ifRevision) throw changedMeanwhile(entry.name);
+  return { ...head, lease: head.lease };
+}
+
+async function commit(
+  entry: Leased,
+  fence: number,
+  draft: AnyDraft,
+  ifRevision: number,
+): Promise<SessionInfo> {
+  const write = (current: Change): Promise<Head> =>
+    addRevision(entry, current, fenced(entry, fence, current, ifRevision).record, draft);
+  return infoOf(entry.folder, await changeEntry(entry.folder, write));
+}
+
+async function setHealth(
+  entry: Leased,
+  fence: number,
+  health: Health,
+  ifRevision: number,
+): Promise<SessionInfo> {
+  const write = (current: Change): Head => ({
+    ...fenced(entry, fence, current, ifRevision),
+    health: healthSchema.parse(health),
+  });
+  return infoOf(entry.folder, await changeEntry(entry.folder, write));
+}
+
+/** For a holder that cannot reach the folder: the server touches the heartbeat file when it hears from it. */
+export function leaseSteps(locate: (reference: string) => Promise<Leased>): LeaseSteps {
+  return {
+    claim: async (reference, wanted) => (await claim(await locate(reference), wanted)).holder,
+    commit: async (reference, ...rest) => commit(await locate(reference), ...rest),
+    setHealth: async (reference, ...rest) => setHealth(await locate(reference), ...rest),
+    async beat(reference, fence) {
+      const entry = await locate(reference);
+      const { lease } = fenced(entry, fence, readEntry(entry.folder));
+      await utimes(join(entry.folder, lease.file), new Date(), new Date()).catch((error: unknown) => {
+        throw hasCode(error, "ENOENT") ? leaseLost(entry.name) : error;
+      });
+    },
+    async release(reference, fence) {
+      const { folder } = await locate(reference);
+      const lease = readEntry(folder).head?.lease;
+      if (lease?.holder.fence === fence) await rm(join(folder, lease.file), { force: true });
+    },
+  };
+}
+
+export async function acquireLease(entry: Leased, options: LeaseOptions): Promise<Lease> {
+  const { purpose, lapseMs = LAPSE_MS } = options;
+  const { holder, file } = await waitForLease(
+    () => claim(entry, { owner: thisOwner(), purpose, lapseMs }),
+    options,
+  );
+  const beatPath = join(entry.folder, file);
   const lost = new AbortController();
-  const stop = startHeartbeat(join(folder, mine.file), mine.holder.lapseMs, () => lost.abort());
+  const stop = startHeartbeat(beatPath, lapseMs, () => lost.abort());
   let released = false;
 
-  const fenced = ({ head }: Snapshot, ifRevision?: number): Head => {
-    if (released || !head || liveHolder(folder, head)?.fence !== mine.holder.fence) {
-      lost.abort();
-      throw leaseLost(name);
+  const whileHeld = async <T>(step: () => T | Promise<T>): Promise<T> => {
+    try {
+      if (released) throw leaseLost(entry.name);
+      return await step();
+    } catch (error) {
+      if (hasCode(error, "lease_lost")) lost.abort();
+      throw error;
     }
-    if (ifRevision !== undefined && head.record.revision !== ifRevision) throw changedMeanwhile(name);
-    return head;
   };
 
   return {
-    name,
-    holder: mine.holder,
+    name: entry.name,
+    holder,
     lost: lost.signal,
-    async assertHeld() {
-      fenced(readEntry(folder));
-    },
-    async commit(draft, ifRevision) {
-      const write = (current: Change): Promise<Head> =>
-        addRevision(folder, current, fenced(current, ifRevision).record, draft, key);
-      return infoOf(folder, await changeEntry(folder, write));
-    },
-    async setHealth(health, ifRevision) {
-      const write = (current: Change): Head => ({
-        ...fenced(current, ifRevision),
-        health: healthSchema.parse(health),
-      });
-      return infoOf(folder, await changeEntry(folder, write));
-    },
+    assertHeld: () => whileHeld(() => void fenced(entry, holder.fence, readEntry(entry.folder))),
+    commit: (draft, ifRevision) => whileHeld(() => commit(entry, holder.fence, draft, ifRevision)),
+    setHealth: (health, ifRevision) => whileHeld(() => setHealth(entry, holder.fence, health, ifRevision)),
     async release() {
       released = true;
       await stop();
       // Without its heartbeat file a lease is over. That needs no room on the disk, and is no one else's file.
-      await rm(join(folder, mine.file), { force: true });
+      await rm(beatPath, { force: true });
     },
   };
 }

@@ -3,6 +3,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { hostname, networkInterfaces, userInfo } from "node:os";
 import { hasCode } from "../base/errors.js";
 import type { Owner } from "../contract/record.js";
+import type { Actor } from "./hosted.js";
 
 let self: Owner | undefined;
 
@@ -19,6 +20,11 @@ export function thisOwner(): Owner {
     user: `${attempt(() => userInfo().username) ?? "unknown"}@${hostname()}`,
   };
   return self;
+}
+
+export function thisActor(): Actor {
+  const { user, pid } = thisOwner();
+  return { by: user, pid };
 }
 
 /** A PID means something only on its own host and in its own namespace. */

@@ -1,49 +1,36 @@
 import { join } from "node:path";
-import { hasCode, PspError } from "../base/errors.js";
-import { defined } from "../base/json.js";
-import { healthSchema } from "../contract/manifest.js";
-import type { SessionRecord } from "../contract/record.js";
-import { expiryAfter } from "../session/expiry.js";
+import { hasCode } from "../base/errors.js";
+import { parseSealed } from "../session/seal.js";
+import { documentText, parseJson } from "../session/text.js";
 import { syncFolder } from "../system/files.js";
-import { openContents, sealContents, stateDigest } from "./contents.js";
+import { openContents, sealContents } from "./contents.js";
 import { readIfPresent, writeNew } from "./disk.js";
 import type { Change, Head } from "./entry.js";
-import { shellWord } from "./names.js";
-import { thisOwner } from "./owner.js";
-import type { Contents, Draft } from "./store.js";
+import type { Actor, AnyDraft, Payload } from "./hosted.js";
+import { type Identity, keptRevisions, nextRevision, revisionNotFound } from "./rules.js";
 
-const REVISIONS_KEPT = 10;
-const GENERATIONS_KEPT = 5;
-
-type Identity = Omit<SessionRecord, "revision" | "savedAt" | "expires" | "digest">;
+export interface Writer {
+  folder: string;
+  key: Buffer;
+  actor: Actor;
+}
 
 /** Writes the draft's sealed file, and returns the head that would make it the latest revision. */
 export async function addRevision(
-  folder: string,
+  { folder, key, actor }: Writer,
   { head, newFile }: Change,
   identity: Identity,
-  draft: Draft,
-  key: Buffer,
+  draft: AnyDraft,
 ): Promise<Head> {
-  const now = new Date();
-  const health = healthSchema.parse(draft.health);
-  const made = {
-    revision: (head?.record.revision ?? 0) + 1,
-    generation: identity.generation,
-    savedAt: now.toISOString(),
-    digest: stateDigest(draft.session),
-  };
-  const record = defined({ ...identity, ...made, expires: expiryAfter(identity.ttl, now) });
+  const { record, health, entry } = nextRevision(head?.record, identity, draft, actor.by);
   const file = newFile("psp.enc");
-  await writeNew(join(folder, file), await sealContents(draft, made.digest, key));
+  const text =
+    "sealed" in draft
+      ? documentText(parseSealed(draft.sealed))
+      : await sealContents(draft, entry.digest, key);
+  await writeNew(join(folder, file), text);
   await syncFolder(folder);
-  const all = [...(head?.revisions ?? []), { ...made, reason: draft.reason, by: thisOwner().user, file }];
-  // A rotating login adds revisions fast, and they must not push out the end of an earlier login.
-  const revisions = all.filter(
-    ({ generation }, index) =>
-      index >= all.length - REVISIONS_KEPT ||
-      (generation !== all[index + 1]?.generation && generation >= made.generation - GENERATIONS_KEPT),
-  );
+  const revisions = keptRevisions(head?.revisions ?? [], { ...entry, file });
   return { record, health, revisions, lease: head?.lease };
 }
 
@@ -53,18 +40,15 @@ export async function readRevision(
   { record, revisions }: Head,
   revision: number,
   key: Buffer,
-): Promise<Contents | undefined> {
+): Promise<Payload | undefined> {
   const found = revisions.find((item) => item.revision === revision);
-  if (!found) {
-    throw new PspError(
-      "revision_not_found",
-      `The session ${JSON.stringify(record.name)} has no revision ${revision}.`,
-      `\`psp history ${shellWord(record.name)}\` shows the revisions that are kept.`,
-    );
-  }
+  if (!found) throw revisionNotFound(record.name, revision);
   const text = await readIfPresent(join(folder, found.file));
+  if (text === undefined) return undefined;
   try {
-    return text === undefined ? undefined : await openContents(text, found.digest, key);
+    return found.sealed
+      ? { sealed: parseSealed(parseJson(text)) }
+      : await openContents(text, found.digest, key);
   } catch (error) {
     if (hasCode(error, "sealed_file_damaged", "invalid_session")) return undefined;
     throw error;

@@ -1,9 +1,9 @@
 import { appendFile, rename, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { hasCode } from "../base/errors.js";
 import { type Use, useSchema } from "../contract/record.js";
 import { jsonOrNothing, readIfPresent } from "./disk.js";
-import { thisOwner } from "./owner.js";
+import type { Actor } from "./hosted.js";
 
 const LOG_BYTES = 256 * 1024;
 
@@ -12,10 +12,9 @@ const logsIn = (folder: string): [string, string] => [
   join(folder, "usage.log"),
 ];
 
-export async function logUse(folder: string, action: string): Promise<void> {
+export async function logUse(folder: string, actor: Actor, action: string): Promise<void> {
   const [older, path] = logsIn(folder);
-  const { user, pid } = thisOwner();
-  const use: Use = { at: new Date().toISOString(), by: user, pid, action };
+  const use: Use = { at: new Date().toISOString(), ...actor, action };
   try {
     // Starting a line, not ending one, keeps a line that a crash cut short from spoiling the next.
     await appendFile(path, `\n${JSON.stringify(use)}`, { mode: 0o600 });
@@ -33,4 +32,12 @@ export async function readUses(folder: string): Promise<Use[]> {
 
 export async function clearUses(folder: string): Promise<void> {
   for (const path of logsIn(folder)) await rm(path, { force: true });
+}
+
+export async function moveUses(from: string, to: string): Promise<void> {
+  for (const path of logsIn(from)) {
+    await rename(path, join(to, basename(path))).catch((error: unknown) => {
+      if (!hasCode(error, "ENOENT")) throw error;
+    });
+  }
 }

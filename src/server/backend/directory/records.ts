@@ -1,0 +1,72 @@
+import { createHash } from "node:crypto";
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { hasCode } from "../../../base/errors.js";
+import { jsonOrNothing, readIfPresent, unreadable } from "../../../store/disk.js";
+import { syncFolder, writePrivateFile } from "../../../system/files.js";
+import type { RecordTable, Row } from "../backend.js";
+
+type Stored = Row & { expires?: number };
+
+export function namesIn(folder: string): Promise<string[]> {
+  return readdir(folder).catch((error: unknown) => {
+    if (hasCode(error, "ENOENT")) return [];
+    throw unreadable(folder, error);
+  });
+}
+
+/** A folder for each kind, and a file for each record. */
+export function fileRecords(root: string): RecordTable {
+  let writing: Promise<unknown> = Promise.resolve();
+  const inTurn = <T>(work: () => Promise<T>): Promise<T> => {
+    const done = writing.then(work);
+    writing = done.catch(() => {});
+    return done;
+  };
+  const pathOf = (kind: string, id: string): string =>
+    join(root, kind, `${createHash("sha256").update(id).digest("hex")}.json`);
+  const pathsOf = async (kind: string): Promise<string[]> =>
+    (await namesIn(join(root, kind))).flatMap((name) =>
+      name.endsWith(".json") ? join(root, kind, name) : [],
+    );
+  const read = async (path: string): Promise<Stored | undefined> =>
+    jsonOrNothing((await readIfPresent(path)) ?? "") as Stored | undefined;
+  const isExpired = (row?: Stored): boolean => row?.expires !== undefined && row.expires <= Date.now();
+  const live = async (path: string): Promise<Row | undefined> => {
+    const row = await read(path);
+    return isExpired(row) ? undefined : row;
+  };
+
+  return {
+    get: (kind, id) => live(pathOf(kind, id)),
+    async list(kind, owner) {
+      const rows: Row[] = [];
+      for (const path of await pathsOf(kind)) {
+        const row = await live(path);
+        if (row && (owner === undefined || row.owner === owner)) rows.push(row);
+      }
+      return rows;
+    },
+    swap: (kind, id, seen, next) =>
+      inTurn(async () => {
+        const path = pathOf(kind, id);
+        if ((await live(path))?.text !== seen) return false;
+        if (next) {
+          const { ttlMs, ...rest } = next;
+          const updatedAt = Date.now();
+          const expires = ttlMs === undefined ? undefined : updatedAt + ttlMs;
+          await writePrivateFile(path, JSON.stringify({ id, ...rest, updatedAt, expires } satisfies Stored));
+        } else {
+          await rm(path, { force: true });
+          await syncFolder(join(root, kind));
+        }
+        return true;
+      }),
+    async dropExpired() {
+      for (const kind of await namesIn(root)) {
+        for (const path of await pathsOf(kind))
+          await inTurn(async () => isExpired(await read(path)) && rm(path, { force: true }));
+      }
+    },
+  };
+}

@@ -1,0 +1,66 @@
+import type { SessionInfo, SessionStore } from "../../../store/store.js";
+
+const POLL_MS = 500;
+
+export interface Watched {
+  owners(): Promise<string[]>;
+  store(owner: string): SessionStore;
+  onChange(sessionId: string): void;
+  onDelete(sessionId: string, owner: string): Promise<void>;
+  onError(error: unknown): void;
+}
+
+/** Notices what other processes do to the folders. It polls, since shared volumes report no changes. */
+export class Watcher {
+  readonly #known = new Map<string, { owner: string; print: string }>();
+  #timer: NodeJS.Timeout | undefined;
+  #stopped = false;
+
+  constructor(private readonly watched: Watched) {}
+
+  async start(): Promise<void> {
+    const began = performance.now();
+    await this.#scan().catch(this.watched.onError);
+    // A large store is looked at less often, so that watching takes a twentieth of the time at most.
+    const pause = Math.max(POLL_MS, Math.min(20 * (performance.now() - began), 30_000));
+    if (!this.#stopped) this.#timer = setTimeout(() => this.start(), pause).unref();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+  }
+
+  ownerOf(sessionId: string): string | undefined {
+    return this.#known.get(sessionId)?.owner;
+  }
+
+  async look(owner: string, sessionId: string): Promise<void> {
+    const info = await this.watched.store(owner).find(sessionId);
+    if (info) this.#see(owner, info);
+    else if (this.#known.delete(sessionId)) await this.watched.onDelete(sessionId, owner);
+  }
+
+  async #scan(): Promise<void> {
+    const missing = new Map(this.#known);
+    const unsure = new Set<string>();
+    for (const owner of await this.watched.owners()) {
+      const { sessions, damaged } = await this.watched.store(owner).list();
+      // A damaged entry may yet be restored, and must then still have its shares.
+      if (damaged.length > 0) unsure.add(owner);
+      for (const info of sessions) {
+        missing.delete(info.record.id);
+        this.#see(owner, info);
+      }
+    }
+    for (const [sessionId, { owner }] of missing) if (!unsure.has(owner)) await this.look(owner, sessionId);
+  }
+
+  #see(owner: string, info: SessionInfo): void {
+    const { id } = info.record;
+    const print = JSON.stringify(info);
+    if (this.#known.get(id)?.print === print) return;
+    this.#known.set(id, { owner, print });
+    this.watched.onChange(id);
+  }
+}

@@ -1,0 +1,113 @@
+import type { IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { Logger } from "pino";
+import type * as z from "zod";
+import type { Permission, RouteSpec, ServerMessage, SessionSummary } from "../contract/api.js";
+import type { Host } from "../operations/options.js";
+import type { Settings } from "../system/settings.js";
+import type { NewAuditEntry } from "./backend/backend.js";
+import type { Audience, ServerEvent } from "./events.js";
+import type { ServerOptions } from "./options.js";
+import type { Records } from "./records.js";
+
+export interface Caller {
+  user: string;
+  keyId: string;
+  admin: boolean;
+}
+
+/** `see` is met by any share, and `own` by none. */
+export type Need = Permission | "see" | "own";
+
+/** A caller's right to one session. `session.permissions` are the caller's. */
+export interface Access {
+  caller: Caller;
+  session: SessionSummary;
+}
+
+type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
+
+/** One request, with its query and body already checked against the route's schemas. */
+export interface Call<Spec extends RouteSpec = RouteSpec> {
+  /** Throws on a public route. */
+  readonly caller: Caller;
+  query: Parsed<Spec["query"]>;
+  body: Parsed<Spec["body"]>;
+  request: FastifyRequest;
+  reply: FastifyReply;
+  param(name: string): string;
+  /** As the context's, and the request's audit entry names the session. */
+  authorize(reference: string, need: Need): Promise<Access>;
+  /** Adds to the request's audit entry. */
+  note(fields: Partial<NewAuditEntry>): void;
+  /** The server's origin as this client reaches it, such as https://psp.example.com. */
+  origin(): string;
+}
+
+type Answer<Spec extends RouteSpec> = Promise<
+  Spec["response"] extends z.ZodType ? z.output<Spec["response"]> : unknown
+>;
+
+export type Handler<Spec extends RouteSpec> = (call: Call<Spec>) => Answer<Spec>;
+export type SessionHandler<Spec extends RouteSpec> = (call: Call<Spec>, access: Access) => Answer<Spec>;
+
+/** Throw a PspError to refuse the upgrade. */
+export type UpgradeHandler = (request: IncomingMessage, socket: Duplex, head: Buffer) => void | Promise<void>;
+
+/** What a part of the server is given. Parts are listed in `plugins.ts`. */
+export interface ServerContext {
+  readonly options: ServerOptions;
+  readonly settings: Settings;
+  /** New with each process. */
+  readonly replicaId: string;
+  /** Others can reach it: it listens beyond loopback, or stands behind a proxy. */
+  readonly exposed: boolean;
+  /** Aborts when shutdown begins. */
+  readonly stopping: AbortSignal;
+  readonly log: Logger;
+  /** Logs an error without its message, unless it is a PspError: another library's may quote a secret. */
+  logError(error: unknown): void;
+
+  /** A route that needs a key, is rate-limited, audited as `name`, and listed in the OpenAPI document. */
+  route<const Spec extends RouteSpec>(name: string, spec: Spec, handler: Handler<Spec>): void;
+  /** The same, for a path whose `:id` is a session on which the caller must have `need`. */
+  sessionRoute<const Spec extends RouteSpec>(
+    name: string,
+    spec: Spec,
+    need: Need,
+    handler: SessionHandler<Spec>,
+  ): void;
+  /** For files and pages. Its routes too need a key, unless given `config: { public: true }`. */
+  readonly app: FastifyInstance;
+  /** WebSockets under a path prefix. Host and Origin are checked first; the handler checks its own token. */
+  onUpgrade(prefix: string, handler: UpgradeHandler): void;
+  /** The caller of an upgrade, by bearer key, cookie or `?ticket=`. Throws `unauthorized`. */
+  authenticate(request: IncomingMessage): Promise<Caller>;
+
+  /** Throws `session_not_found` if the caller may not see it, and `forbidden` if they may not do this. */
+  authorize(caller: Caller, reference: string, need: Need): Promise<Access>;
+  /** Whether the key and the permission still stand. Throws if that cannot be found out. */
+  stillAllowed(access: Access, need: Need): Promise<boolean>;
+  /**
+   * For operations on that session: its `store` is the owner's, announces changes and names the
+   * caller in the history, and its `serving.guard` keeps an exposed server off private addresses.
+   */
+  hostFor(access: Access): Host;
+  /** For what happens outside a request. Requests are audited by themselves. */
+  audit(entry: Omit<NewAuditEntry, "at">): void;
+
+  records<T>(kind: string): Records<T>;
+  /** To every replica, this one too. The data is JSON of under 7 KB, with no secret. */
+  publish(topic: string, data: unknown): Promise<void>;
+  /** To WebSockets on every replica. A session's audience includes those who follow `*` and may see it. */
+  notify(audience: Audience, message: ServerMessage): Promise<void>;
+  /** Returns the way to stop listening. */
+  subscribe(listener: (event: ServerEvent) => unknown): () => void;
+  /** Adds a Prometheus gauge, named `psp_NAME`. */
+  gauge(name: string, help: string, read: () => number): void;
+  /** Runs when shutdown begins, while the store and the events still work. */
+  onShutdown(hook: () => unknown): void;
+}
+
+export type Plugin = (context: ServerContext) => unknown;

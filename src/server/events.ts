@@ -1,0 +1,17 @@
+import type { Permission, ServerMessage } from "../contract/api.js";
+
+/** The WebSockets that follow a session, or all those of some users. */
+export type Audience = { sessionId: string } | { users: string[] };
+
+/** What every replica hears, the one that caused it too. None holds a secret. */
+export type ServerEvent =
+  | { type: "session.changed"; sessionId: string }
+  /** Once for each `user` who could see it. */
+  | { type: "session.deleted"; sessionId: string; user: string }
+  /** A share was made, changed or revoked. `permissions` are those that the user now has, if any. */
+  | { type: "share.changed"; sessionId: string; user: string; permissions: Permission[] }
+  | { type: "key.revoked"; keyId: string }
+  | { type: "topic"; topic: string; data: unknown }
+  | { type: "notify"; audience: Audience; message: ServerMessage }
+  /** Events may have been missed, as when the database restarted. Ask again what still holds. */
+  | { type: "resync" };

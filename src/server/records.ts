@@ -1,0 +1,93 @@
+import { PspError } from "../base/errors.js";
+import { box, unbox } from "../store/box.js";
+import type { RecordTable, Row } from "./backend/backend.js";
+
+const TRIES = 100;
+
+export interface SharedRecord<T> {
+  id: string;
+  owner: string;
+  value: T;
+  updatedAt: string;
+}
+
+export interface RecordDraft<T> {
+  owner: string;
+  value: T;
+  /** Without it, the record stays until it is deleted. */
+  ttlMs?: number;
+}
+
+/** Small JSON values of one kind, which every replica sees. They are sealed at rest. */
+export class Records<T> {
+  constructor(
+    private readonly table: RecordTable,
+    private readonly kind: string,
+    private readonly key: Buffer,
+  ) {}
+
+  async get(id: string): Promise<SharedRecord<T> | undefined> {
+    return this.#open(await this.#row(id));
+  }
+
+  /** The most recently written first. */
+  async list(filter: { owner?: string } = {}): Promise<SharedRecord<T>[]> {
+    const rows = await this.table.list(this.kind, filter.owner);
+    return rows.sort((a, b) => b.updatedAt - a.updatedAt).flatMap((row) => this.#open(row) ?? []);
+  }
+
+  async put(id: string, draft: RecordDraft<T>): Promise<void> {
+    await this.update(id, () => draft);
+  }
+
+  /** Gives what it deleted. Of several callers, only one gets it. */
+  async delete(id: string): Promise<SharedRecord<T> | undefined> {
+    return (await this.#change(id, () => null)).before;
+  }
+
+  /**
+   * An atomic change, which gives the value that then stands. `change` may be called again. It
+   * returns the new record, undefined to leave things as they are, or null to delete.
+   */
+  async update(
+    id: string,
+    change: (current: SharedRecord<T> | undefined) => RecordDraft<T> | undefined | null,
+  ): Promise<T | undefined> {
+    return (await this.#change(id, change)).value;
+  }
+
+  async #change(
+    id: string,
+    change: (current: SharedRecord<T> | undefined) => RecordDraft<T> | undefined | null,
+  ): Promise<{ before?: SharedRecord<T>; value?: T }> {
+    for (let tries = 0; tries < TRIES; tries++) {
+      const row = await this.#row(id);
+      const before = this.#open(row);
+      const draft = change(before);
+      if (draft === undefined || (draft === null && !row)) return { before, value: before?.value };
+      const next = draft
+        ? { owner: draft.owner, ttlMs: draft.ttlMs, text: box(draft.value, this.#place(id), this.key) }
+        : undefined;
+      if (await this.table.swap(this.kind, id, row?.text, next)) return { before, value: draft?.value };
+    }
+    throw new PspError("timeout", `Other writers kept changing a ${this.kind} record.`, "Try again.");
+  }
+
+  async #row(id: string): Promise<Row | undefined> {
+    // An id may come straight from a URL, and PostgreSQL's text cannot hold this character.
+    return id.includes("\0") ? undefined : this.table.get(this.kind, id);
+  }
+
+  #place(id: string): string {
+    return `${this.kind}/${id}`;
+  }
+
+  #open(row: Row | undefined): SharedRecord<T> | undefined {
+    if (!row) return undefined;
+    const value = unbox<T>(row.text, this.#place(row.id), this.key);
+    if (value !== undefined)
+      return { id: row.id, owner: row.owner, value, updatedAt: new Date(row.updatedAt).toISOString() };
+    const message = `One of the server's ${this.kind} records is damaged.`;
+    throw new PspError("store_damaged", message, "Restore the store from a backup.");
+  }
+}

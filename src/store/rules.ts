@@ -1,0 +1,137 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as delay } from "node:timers/promises";
+import { PspError } from "../base/errors.js";
+import { defined } from "../base/json.js";
+import { type Health, healthSchema } from "../contract/manifest.js";
+import type { Holder, Revision, SessionRecord } from "../contract/record.js";
+import { digestOf } from "../session/checksum.js";
+import { DEFAULT_TTL, expiryAfter } from "../session/expiry.js";
+import { cancelled } from "../system/deadline.js";
+import { labelled, stateDigest } from "./contents.js";
+import { alreadyExists, changedMeanwhile, LeaseHeldError, leaseHeld, sessionSealed } from "./errors.js";
+import type { AnyDraft, HostedSaveOptions, Payload } from "./hosted.js";
+import { checkTags, shellWord } from "./names.js";
+import type { LeaseOptions, SessionInfo, StoredSession } from "./store.js";
+
+// What a change means, wherever it is kept. Each store adds only the means to make it atomic.
+
+export const LAPSE_MS = 30_000;
+const POLL_MS = 50;
+const REVISIONS_KEPT = 10;
+const GENERATIONS_KEPT = 5;
+
+export type Identity = Omit<SessionRecord, "revision" | "savedAt" | "expires" | "digest" | "sealed">;
+
+/** What a save makes of the name's present record, once its conditions hold. */
+export function nextGeneration(
+  name: string,
+  before: SessionRecord | undefined,
+  { ifRevision, ifId, tags, ttl }: HostedSaveOptions,
+): Identity {
+  if (ifRevision !== undefined && ifRevision !== (before?.revision ?? 0))
+    throw ifRevision === 0 ? alreadyExists(name) : changedMeanwhile(name);
+  if (ifId !== undefined && ifId !== before?.id) throw changedMeanwhile(name);
+  return {
+    id: before?.id ?? randomUUID(),
+    name,
+    tags: tags ? checkTags(tags) : (before?.tags ?? []),
+    ttl: ttl ?? before?.ttl ?? DEFAULT_TTL,
+    createdAt: before?.createdAt ?? new Date().toISOString(),
+    generation: (before?.generation ?? 0) + 1,
+  };
+}
+
+export function nextRevision(
+  before: SessionRecord | undefined,
+  identity: Identity,
+  draft: AnyDraft,
+  by: string,
+): { record: SessionRecord; health: Health; entry: Revision } {
+  const now = new Date();
+  const made = {
+    revision: (before?.revision ?? 0) + 1,
+    generation: identity.generation,
+    savedAt: now.toISOString(),
+    ...("sealed" in draft
+      ? { digest: draft.digest ?? `sha256:${digestOf(draft.sealed)}`, sealed: true as const }
+      : { digest: stateDigest(draft.session), sealed: undefined }),
+  };
+  return {
+    record: defined({ ...identity, ...made, expires: expiryAfter(identity.ttl, now) }),
+    health: healthSchema.parse(draft.health),
+    entry: defined({ ...made, reason: draft.reason, by }),
+  };
+}
+
+/** A rotating login adds revisions fast, and they must not push out the end of an earlier login. */
+export function keptRevisions<T extends Revision>(earlier: T[], latest: T): T[] {
+  return [...earlier, latest].filter(
+    ({ generation }, index, all) =>
+      index >= all.length - REVISIONS_KEPT ||
+      (generation !== all[index + 1]?.generation && generation >= latest.generation - GENERATIONS_KEPT),
+  );
+}
+
+export function retagged(
+  record: SessionRecord,
+  change: { add?: string[]; remove?: string[] },
+): SessionRecord {
+  const dropped = checkTags(change.remove ?? []);
+  const tags = checkTags([...record.tags, ...(change.add ?? [])]);
+  return { ...record, tags: tags.filter((tag) => !dropped.includes(tag)) };
+}
+
+export function refuseRemoval(
+  reference: string,
+  info: SessionInfo | undefined,
+  { force, ifRevision }: { force?: boolean; ifRevision?: number },
+): void {
+  if (info?.holder && !force) throw leaseHeld(info.record.name, info.holder);
+  if (ifRevision !== undefined && ifRevision !== info?.record.revision) throw changedMeanwhile(reference);
+}
+
+export function withPayload(info: SessionInfo, payload: Payload): SessionInfo & Payload {
+  if ("sealed" in payload) return { ...info, sealed: payload.sealed };
+  return { ...info, setup: payload.setup, session: labelled(payload.session, info.record) };
+}
+
+export function opened(stored: SessionInfo & Payload): StoredSession {
+  if ("sealed" in stored) throw sessionSealed(stored.record.name);
+  return stored;
+}
+
+export function revisionNotFound(name: string, revision: number): PspError {
+  return new PspError(
+    "revision_not_found",
+    `The session ${JSON.stringify(name)} has no revision ${revision}.`,
+    `\`psp history ${shellWord(name)}\` shows the revisions that are kept.`,
+  );
+}
+
+export function revisionDamaged(name: string, revision: number): PspError {
+  return new PspError(
+    "store_damaged",
+    `Revision ${revision} of the session ${JSON.stringify(name)} is damaged or missing.`,
+    `Go back to another with \`psp rollback ${shellWord(name)}\`, or log in again.`,
+  );
+}
+
+/** Repeats `claim` while another holds the lease, for as long as the options allow. */
+export async function waitForLease<T>(
+  claim: () => Promise<T>,
+  { waitMs = 0, signal, onWait }: LeaseOptions,
+): Promise<T> {
+  const deadline = performance.now() + waitMs;
+  let announced: Holder | undefined;
+  for (;;) {
+    if (signal?.aborted) throw cancelled();
+    try {
+      return await claim();
+    } catch (error) {
+      if (!(error instanceof LeaseHeldError) || performance.now() >= deadline) throw error;
+      if (announced?.fence !== error.holder.fence) onWait?.(error.holder);
+      announced = error.holder;
+      await delay(POLL_MS * (0.5 + Math.random()));
+    }
+  }
+}
