@@ -1,0 +1,90 @@
+import type {
+  Frame,
+  RemoteEvent,
+  RemoteRequest,
+  TabList,
+  ViewChannel,
+  ViewOutput,
+} from "../../src/contract/live-view.js";
+
+export interface Connection extends ViewChannel {
+  send(request: RemoteRequest): void;
+}
+
+export interface ConnectionHost {
+  url(): string | Promise<string>;
+  /** With nothing when the connection has dropped, and another is being tried. */
+  connected(connection: Connection | undefined): void;
+  tabs(list: TabList): void;
+  ended(message: string): void;
+}
+
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 5000;
+const ATTEMPT_MS = 20_000;
+const GIVE_UP_MS = 2 * 60_000;
+
+/** Connects, and again after each drop, until it is told the end. Returns the function that stops. */
+export function keepConnected(host: ConnectionHost): () => void {
+  let socket: WebSocket | undefined;
+  let timer: number | undefined;
+  let stopped = false;
+  let failures = 0;
+  let lostAt = Date.now();
+
+  const stop = (): void => {
+    stopped = true;
+    clearTimeout(timer);
+    socket?.close();
+  };
+  const end = (message: string): void => {
+    stop();
+    host.ended(message);
+  };
+  const retry = (): void => {
+    clearTimeout(timer);
+    if (stopped) return;
+    host.connected(undefined);
+    if (failures === 0) lostAt = Date.now();
+    if (Date.now() - lostAt > GIVE_UP_MS) end("The browser cannot be reached.");
+    else timer = window.setTimeout(attempt, Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS));
+  };
+
+  const open = (address: string): void => {
+    if (stopped) return;
+    const url = new URL(address, location.href);
+    url.protocol = url.protocol.replace("http", "ws");
+    const own = new WebSocket(url);
+    const listeners = new Set<(message: ViewOutput | Frame) => void>();
+    let greeted = false;
+    const connection: Connection = {
+      send: (request) => own.readyState === WebSocket.OPEN && own.send(JSON.stringify(request)),
+      listen(listener) {
+        listeners.add(listener);
+        return () => void listeners.delete(listener);
+      },
+    };
+    socket = own;
+    timer = window.setTimeout(() => own.close(), ATTEMPT_MS);
+    own.binaryType = "arraybuffer";
+    own.onclose = retry;
+    own.onmessage = ({ data }) => {
+      const event: RemoteEvent | Frame = typeof data === "string" ? JSON.parse(data) : new Uint8Array(data);
+      if (event instanceof Uint8Array || (event.type !== "tabs" && event.type !== "ended")) {
+        for (const listener of listeners) listener(event);
+      } else if (event.type === "ended") end(event.message);
+      else {
+        // The first list of tabs says that the other end is listening.
+        if (!greeted) host.connected(connection);
+        greeted = true;
+        failures = 0;
+        clearTimeout(timer);
+        host.tabs(event);
+      }
+    };
+  };
+  const attempt = (): void => void Promise.resolve().then(host.url).then(open).catch(retry);
+
+  attempt();
+  return stop;
+}

@@ -1,0 +1,55 @@
+import type { Frame } from "../../src/contract/live-view.js";
+
+export interface Painter {
+  /** The width in CSS pixels of the frames that follow. */
+  resize(width: number): void;
+  offer(frame: Frame): void;
+  /** Where a point of this window is in the remote page. */
+  toPage(at: { clientX: number; clientY: number }): { x: number; y: number };
+}
+
+/** Draws the latest frame, and calls `done` for each one, drawn or passed over. */
+export function createPainter(canvas: HTMLCanvasElement, done: () => void): Painter {
+  const context = canvas.getContext("2d");
+  let width = 0;
+  let next: { frame: Frame; width: number } | undefined;
+  let busy = false;
+  let drawnWidth = 0;
+
+  const drain = async (): Promise<void> => {
+    busy = true;
+    for (let job = next; job; job = next) {
+      next = undefined;
+      const jpeg = new Blob([job.frame as Uint8Array<ArrayBuffer>], { type: "image/jpeg" });
+      const image = await createImageBitmap(jpeg).catch(() => undefined);
+      if (image) {
+        if (canvas.width !== image.width) canvas.width = image.width;
+        if (canvas.height !== image.height) canvas.height = image.height;
+        canvas.style.width = `${job.width}px`;
+        drawnWidth = job.width;
+        context?.drawImage(image, 0, 0);
+        image.close();
+      }
+      // A window that is hidden paints nothing, and so is sent nothing more.
+      if (document.hidden) requestAnimationFrame(done);
+      else done();
+    }
+    busy = false;
+  };
+
+  return {
+    resize(newWidth) {
+      width = newWidth;
+    },
+    offer(frame) {
+      if (next) done();
+      next = { frame, width };
+      if (!busy) void drain();
+    },
+    toPage({ clientX, clientY }) {
+      const box = canvas.getBoundingClientRect();
+      const scale = drawnWidth && box.width ? drawnWidth / box.width : 1;
+      return { x: (clientX - box.left) * scale, y: (clientY - box.top) * scale };
+    },
+  };
+}
