@@ -1,24 +1,46 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { benchList } from "./list.js";
+import { benchCommands, benchGrowth } from "./commands.js";
+import { printHeading } from "./measure.js";
+import { benchStart } from "./start.js";
 import { benchTransfer } from "./transfer.js";
 import { WORKLOADS } from "./workloads.js";
 
-// npm run bench -- [typical] [wide] [deep] [list] [--rounds N]
+// npm run bench -- [PART]... [typical] [wide] [deep] [--rounds N]
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "3" } },
   allowPositionals: true,
 });
 const rounds = Number(values.rounds);
-const chosen = (name: string) => positionals.length === 0 || positionals.includes(name);
+const named = WORKLOADS.filter(({ name }) => positionals.includes(name));
+const workloads = named.length > 0 ? named : WORKLOADS;
+
+const PARTS: Record<string, () => Promise<unknown>> = {
+  async calls() {
+    printHeading("PSP", "Playwright");
+    for (const workload of workloads) {
+      if (await benchTransfer(workload, rounds)) continue;
+      console.log(`PSP was not ahead on ${workload.name}.`);
+      process.exitCode = 1;
+    }
+  },
+  async processes() {
+    printHeading("PSP", "Playwright");
+    for (const workload of workloads) await benchCommands(workload, rounds);
+  },
+  growth: () => benchGrowth(workloads),
+  start: benchStart,
+};
+
+const known = [...Object.keys(PARTS), ...WORKLOADS.map(({ name }) => name)];
+if (positionals.some((name) => !known.includes(name)) || !(Number.isInteger(rounds) && rounds > 0)) {
+  console.error(`Usage: npm run bench -- [--rounds N] [${known.join("|")}]...`);
+  process.exit(2);
+}
+const parts = positionals.filter((name) => name in PARTS);
+const byDefault = named.length > 0 ? ["calls", "processes"] : Object.keys(PARTS);
 
 console.log(
-  `Medians of ${rounds} interleaved rounds. Node ${process.versions.node}, ${availableParallelism()} x ${cpus()[0]?.model}\n`,
+  `Medians of ${rounds} interleaved rounds. Node ${process.versions.node}, ${availableParallelism()} x ${cpus()[0]?.model}`,
 );
-console.log(`${"".padEnd(44)}${"PSP".padStart(11)}${"Playwright".padStart(11)}${"Ratio".padStart(8)}`);
-for (const workload of WORKLOADS.filter(({ name }) => chosen(name))) {
-  if (await benchTransfer(workload, rounds)) continue;
-  console.log(`PSP was not ahead on ${workload.name}.`);
-  process.exitCode = 1;
-}
-if (chosen("list")) await benchList();
+for (const part of parts.length > 0 ? parts : byDefault) await PARTS[part]();

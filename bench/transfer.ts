@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { findBrowser } from "../src/browsers/find.js";
 import { capture, restore } from "../src/index.js";
@@ -6,11 +5,9 @@ import { readSettings } from "../src/system/settings.js";
 import { personFor, startBrowser } from "../tests/support/browser.js";
 import { page, startSite } from "../tests/support/site.js";
 import { tempDir } from "../tests/support/temp.js";
-import { interleave, printRow, timed } from "./measure.js";
+import { visitOnly } from "./floor.js";
+import { interleave, printRow, settle, timed } from "./measure.js";
 import { checkArrived, hostsOf, tour, type Workload } from "./workloads.js";
-
-// A browser goes on starting for a moment after it first answers. Both tools get this rest, untimed.
-const SETTLE_MS = 1000;
 
 /** The same program and the same kind of profile (on disk) as PSP's browser, with Playwright's own flags. */
 async function startPlaywright() {
@@ -20,20 +17,24 @@ async function startPlaywright() {
 }
 
 async function seconds(work: () => Promise<unknown>) {
-  await delay(SETTLE_MS);
+  await settle();
   return (await timed(work))[0];
 }
 
-/** Prints the workload's rows, and returns whether PSP was ahead on each that counts. */
+/** Library calls. Prints the workload's rows, and returns whether PSP was ahead on each that counts. */
 export async function benchTransfer(workload: Workload, rounds: number): Promise<boolean> {
-  const { name } = workload;
+  const { name, targets } = workload;
   await using site = await startSite({ hosts: hostsOf(workload) }, () => page("Benchmark"));
   const origins = hostsOf(workload).map(site.origin);
   const { session, state, planted, captures } = await captureAll(workload, origins, rounds);
-  printRow(`${name}: capture`, captures.psp, captures.playwright);
+  printRow(`${name}: capture`, captures.psp, captures.playwright, { atLeast: targets.capture });
+  if (captures.floor)
+    printRow(`${name}: floor, an empty page on each origin`, captures.floor, captures.playwright);
   printRow(`${name}: capture, PSP finding the origins`, captures.finding, captures.playwright);
   if (captures.profile)
-    printRow(`${name}: capture from a profile, with launch`, captures.profile, captures.playwright);
+    printRow(`${name}: capture from a profile, with launch`, captures.profile, captures.playwright, {
+      atLeast: targets.profile,
+    });
 
   const restores = await interleave(rounds, {
     async psp(round) {
@@ -49,7 +50,7 @@ export async function benchTransfer(workload: Workload, rounds: number): Promise
       return taken;
     },
   });
-  printRow(`${name}: restore`, restores.psp, restores.playwright);
+  printRow(`${name}: restore`, restores.psp, restores.playwright, { atLeast: targets.restore });
   return (
     Math.max(captures.psp, captures.profile ?? 0) < captures.playwright && restores.psp < restores.playwright
   );
@@ -57,7 +58,8 @@ export async function benchTransfer(workload: Workload, rounds: number): Promise
 
 async function captureAll(workload: Workload, origins: string[], rounds: number) {
   using profile = tempDir();
-  const fromProfile = workload.name === "wide" && (await plantProfile(profile.path, workload, origins));
+  const fromProfile =
+    workload.targets.profile !== undefined && (await plantProfile(profile.path, workload, origins));
   await using ours = await startBrowser();
   await using theirs = await startPlaywright();
   const planted = {
@@ -78,6 +80,7 @@ async function captureAll(workload: Workload, origins: string[], rounds: number)
   const captures = await interleave(rounds, {
     psp: () => psp(ours.wsUrl, { origins }),
     playwright: () => seconds(() => theirs.context.storageState({ indexedDB: true })),
+    ...(origins.length > 1 && { floor: () => seconds(() => visitOnly(ours.wsUrl, origins)) }),
     finding: () => psp(ours.wsUrl),
     ...(fromProfile && { profile: () => psp(fromProfile) }),
   });

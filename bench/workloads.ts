@@ -10,13 +10,40 @@ export interface Workload {
   /** IndexedDB records of 1 KB, and binary values of 1 MB, on the first origin. */
   records: number;
   binaries: number;
+  /** How many times faster than Playwright PSP means to be. */
+  targets: { capture: number; restore: number; profile?: number };
+  /** How much larger it is made, to see how time and memory grow. */
+  growth: number;
 }
 
 export const WORKLOADS: Workload[] = [
-  { name: "typical", origins: 5, cookies: 200, keys: 50, records: 100, binaries: 0 },
-  { name: "wide", origins: 100, cookies: 3000, keys: 20, records: 0, binaries: 0 },
-  { name: "deep", origins: 1, cookies: 0, keys: 0, records: 50_000, binaries: 20 },
+  {
+    ...{ name: "typical", origins: 5, cookies: 200, keys: 50, records: 100, binaries: 0 },
+    ...{ targets: { capture: 2.5, restore: 2.5 }, growth: 10 },
+  },
+  {
+    ...{ name: "wide", origins: 100, cookies: 3000, keys: 20, records: 0, binaries: 0 },
+    ...{ targets: { capture: 2, restore: 2, profile: 3 }, growth: 10 },
+  },
+  {
+    ...{ name: "deep", origins: 1, cookies: 0, keys: 0, records: 50_000, binaries: 20 },
+    ...{ targets: { capture: 3.5, restore: 2 }, growth: 2 },
+  },
 ];
+
+// Chromium evicts cookies not far above this.
+const MOST_COOKIES = 3000;
+
+export function scaled(workload: Workload): Workload {
+  const { origins, cookies, records, binaries, growth } = workload;
+  return {
+    ...workload,
+    origins: origins === 1 ? 1 : origins * growth,
+    cookies: Math.min(cookies * growth, MOST_COOKIES),
+    records: records * growth,
+    binaries: binaries * growth,
+  };
+}
 
 export const hostsOf = ({ origins }: Workload) =>
   Array.from({ length: origins }, (_, n) => `site${n}.localhost`);
