@@ -3,7 +3,7 @@ import * as z from "zod";
 // Browsers that a server runs for its sessions. Every path is under /api/v2.
 //
 //   POST   /sessions/:id/connect   ConnectRequest -> 200 ConnectResponse   needs `connect`
-//   DELETE /browsers/:id           204, once the state is written back      its starter, the owner or an admin
+//   DELETE /browsers/:id           204, once the state is written back      its starter or the owner
 //   GET    /browsers[?sessionId=]  200 BrowserList                          those whose session the caller may see
 //   GET    /browsers/:id           200 BrowserInfo
 //

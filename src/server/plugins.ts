@@ -1,4 +1,5 @@
+import { browsersPlugin } from "./browsers/index.js";
 import type { Plugin } from "./context.js";
 
 /** The parts of the server that need only its context. */
-export const PLUGINS: Plugin[] = [];
+export const PLUGINS: Plugin[] = [browsersPlugin];

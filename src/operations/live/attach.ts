@@ -14,7 +14,7 @@ import { uniqueKeys } from "../../session/storage-key.js";
 import { withDeadline } from "../../system/deadline.js";
 import { readDriver } from "../capture-driver.js";
 import type { Host } from "../options.js";
-import { forgetTabs } from "./browser.js";
+import { forgetTabs, type RunningBrowser } from "./browser.js";
 
 const FIRST_TAB_MS = 30_000;
 const EXIT_MS = 20_000;
@@ -40,7 +40,7 @@ export interface Attachment {
 }
 
 export async function attachTo(
-  browser: LaunchedBrowser,
+  browser: LaunchedBrowser | RunningBrowser,
   host: Host,
   onTab?: WatchOptions["onTab"],
 ): Promise<Attachment> {
@@ -82,7 +82,8 @@ export async function attachTo(
         return await readFrom(driver, options);
       } catch (error) {
         // A server's browser is not its user's to quit, and must not start again without its guard.
-        if (host.serving || !hasCode(error, "browser_disconnected", "browser_error")) throw error;
+        if (host.serving || !("userDataDir" in browser)) throw error;
+        if (!hasCode(error, "browser_disconnected", "browser_error")) throw error;
         // A browser that is on its way out refuses work before it hangs up.
         const exit = await withDeadline(browser.exited, EXIT_MS, () => error as Error);
         // After a crash, the profile on disk may be older than what was last saved.

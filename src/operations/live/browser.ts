@@ -5,6 +5,13 @@ import { type LaunchedBrowser, launchBrowser } from "../../browsers/launch.js";
 import type { LoginSetup } from "../../contract/setup.js";
 import type { Host } from "../options.js";
 
+/** What a jar needs of its browser, which may be another machine's. */
+export interface RunningBrowser {
+  readonly wsUrl: string;
+  readonly exited: Promise<unknown>;
+  close(): Promise<void>;
+}
+
 export interface LaunchForOptions {
   headless: boolean;
   signal?: AbortSignal;

@@ -1,5 +1,4 @@
 import { emptyReport, type Report } from "../../base/report.js";
-import type { LaunchedBrowser } from "../../browsers/launch.js";
 import { TabStorage } from "../../driver/cdp/tab-storage.js";
 import { settle, watchTraffic } from "../../driver/cdp/traffic.js";
 import type { Driver } from "../../driver/driver.js";
@@ -16,7 +15,7 @@ import type { TabChoice } from "../../transfer/write-tabs.js";
 import type { Host, TaskOptions } from "../options.js";
 import { writeDriver } from "../restore-driver.js";
 import { type Attachment, attachTo } from "./attach.js";
-import { type LaunchForOptions, launchFor, usableHere } from "./browser.js";
+import { type LaunchForOptions, launchFor, type RunningBrowser, usableHere } from "./browser.js";
 import { liveRunners } from "./runners.js";
 import { type HeldTab, heldTabs, homeOrigins, storedTabs } from "./tabs.js";
 
@@ -28,11 +27,13 @@ export interface JarOptions extends TaskOptions, LaunchForOptions {
   tabs?: TabChoice;
   /** Use a temporary profile even if the session has a kept one. */
   ignoreProfile?: boolean;
+  /** Gets an empty browser from elsewhere, in place of launching one. */
+  provide?: () => Promise<RunningBrowser>;
 }
 
 /** A session, alive in the default context of a browser of its own. */
 export interface LiveJar extends AsyncDisposable {
-  readonly browser: LaunchedBrowser;
+  readonly browser: RunningBrowser;
   /** Of the restore. */
   readonly report: Report;
   readonly runners: Required<ProbeRunners>;
@@ -53,7 +54,7 @@ export async function openJar(stored: Contents, options: JarOptions, host: Host)
     ? { ...stored.setup, profilePath: undefined }
     : usableHere(stored.setup, host);
   const session = options.headless ? stored.session : withoutViewport(stored.session);
-  const browser = await launchFor(setup, options, host);
+  const browser = await (options.provide?.() ?? launchFor(setup, options, host));
   try {
     const attachment = await attachTo(browser, host);
     return await fill(browser, attachment, { session, setup }, options);
@@ -64,7 +65,7 @@ export async function openJar(stored: Contents, options: JarOptions, host: Host)
 }
 
 async function fill(
-  browser: LaunchedBrowser,
+  browser: RunningBrowser,
   attachment: Attachment,
   { session, setup }: Contents,
   { signal, onProgress, tabs }: JarOptions,

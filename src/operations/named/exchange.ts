@@ -59,7 +59,7 @@ export async function importNamed(
 }
 
 /** A file that was given an hour to live does not get a month by being imported. */
-function ttlOf({ timestamps: { updated, expires } }: PSPSession): string | undefined {
+export function ttlOf({ timestamps: { updated, expires } }: PSPSession): string | undefined {
   const seconds = Math.round((Date.parse(expires ?? "") - Date.parse(updated)) / 1000);
   const days = seconds / 86_400;
   if (!(seconds > 0)) return undefined;

@@ -1,4 +1,5 @@
-import { messageOf, PspError } from "../../base/errors.js";
+import { basename } from "node:path";
+import { hasCode, messageOf, PspError } from "../../base/errors.js";
 import type { Health } from "../../contract/manifest.js";
 import { detectHealth } from "../../health/detect.js";
 import type { StateChange } from "../../health/runner.js";
@@ -21,6 +22,8 @@ export interface WriteBackOptions {
   health?: Health;
   /** Save even an unchanged state, which starts its time to live afresh. */
   renew?: boolean;
+  /** Start a new generation. */
+  newLogin?: boolean;
 }
 
 /**
@@ -52,10 +55,16 @@ export async function writeBack(
         previous,
         services: await loadServices(host.settings.pspHome),
       });
-    const info = await held.lease.commit({ session, setup, health, reason: options.reason }, record.revision);
+    const draft = { session, setup, health, reason: options.reason };
+    if (options.newLogin) await held.lease.assertHeld();
+    const info = options.newLogin
+      ? await held.store.save(record.name, draft, { ifRevision: record.revision })
+      : await held.lease.commit(draft, record.revision);
     held.stored = { ...info, setup, session: labelled(session, info.record) };
     return true;
   } catch (error) {
+    // A server's users could otherwise fill its disk, just by logging out.
+    if (host.serving && hasCode(error, "not_logged_in", "requirement_unmet")) throw error;
     throw await keepAndExplain(error, withPortableSetup({ session, setup }), host);
   }
 }
@@ -89,6 +98,13 @@ async function keepAndExplain(cause: unknown, session: PSPSession, host: Host): 
       : new PspError("write_failed", "The state could not be saved.", "Try again.");
   try {
     const path = await keepState(session, host.settings);
+    if (host.serving)
+      return new PspError(
+        code,
+        `${message} The unsaved state is kept in the server's kept/${basename(path)}.`,
+        fix,
+        { cause },
+      );
     const recover = `psp import ${shellWord(path)} --name ${shellWord(session.name)} --replace`;
     const both = `${fix} To use the kept state after all, run \`${recover}\`.`;
     return new PspError(code, `${message} The unsaved state is kept, sealed, in ${path}.`, both, { cause });

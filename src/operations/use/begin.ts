@@ -77,7 +77,7 @@ async function fill<J extends Jar>(
   const refuseDead = async (): Promise<void> => {
     if (options.signal?.aborted) throw cancelled();
     const problem = await loginProblem(held.stored, options, host);
-    if (problem) throw problem;
+    if (problem && !options.allowLoggedOut) throw problem;
     // A run that was killed after an unchecked save can leave this behind.
     for (const change of otherIdentities(held.stored, before))
       options.onNotice?.(

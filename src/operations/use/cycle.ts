@@ -56,6 +56,11 @@ export class Cycle<J extends Jar> {
     return this.#proven.health;
   }
 
+  /** It began logged out, and nobody has logged in yet. */
+  get awaitingLogin(): boolean {
+    return Boolean(this.options.allowLoggedOut) && this.#proven.health.status === "anonymous";
+  }
+
   /** Checks the login and saves it. Throws, and keeps the state aside, if it is logged out or someone else's. */
   save(): Promise<void> {
     return this.#inTurn(() => this.#saveChecked({ last: false }));
@@ -111,7 +116,9 @@ export class Cycle<J extends Jar> {
     const read = await jar.read();
     const after = applied(before, read);
     if (isStoredState(after, held.stored)) return;
-    if (jar.runners && !held.stored.health.rotates && this.#proven.health.status === "authenticated") {
+    if (this.awaitingLogin) {
+      if (!held.stored.health.rotates) await this.#saveNewLogin();
+    } else if (jar.runners && !held.stored.health.rotates && this.#proven.health.status === "authenticated") {
       const examined = await examine(held, jar, this.options, host);
       if (examined.failure) throw examined.failure;
       if (!isSameLogin(this.#proven.health, examined.health)) return;
@@ -124,7 +131,19 @@ export class Cycle<J extends Jar> {
     }
   }
 
+  /** Half a login is worth nothing, so while the probes find none, the stored session stays as it is. */
+  async #saveNewLogin(): Promise<void> {
+    const { held, jar, options, host } = this;
+    const { health, read, change, failure } = await examine(held, jar, options, host);
+    if (failure) throw failure;
+    if (health.status === "anonymous") return;
+    await writeBack(held, change, { reason: "login", health, renew: true, newLogin: true }, host);
+    jar.saved(read);
+    this.#proven = held.stored;
+  }
+
   async #saveChecked({ last, unattended }: { last: boolean; unattended?: boolean }): Promise<void> {
+    if (this.awaitingLogin) return this.#saveNewLogin();
     const { held, jar, options, host } = this;
     const { health, read, change, failure } = await examine(
       held,

@@ -31,7 +31,7 @@ export async function openWindow(name: string, options: OpenOptions, host: Host)
 }
 
 /** The first tab is used, since it is blank or holds the session's sessionStorage. */
-async function show({ browser, traffic }: BrowserJar, url: string): Promise<void> {
+export async function show({ browser, traffic }: BrowserJar, url: string): Promise<void> {
   const connection = await connectCdp(new URL(browser.wsUrl));
   try {
     const [first] = traffic.tabs();

@@ -16,6 +16,8 @@ export interface UseOptions extends TaskOptions {
   /** The state that the caller was handed. It is verified before a probe can rotate it. */
   digest?: string;
   allowExpired?: boolean;
+  /** Start even if the login is dead. Then nothing is saved until someone logs in. */
+  allowLoggedOut?: boolean;
   /** Hears what the person should know, such as that the login is unchecked. */
   onNotice?: (message: string) => void;
 }

@@ -1,0 +1,68 @@
+import { hasCode, PspError } from "../../base/errors.js";
+import { connectCdp } from "../../driver/cdp/connect.js";
+import { shareConnection } from "../../providers/shared-connection.js";
+import type { RunningBrowser } from "../live/browser.js";
+
+const CONNECT_MS = 60_000;
+const QUIT_MS = 3000;
+
+/** Hands out empty browsers that run elsewhere. */
+export type Provider = (signal: AbortSignal) => Promise<RunningBrowser>;
+
+/** Takes the endpoints in turn, and passes over one that is down or busy. */
+export function poolProvider(urls: readonly string[]): Provider {
+  let turn = 0;
+  return async (signal) => {
+    const first = turn++ % urls.length;
+    let failure: unknown;
+    for (const url of [...urls.slice(first), ...urls.slice(0, first)]) {
+      try {
+        return await borrow(url, signal);
+      } catch (error) {
+        if (!hasCode(error, "browser_unreachable", "browser_busy", "browser_disconnected")) throw error;
+        failure = error;
+      }
+    }
+    throw new PspError(
+      "provider_error",
+      "No endpoint of the server's browser pool gave an empty browser.",
+      "Try again. The server's operator can check that the pool is up and starts a new browser for each connection.",
+      { cause: failure },
+    );
+  };
+}
+
+/** By the id of a browser's first tab, for a pool that gives two callers the same browser. */
+const borrowed = new Set<string>();
+
+async function borrow(url: string, signal: AbortSignal): Promise<RunningBrowser> {
+  const shared = await shareConnection(url, { signal, timeoutMs: CONNECT_MS });
+  try {
+    const control = await connectCdp(new URL(shared.wsUrl));
+    const { cookies } = await control.send("Storage.getCookies", {});
+    const { targetInfos } = await control.send("Target.getTargets", {});
+    const tabs = targetInfos.filter(({ type }) => type === "page");
+    // Another's login would be handed to this caller, and written into this session.
+    if (
+      cookies.length > 0 ||
+      tabs.some(({ targetId, url }) => borrowed.has(targetId) || /^https?:/.test(url))
+    )
+      throw new PspError("browser_busy", "The provider's browser is already in use.", "Try again.");
+    for (const { targetId } of tabs) borrowed.add(targetId);
+    if (tabs.length === 0) await control.send("Target.createTarget", { url: "about:blank" });
+    return {
+      wsUrl: shared.wsUrl,
+      exited: shared.closed,
+      async close() {
+        // The login must not stay behind for the pool's next user.
+        await control.send("Storage.clearCookies", {}, QUIT_MS).catch(() => {});
+        await control.send("Browser.close", undefined, QUIT_MS).catch(() => {});
+        await shared.close();
+        for (const { targetId } of tabs) borrowed.delete(targetId);
+      },
+    };
+  } catch (error) {
+    await shared.close();
+    throw error;
+  }
+}

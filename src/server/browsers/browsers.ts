@@ -1,0 +1,236 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import type * as z from "zod";
+import { type ErrorCode, hasCode, PspError } from "../../base/errors.js";
+import type { ApiError } from "../../contract/api.js";
+import type { BrowserInfo, ConnectResponse, connectRequestSchema } from "../../contract/browsers.js";
+import type { GatewayEvent } from "../../gateway/gateway.js";
+import { listen } from "../../http/listen.js";
+import type { Provider } from "../../operations/team/providers.js";
+import { serveBrowser } from "../../operations/team/serve-browser.js";
+import type { Access, Caller, Need, ServerContext } from "../context.js";
+import { providerFor } from "./provider.js";
+import { CLOSE_TOPIC, ENTRY_TTL_MS, type Entry, noSuchBrowser, prefixOf, registryOf } from "./registry.js";
+import { ownAddress, passOn } from "./replicas.js";
+import { Running } from "./running.js";
+
+const CLOSE_MS = 120_000;
+const POLL_MS = 100;
+
+export interface Started extends Pick<ConnectResponse, "browser" | "notices"> {
+  running: Running;
+}
+
+/** This replica's browsers, and its way to those of the others. */
+export class Browsers {
+  readonly #running = new Map<string, Running>();
+  readonly #starting = new Set<Promise<unknown>>();
+  readonly #provider: Provider | undefined;
+
+  constructor(private readonly context: ServerContext) {
+    this.#provider = providerFor(context);
+  }
+
+  get count(): number {
+    return this.#running.size;
+  }
+
+  async start(
+    access: Access,
+    request: z.output<typeof connectRequestSchema>,
+    left: AbortSignal,
+  ): Promise<Started> {
+    const { max } = this.context.options.browsers;
+    if (this.#running.size + this.#starting.size >= max) {
+      throw new PspError(
+        "browser_limit",
+        `This server already runs as many browsers as it may (${max}).`,
+        "Close one with `psp connect --close ID`, try again later, or ask its operator to raise the limit.",
+      );
+    }
+    const timeout = AbortSignal.timeout(Math.ceil(request.timeout));
+    const starting = this.#start(access, request, AbortSignal.any([timeout, left, this.context.stopping]));
+    this.#starting.add(starting);
+    try {
+      return await starting;
+    } catch (cause) {
+      if (!hasCode(cause, "cancelled") || !timeout.aborted) throw cause;
+      const message = `The browser was not ready within ${request.timeout} ms.`;
+      throw new PspError("timeout", message, "Give a longer timeout.", { cause });
+    } finally {
+      this.#starting.delete(starting);
+    }
+  }
+
+  async #start(
+    access: Access,
+    request: z.output<typeof connectRequestSchema>,
+    signal: AbortSignal,
+  ): Promise<Started> {
+    const { context } = this;
+    const { caller, session } = access;
+    const { headless, allowLoggedOut, timeout } = request;
+    const { provider, idleMs: idleTimeoutMs } = context.options.browsers;
+    const id = randomUUID();
+    const token = randomBytes(32).toString("base64url");
+    const address = await ownAddress(context);
+    const notices: string[] = [];
+    let onNotice = (notice: string): unknown => notices.push(notice);
+    const served = await serveBrowser(
+      session.id,
+      {
+        ...{
+          signal,
+          headless,
+          allowLoggedOut,
+          provider: this.#provider,
+          keepIdentity: provider === "browserbase",
+        },
+        // The other half is for the start, so that a session that stays in use is reported as that.
+        waitMs: timeout / 2,
+        purpose: `browser ${id}`,
+        prefix: prefixOf(id),
+        gate: { token, hostnames: "checked", origins: context.options.allowOrigins },
+        onNotice: (notice) => onNotice(notice),
+        onEvent: (event) => this.#audit(access, event),
+      },
+      context.hostFor(access),
+    );
+    onNotice = (notice) => context.log.warn({ browserId: id }, notice);
+    const browser: BrowserInfo = {
+      ...{ id, sessionId: session.id, sessionName: session.name, startedBy: caller.user },
+      ...{ startedAt: new Date().toISOString(), provider, headless, renewing: served.renewing },
+      ...{ replica: context.replicaId, idleTimeoutMs },
+    };
+    const needs: Need[] = allowLoggedOut ? ["connect", "write"] : ["connect"];
+    const running = new Running(context, access, needs, served, { browser, token, address });
+    this.#running.set(id, running);
+    void running.closed.then(() => this.#running.delete(id));
+    try {
+      await running.register();
+      // A revocation during the start found no browser to end.
+      if (!(await context.stillAllowed(access, "connect")))
+        throw new PspError(
+          "forbidden",
+          "The key or the share was revoked meanwhile.",
+          "Ask the session's owner.",
+        );
+      await context.notify(
+        { sessionId: session.id },
+        { type: "browser.opened", sessionId: session.id, browser },
+      );
+    } catch (error) {
+      await running.close("lost");
+      throw error;
+    }
+    return { running, browser, notices };
+  }
+
+  #audit({ caller, session }: Access, event: GatewayEvent): void {
+    if (event.type !== "connected" && event.type !== "refused") return;
+    this.context.audit({
+      ...{ action: "attachBrowser", address: event.peer },
+      ...(event.type === "refused"
+        ? { outcome: "refused", code: "unauthorized" }
+        : { outcome: "allowed", user: caller.user }),
+      ...{ sessionId: session.id, sessionName: session.name, owner: session.owner },
+    });
+  }
+
+  /** Of any replica. One whose session the caller may not see is as good as absent. */
+  async find(caller: Caller, id: string, need: Need): Promise<{ entry: Entry; access: Access }> {
+    const entry = await this.#entry(id);
+    const access = await this.context
+      .authorize(caller, entry.browser.sessionId, need)
+      .catch((error: unknown) => {
+        throw hasCode(error, "session_not_found") ? noSuchBrowser() : error;
+      });
+    return { entry, access };
+  }
+
+  async #entry(id: string): Promise<Entry> {
+    const entry = (await registryOf(this.context).get(id))?.value;
+    if (!entry || entry.ended) throw noSuchBrowser();
+    return entry;
+  }
+
+  /** Resolves once its state is written back, wherever it runs. */
+  async close(id: string): Promise<void> {
+    const error = await (this.#running.get(id)?.close("requested") ?? this.#closeElsewhere(id));
+    if (error)
+      throw new PspError(error.code as ErrorCode, `The browser has closed. ${error.message}`, error.fix);
+  }
+
+  /** The entry carries the wish and the outcome, so that a lost event only delays them. */
+  async #closeElsewhere(id: string): Promise<ApiError | undefined> {
+    const registry = registryOf(this.context);
+    await registry.update(id, (current) => {
+      if (!current || current.value.wanted) return undefined;
+      return { owner: current.owner, value: { ...current.value, wanted: true }, ttlMs: ENTRY_TTL_MS };
+    });
+    await this.context.publish(CLOSE_TOPIC, id);
+    for (const deadline = Date.now() + CLOSE_MS; Date.now() < deadline; await delay(POLL_MS)) {
+      const entry = (await registry.get(id))?.value;
+      if (entry?.ended) return entry.ended.error;
+      if (entry) continue;
+      const message = "Its replica has stopped, so whatever the site renewed since the last save is lost.";
+      return { code: "browser_disconnected", message, fix: "Check the login with `psp check NAME --fresh`." };
+    }
+    throw new PspError("timeout", "The browser's replica is still closing it.", "Look again in a moment.");
+  }
+
+  /** Each of this replica's browsers that `concerns` picks asks again whether it may go on. */
+  review(concerns: (access: Access, id: string) => boolean): void {
+    for (const [id, running] of this.#running) if (concerns(running.access, id)) void running.review();
+  }
+
+  /** A WebSocket to a browser's gateway, which may have landed on any replica. */
+  async upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    const [id = ""] = (request.url ?? "").slice(prefixOf("").length).split(/[/?]/);
+    const here = this.#running.get(id);
+    if (here) here.served.gateway.upgrade(request, socket, head);
+    else await passOn(request, socket, head, (await this.#entry(id)).address);
+  }
+
+  /**
+   * A CDP endpoint on this machine's loopback for a caller who may connect, whichever replica runs
+   * the browser. It is confined as any client's is, keeps the browser from being idle, and ends with
+   * it. Watching for the end of the caller's own `access` is left to the caller.
+   */
+  async endpoint(caller: Caller, id: string): Promise<BrowserEndpoint> {
+    const { entry, access } = await this.find(caller, id, "connect");
+    const sockets = new Set<Duplex>();
+    const door = createServer((_, response) => response.writeHead(404).end());
+    door.on("connection", (socket) => sockets.add(socket.on("error", () => socket.destroy())));
+    door.on("upgrade", (request, socket, head) =>
+      this.upgrade(request, socket, head).catch(() => socket.destroy()),
+    );
+    const port = await listen(door, "127.0.0.1", 0);
+    return {
+      access,
+      browser: entry.browser,
+      wsUrl: `ws://127.0.0.1:${port}${prefixOf(id)}/devtools/browser?token=${entry.token}`,
+      async close() {
+        for (const socket of sockets) socket.destroy();
+        if (door.listening) await once(door.close(), "close");
+      },
+    };
+  }
+
+  async shutDown(): Promise<void> {
+    const closeAll = (): Promise<unknown> =>
+      Promise.all([...this.#running.values()].map((one) => one.close("shutdown")));
+    await Promise.all([closeAll(), Promise.allSettled(this.#starting).then(closeAll)]);
+  }
+}
+
+export interface BrowserEndpoint {
+  access: Access;
+  browser: BrowserInfo;
+  /** A credential. */
+  wsUrl: string;
+  close(): Promise<void>;
+}
