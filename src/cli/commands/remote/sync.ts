@@ -1,0 +1,62 @@
+import { Option } from "commander";
+import type { Keep, Synced, SyncOptions } from "../../../operations/team/sync.js";
+import type { CommandSpec, Result } from "../../command.js";
+import { readFlags } from "../../flags.js";
+
+interface Flags extends SyncOptions {
+  session: string;
+  keep?: Keep;
+  watch?: boolean;
+}
+
+export const sync: CommandSpec<Flags> = {
+  name: "sync",
+  summary: "Copy a session to or from a server, whichever side has changed",
+  examples: [
+    "psp sync --session session.psp.json --server http://localhost:3000",
+    "psp sync --session work --server https://psp.example.com --end-to-end --watch",
+    "psp sync --session work --keep server",
+  ],
+  declare: (command) =>
+    readFlags(command)
+      .requiredOption("--session <session>", "a file, or a name in this machine's store")
+      .option("--server <url>", "the server (default: PSP_SERVER_URL, or the one on this machine)")
+      .option("--name <name>", "its name or id on the server (default: its own name)")
+      .addOption(
+        new Option("--keep <side>", "settle a conflict: this side replaces the other").choices([
+          "local",
+          "server",
+        ]),
+      )
+      .option("--watch", "go on syncing each change, until stopped")
+      .option("--end-to-end", "send only ciphertext, sealed with PSP_END_TO_END_KEY")
+      .option("--allow-expired", "sync a session that has passed its time to live"),
+  async run(_, flags, cli) {
+    const { session, keep } = flags;
+    const { Sync } = await import("../../../operations/team/sync.js");
+    const pair = await Sync.open(session, flags, cli);
+    const said = new Set<string>();
+    const result = (synced: Synced): Result => {
+      for (const notice of synced.notices)
+        if (!said.has(notice) && said.add(notice)) cli.say(`Note: ${notice}`);
+      return { json: { ...synced, url: synced.server }, text: describe(synced) };
+    };
+    if (!flags.watch) return result(await pair.once(keep));
+    const { watchSync } = await import("../../../operations/team/sync-watch.js");
+    await watchSync(pair, {
+      keep,
+      signal: cli.signal,
+      onSynced: (synced) => cli.ready(result(synced)),
+      onNotice: (notice) => cli.say(`Note: ${notice}`),
+    });
+    return undefined;
+  },
+};
+
+function describe({ action, name, id, revision, server, endToEnd }: Synced): string {
+  const did = { pushed: "Sent %s to", pulled: "Fetched %s from", unchanged: "%s is the same here and on" }[
+    action
+  ];
+  const details = `id ${id}, revision ${revision}${endToEnd ? ", sealed end to end" : ""}`;
+  return `${did.replace("%s", () => JSON.stringify(name))} ${server} (${details}).`;
+}
