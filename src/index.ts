@@ -12,9 +12,12 @@ export type {
   Reported,
 } from "./base/report.js";
 export type { Manifest } from "./contract/manifest.js";
+export { acquireBrowser } from "./library/browser.js";
 export { sessions } from "./library/sessions.js";
 export { capture, listProfiles, readSession, restore, writeSession } from "./library/transfer.js";
 export { login, refresh, type WithSessionOptions, withSession } from "./library/use.js";
+export type { AcquiredBrowser, AcquireOptions } from "./operations/bridge/acquire.js";
+export type { InteractionOptions, InteractionResult } from "./operations/bridge/interact.js";
 export type { CaptureOptions } from "./operations/capture-driver.js";
 export type { LoginOptions, LoginResult } from "./operations/login/login.js";
 export type { CheckResult } from "./operations/named/check.js";

@@ -156,7 +156,7 @@ function chooseBrowser({ browser, executable }: LaunchOptions, settings: Setting
   return browserAt(executable, settings, browser && isBrowserName(browser) ? browser : undefined);
 }
 
-function hasDisplay({ platform, env }: Settings): boolean {
+export function hasDisplay({ platform, env }: Settings): boolean {
   return platform === "darwin" || platform === "win32" || Boolean(env.DISPLAY || env.WAYLAND_DISPLAY);
 }
 
@@ -167,7 +167,7 @@ function makeProfile({ sharedDir }: InstalledBrowser, kept: string | undefined):
 }
 
 /** PSP's keys and tokens are none of the browser's business. */
-function browserEnv(env: Environment): Environment {
+export function browserEnv(env: Environment): Environment {
   return Object.fromEntries(
     Object.entries(env).filter(([name]) => !/^(PSP|PDPP|BROWSERBASE|GOLOGIN)_/i.test(name)),
   );

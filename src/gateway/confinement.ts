@@ -106,7 +106,7 @@ export class Confinement implements TargetView {
 
   /** A client's leaving puts the download folder that it set back to the person's own. */
   async clientLeft(wasLast: boolean): Promise<void> {
-    await Promise.all([this.#catchAllDownloads().catch(ignoreGone), wasLast && this.#files?.dropUploads()]);
+    await Promise.all([this.#catchAllDownloads().catch(ignoreGone), wasLast && this.#files?.tidy()]);
   }
 
   async close(): Promise<void> {

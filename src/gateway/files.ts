@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { appendFile, mkdir, open, rm } from "node:fs/promises";
+import { appendFile, mkdir, open, readdir, rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { onExit } from "../system/cleanup.js";
 import { type Params, refuse } from "./stage.js";
 
 export const CHUNK_BYTES = 4 * 2 ** 20;
 const MAX_UPLOAD_BYTES = 2 ** 30;
+const KEEP_DOWNLOAD_MS = 3_600_000;
 const MAX_UPLOADS = 10_000;
 const GUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const FILE_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\\/:*?"<>|\p{Cc}]*[^\\/:*?"<>|\p{Cc}. ]$/iu;
@@ -43,8 +44,8 @@ export class Files {
     return { path: file };
   }
 
-  /** `PSP.readDownload`: a piece of a finished download. With `remove`, the last piece deletes the file. */
-  async readDownload({ guid, offset = 0, remove }: Params): Promise<{ data: string; eof: boolean }> {
+  /** `PSP.readDownload`: a piece of a finished download. */
+  async readDownload({ guid, offset = 0 }: Params): Promise<{ data: string; eof: boolean }> {
     if (typeof guid !== "string" || !GUID.test(guid) || !Number.isSafeInteger(offset) || Number(offset) < 0)
       refuse("give the `guid` of Browser.downloadProgress, and an `offset` in bytes");
     const path = join(this.downloads, guid);
@@ -52,16 +53,23 @@ export class Files {
     const { buffer, bytesRead } = await file
       .read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, Number(offset))
       .finally(() => file.close());
-    const eof = bytesRead < CHUNK_BYTES;
-    if (eof && remove) await rm(path, { force: true });
-    return { data: buffer.toString("base64", 0, bytesRead), eof };
+    return { data: buffer.toString("base64", 0, bytesRead), eof: bytesRead < CHUNK_BYTES };
   }
 
-  async dropUploads(): Promise<void> {
+  /** For when no client is left. Recent downloads stay, for one that comes back for them. */
+  async tidy(): Promise<void> {
     const folders = [...this.#uploads].map((path) => join(String(path), ".."));
     this.#uploads.clear();
     this.#uploadedBytes = 0;
-    await Promise.allSettled(folders.map((folder) => rm(folder, REMOVAL)));
+    const downloads = (await readdir(this.downloads).catch(() => [])).map((name) =>
+      join(this.downloads, name),
+    );
+    await Promise.allSettled([
+      ...folders.map((folder) => rm(folder, REMOVAL)),
+      ...downloads.map(
+        async (path) => (await stat(path)).mtimeMs < Date.now() - KEEP_DOWNLOAD_MS && rm(path),
+      ),
+    ]);
   }
 
   async close(): Promise<void> {

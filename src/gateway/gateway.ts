@@ -37,8 +37,10 @@ export interface GatewayOptions {
   confine?: ConfineOptions;
   /** Clients see only the tabs that they open (with `blankTab`, one to begin with) and the `common` ones. */
   isolate?: { common: readonly string[]; blankTab: boolean };
-  /** One more rule for each connection. */
-  stage?(link: Link, control: BrowserSession): Stage;
+  /** More rules for each connection. `control` is the gateway's own connection to the browser. */
+  stages?(link: Link, control: BrowserSession): Stage[];
+  /** How long the browser may take to accept a connection. */
+  connectTimeoutMs?: number;
   /** Holds no secret. */
   onEvent?(event: GatewayEvent): void;
 }
@@ -69,7 +71,8 @@ export interface Gateway {
 export async function createGateway(options: GatewayOptions): Promise<Gateway> {
   const { gate, prefix = "", confine, isolate, upstreamHeaders: headers, onEvent } = options;
   const upstream = new URL(options.upstream);
-  const control = await connectCdp(upstream, { headers });
+  const { connectTimeoutMs: timeoutMs = CONNECT_TIMEOUT_MS } = options;
+  const control = await connectCdp(upstream, { headers, timeoutMs });
   const tabs = isolate && new ClientTabs(control, isolate.common);
   let confinement: Confinement | undefined;
   try {
@@ -117,8 +120,9 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
         quitting,
         tabs?.stage(),
         ...views.map((view) => hiding(view, link)),
+        ...(options.stages?.(link, control) ?? []),
+        // Last, so that it judges exactly what is sent.
         confinement?.stage(),
-        options.stage?.(link, control),
       ].filter((stage) => stage !== undefined),
     );
     touch();
@@ -160,7 +164,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       const browser = new WebSocket(isTab ? `ws://${direct}${path}` : upstream, {
         ...BROWSER_SOCKET,
         headers,
-        handshakeTimeout: CONNECT_TIMEOUT_MS,
+        handshakeTimeout: timeoutMs,
       }).on("error", () => {});
       const abandon = (): void => browser.terminate();
       socket.once("close", abandon);

@@ -1,4 +1,5 @@
-import { type Command, isRecord, type Params, parseCommand, refuse } from "./stage.js";
+import { isRecord } from "../base/json.js";
+import { type Command, type Params, parseCommand, refuse } from "./stage.js";
 
 export interface Policy {
   /** Whether a new context may have a proxy of the client's choosing. */

@@ -1,7 +1,12 @@
 import type { Protocol } from "devtools-protocol";
+import { isRecord } from "../base/json.js";
+import type { CdpSession } from "../driver/cdp/session.js";
 
 export type Params = Record<string, unknown>;
-export type TargetFacts = Pick<Protocol.Target.TargetInfo, "targetId" | "type"> & { url?: string };
+export type TargetFacts = Pick<Protocol.Target.TargetInfo, "targetId" | "type"> & {
+  url?: string;
+  browserContextId?: string;
+};
 export type Awaitable<T> = T | Promise<T>;
 
 /** What a client sent, once parsed. The browser gets this, written out afresh, and never the client's text. */
@@ -51,8 +56,13 @@ export function refuse(reason: string): never {
   throw new Error(`PSP refused this: ${reason}.`);
 }
 
-export function isRecord(value: unknown): value is Params {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+/** Sends one of the commands that a gateway adds to the protocol. */
+export function extension<T = unknown>(
+  to: CdpSession,
+  method: `PSP.${string}`,
+  params: object = {},
+): Promise<T> {
+  return to.send(method as never, params as never);
 }
 
 export function parseCommand(text: string): Command | undefined {
