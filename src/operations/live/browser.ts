@@ -4,6 +4,7 @@ import { PspError } from "../../base/errors.js";
 import { type LaunchedBrowser, launchBrowser } from "../../browsers/launch.js";
 import type { LoginSetup } from "../../contract/setup.js";
 import type { Host } from "../options.js";
+import { programEnv } from "./program-env.js";
 
 /** What a jar needs of its browser, which may be another machine's. */
 export interface RunningBrowser {
@@ -74,7 +75,7 @@ export async function launchFor(
         // Nothing goes around the proxy, just as with an HTTP probe.
         proxy: server ? { server, bypass: ["<-loopback>"] } : undefined,
       },
-      host.settings,
+      { ...host.settings, env: programEnv(host.settings.env) },
     );
     const relayEnded = browser.exited.then(() => forwarder?.close());
     const close = async (): Promise<void> => {

@@ -1,5 +1,7 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { connectCdp } from "../../driver/cdp/connect.js";
+import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
+import type { AddressGuard } from "../../http/address-guard.js";
 import { shareConnection } from "../../providers/shared-connection.js";
 import type { RunningBrowser } from "../live/browser.js";
 
@@ -7,17 +9,17 @@ const CONNECT_MS = 60_000;
 const QUIT_MS = 3000;
 
 /** Hands out empty browsers that run elsewhere. */
-export type Provider = (signal: AbortSignal) => Promise<RunningBrowser>;
+export type Provider = (signal: AbortSignal, guard?: AddressGuard) => Promise<RunningBrowser>;
 
 /** Takes the endpoints in turn, and passes over one that is down or busy. */
 export function poolProvider(urls: readonly string[]): Provider {
   let turn = 0;
-  return async (signal) => {
+  return async (signal, guard) => {
     const first = turn++ % urls.length;
     let failure: unknown;
     for (const url of [...urls.slice(first), ...urls.slice(0, first)]) {
       try {
-        return await borrow(url, signal);
+        return await borrow(url, signal, guard);
       } catch (error) {
         if (!hasCode(error, "browser_unreachable", "browser_busy", "browser_disconnected")) throw error;
         failure = error;
@@ -35,7 +37,7 @@ export function poolProvider(urls: readonly string[]): Provider {
 /** By the id of a browser's first tab, for a pool that gives two callers the same browser. */
 const borrowed = new Set<string>();
 
-async function borrow(url: string, signal: AbortSignal): Promise<RunningBrowser> {
+async function borrow(url: string, signal: AbortSignal, guard?: AddressGuard): Promise<RunningBrowser> {
   const shared = await shareConnection(url, { signal, timeoutMs: CONNECT_MS });
   try {
     const control = await connectCdp(new URL(shared.wsUrl));
@@ -49,6 +51,10 @@ async function borrow(url: string, signal: AbortSignal): Promise<RunningBrowser>
     )
       throw new PspError("browser_busy", "The provider's browser is already in use.", "Try again.");
     for (const { targetId } of tabs) borrowed.add(targetId);
+    void shared.closed.then(() => {
+      for (const { targetId } of tabs) borrowed.delete(targetId);
+    });
+    if (guard) await screenRequests(control, guard);
     if (tabs.length === 0) await control.send("Target.createTarget", { url: "about:blank" });
     return {
       wsUrl: shared.wsUrl,
@@ -58,11 +64,27 @@ async function borrow(url: string, signal: AbortSignal): Promise<RunningBrowser>
         await control.send("Storage.clearCookies", {}, QUIT_MS).catch(() => {});
         await control.send("Browser.close", undefined, QUIT_MS).catch(() => {});
         await shared.close();
-        for (const { targetId } of tabs) borrowed.delete(targetId);
       },
     };
   } catch (error) {
     await shared.close();
     throw error;
   }
+}
+
+/**
+ * A pool's browser cannot be put behind this machine's filter, so each request is judged by its
+ * address instead. That misses WebSockets, and a name that the pool resolves differently.
+ */
+async function screenRequests(control: BrowserSession, guard: AddressGuard): Promise<void> {
+  control.on("Fetch.requestPaused", ({ requestId, request }) => {
+    guard
+      .resolve(new URL(request.url).hostname)
+      .then(
+        () => control.send("Fetch.continueRequest", { requestId }),
+        () => control.send("Fetch.failRequest", { requestId, errorReason: "AddressUnreachable" }),
+      )
+      .catch(ignoreGone);
+  });
+  await control.send("Fetch.enable", { patterns: [{ urlPattern: "http*" }] });
 }

@@ -36,6 +36,8 @@ export interface ServedBrowser {
   readonly lost: AbortSignal;
   /** Cuts the clients off, writes back and lets go. Throws if the state was not written back. */
   finish(reason: string): Promise<void>;
+  /** The same for a session that was deleted, of which no copy may be kept. */
+  abandon(reason: string): Promise<void>;
 }
 
 export async function serveBrowser(
@@ -60,6 +62,7 @@ export async function serveBrowser(
       session: held.stored.session,
       lost: cycle.signal,
       finish: (reason) => gateway.close(reason).finally(() => cycle.finish()),
+      abandon: (reason) => gateway.close(reason).finally(() => cycle.abandon()),
     };
   } catch (error) {
     await cycle.finish().catch((second: unknown) => {
@@ -77,7 +80,7 @@ function jarsFor(
   { headless, signal, provider, keepIdentity, onNotice }: ServeOptions,
   host: Host,
 ): JarKind<BrowserJar> {
-  const provide = provider && (() => provider(signal));
+  const provide = provider && (() => provider(signal, host.serving?.guard));
   const jars = browserJars({ headless, signal, provide, args: FOR_A_PROGRAM }, host);
   return {
     live: true,

@@ -86,6 +86,13 @@ export class Cycle<J extends Jar> {
     return this.#ending;
   }
 
+  /** Closes the jar and releases the lease, saving nothing and keeping nothing aside. */
+  abandon(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#ending ??= this.#inTurn(() => this.jar.close().finally(() => this.held.lease.release()));
+    return this.#ending;
+  }
+
   #inTurn(work: () => Promise<void>): Promise<void> {
     const turn = this.#saving.then(work);
     this.#saving = turn.catch(() => {});

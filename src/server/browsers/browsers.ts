@@ -1,17 +1,16 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer, type IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import type * as z from "zod";
 import { type ErrorCode, hasCode, PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { BrowserInfo, ConnectResponse, connectRequestSchema } from "../../contract/browsers.js";
-import type { GatewayEvent } from "../../gateway/gateway.js";
-import { listen } from "../../http/listen.js";
 import type { Provider } from "../../operations/team/providers.js";
 import { serveBrowser } from "../../operations/team/serve-browser.js";
 import type { Access, Caller, Need, ServerContext } from "../context.js";
+import { auditAttachment } from "./audit.js";
+import { openDoor } from "./door.js";
 import { providerFor } from "./provider.js";
 import { CLOSE_TOPIC, ENTRY_TTL_MS, type Entry, noSuchBrowser, prefixOf, registryOf } from "./registry.js";
 import { ownAddress, passOn } from "./replicas.js";
@@ -82,28 +81,33 @@ export class Browsers {
     const served = await serveBrowser(
       session.id,
       {
-        ...{
-          signal,
-          headless,
-          allowLoggedOut,
-          provider: this.#provider,
-          keepIdentity: provider === "browserbase",
-        },
+        signal,
+        headless,
+        allowLoggedOut,
+        provider: this.#provider,
+        keepIdentity: provider === "browserbase",
         // The other half is for the start, so that a session that stays in use is reported as that.
         waitMs: timeout / 2,
         purpose: `browser ${id}`,
         prefix: prefixOf(id),
         gate: { token, hostnames: "checked", origins: context.options.allowOrigins },
         onNotice: (notice) => onNotice(notice),
-        onEvent: (event) => this.#audit(access, event),
+        onEvent: (event) => auditAttachment(context, access, event),
       },
       context.hostFor(access),
     );
     onNotice = (notice) => context.log.warn({ browserId: id }, notice);
     const browser: BrowserInfo = {
-      ...{ id, sessionId: session.id, sessionName: session.name, startedBy: caller.user },
-      ...{ startedAt: new Date().toISOString(), provider, headless, renewing: served.renewing },
-      ...{ replica: context.replicaId, idleTimeoutMs },
+      id,
+      sessionId: session.id,
+      sessionName: session.name,
+      startedBy: caller.user,
+      startedAt: new Date().toISOString(),
+      provider,
+      headless,
+      renewing: served.renewing,
+      replica: context.replicaId,
+      idleTimeoutMs,
     };
     const needs: Need[] = allowLoggedOut ? ["connect", "write"] : ["connect"];
     const running = new Running(context, access, needs, served, { browser, token, address });
@@ -127,17 +131,6 @@ export class Browsers {
       throw error;
     }
     return { running, browser, notices };
-  }
-
-  #audit({ caller, session }: Access, event: GatewayEvent): void {
-    if (event.type !== "connected" && event.type !== "refused") return;
-    this.context.audit({
-      ...{ action: "attachBrowser", address: event.peer },
-      ...(event.type === "refused"
-        ? { outcome: "refused", code: "unauthorized" }
-        : { outcome: "allowed", user: caller.user }),
-      ...{ sessionId: session.id, sessionName: session.name, owner: session.owner },
-    });
   }
 
   /** Of any replica. One whose session the caller may not see is as good as absent. */
@@ -202,22 +195,9 @@ export class Browsers {
    */
   async endpoint(caller: Caller, id: string): Promise<BrowserEndpoint> {
     const { entry, access } = await this.find(caller, id, "connect");
-    const sockets = new Set<Duplex>();
-    const door = createServer((_, response) => response.writeHead(404).end());
-    door.on("connection", (socket) => sockets.add(socket.on("error", () => socket.destroy())));
-    door.on("upgrade", (request, socket, head) =>
-      this.upgrade(request, socket, head).catch(() => socket.destroy()),
-    );
-    const port = await listen(door, "127.0.0.1", 0);
-    return {
-      access,
-      browser: entry.browser,
-      wsUrl: `ws://127.0.0.1:${port}${prefixOf(id)}/devtools/browser?token=${entry.token}`,
-      async close() {
-        for (const socket of sockets) socket.destroy();
-        if (door.listening) await once(door.close(), "close");
-      },
-    };
+    const { port, close } = await openDoor((request, socket, head) => this.upgrade(request, socket, head));
+    const wsUrl = `ws://127.0.0.1:${port}${prefixOf(id)}/devtools/browser?token=${entry.token}`;
+    return { access, browser: entry.browser, wsUrl, close };
   }
 
   async shutDown(): Promise<void> {

@@ -9,7 +9,8 @@ import {
 import { createSession } from "../../session/create.js";
 import type { PSPSession } from "../../session/schema.js";
 import { emptyState } from "../../session/state.js";
-import type { Access, Call, ServerContext } from "../context.js";
+import type { ServerContext } from "../context.js";
+import { auditedSession } from "./audit.js";
 import { Browsers } from "./browsers.js";
 import { CLOSE_TOPIC, prefixOf, registryOf } from "./registry.js";
 
@@ -105,7 +106,7 @@ export function browsersPlugin(context: ServerContext): void {
     { method: "GET", path: BROWSER, summary: "One running browser.", response: browserSchema },
     async (call) => {
       const { entry, access } = await browsers.find(call.caller, call.param("id"), "see");
-      noteSession(call, access);
+      call.note(auditedSession(access));
       return entry.browser;
     },
   );
@@ -115,7 +116,7 @@ export function browsersPlugin(context: ServerContext): void {
     { method: "DELETE", path: BROWSER, summary: "Close a browser. The answer comes after its write-back." },
     async (call) => {
       const { entry, access } = await browsers.find(call.caller, call.param("id"), "see");
-      noteSession(call, access);
+      call.note(auditedSession(access));
       if (![entry.browser.startedBy, access.session.owner].includes(call.caller.user)) {
         const message = "Only the user who started a browser, or its session's owner, may close it.";
         throw new PspError("forbidden", message, `Ask ${entry.browser.startedBy}.`);
@@ -123,10 +124,6 @@ export function browsersPlugin(context: ServerContext): void {
       await browsers.close(entry.browser.id);
     },
   );
-}
-
-function noteSession(call: Pick<Call, "note">, { session }: Access): void {
-  call.note({ sessionId: session.id, sessionName: session.name, owner: session.owner });
 }
 
 function withoutState({ id, name, tags, source, timestamps }: PSPSession): PSPSession {

@@ -3,6 +3,7 @@ import type { ApiError } from "../../contract/api.js";
 import type { CloseReason } from "../../contract/browsers.js";
 import type { ServedBrowser } from "../../operations/team/serve-browser.js";
 import type { Access, Need, ServerContext } from "../context.js";
+import { auditedSession } from "./audit.js";
 import { ENTRY_TTL_MS, type Entry, registryOf } from "./registry.js";
 
 const REVIEW_MS = 4000;
@@ -83,22 +84,24 @@ export class Running {
     const { context } = this;
     const { caller, session } = this.access;
     const browserId = this.entry.browser.id;
-    const failure = await this.served.finish(FAREWELLS[reason]).catch((cause: unknown): ApiError => {
-      context.logError(cause);
-      const { code, message, fix } = cause instanceof PspError ? cause : UNEXPECTED;
-      return { code, message, fix };
-    });
-    const error = failure ?? undefined;
+    const ending = this.served[reason === "deleted" ? "abandon" : "finish"](FAREWELLS[reason]);
+    const error = await ending.then(
+      () => undefined,
+      (cause: unknown): ApiError => {
+        context.logError(cause);
+        const { code, message, fix } = cause instanceof PspError ? cause : UNEXPECTED;
+        return { code, message, fix };
+      },
+    );
     clearInterval(this.#timer);
     context.audit({
-      ...{
-        action: "browserClosed",
-        outcome: error ? "failed" : "allowed",
-        code: error?.code,
-        detail: reason,
-      },
-      ...{ user: caller.user, keyId: caller.keyId },
-      ...{ sessionId: session.id, sessionName: session.name, owner: session.owner },
+      action: "browserClosed",
+      outcome: error ? "failed" : "allowed",
+      code: error?.code,
+      detail: reason,
+      user: caller.user,
+      keyId: caller.keyId,
+      ...auditedSession(this.access),
     });
     await this.register({ ended: { error } }).catch(context.logError);
     const audience =
