@@ -9,6 +9,8 @@ const PING_MS = 20_000;
 const MAX_BUFFERED_BYTES = 32 * 1024 * 1024;
 const TABS_EVERY_MS = 30;
 
+export const TAKEN_OVER = "This browser is now being viewed somewhere else.";
+
 export interface Viewing {
   /** Tells the viewer why, so that it does not reconnect. */
   end(message: string): void;
@@ -28,7 +30,7 @@ export class SharedBrowser {
 
   /** The caller has checked who is at the other end. */
   admit(socket: WebSocket, options: ShareOptions = {}): Viewing {
-    this.end("This browser is now being viewed somewhere else.");
+    this.end(TAKEN_OVER);
     this.#current = serve(this.tabs, socket, options);
     return this.#current;
   }

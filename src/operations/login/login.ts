@@ -43,6 +43,10 @@ export async function login(
   host: Host,
 ): Promise<Reported<LoginResult>> {
   const { tags, ttl, force, keepProfile, signal } = options;
+  if (options.remote && (options.script || options.headed)) {
+    const message = "--remote is for logging in by hand, so it cannot go with --script or --headed.";
+    throw new PspError("bad_usage", message, "Leave one of them out.");
+  }
   checkTags(tags ?? []);
   if (ttl !== undefined) expiryAfter(ttl);
   const store = openStore(host);

@@ -42,9 +42,10 @@ export async function performLogin(
   const { session: captured, trail } = await recordLogin(attempt, options, host);
   const { report } = captured;
   if (holdsNoLogin(report.moved)) {
-    const fix = attempt.setup.loginScript
-      ? "Have the script log in in the browser's default context, and wait for that to succeed."
-      : "Try again, and finish logging in before you close the window.";
+    const fix =
+      attempt.setup.loginScript && !options.remote
+        ? "Have the script log in in the browser's default context, and wait for that to succeed."
+        : `Try again, and finish logging in before you ${options.remote ? "press Done" : "close the window"}.`;
     throw new PspError(
       "not_logged_in",
       "The site stored no cookie or other data, so nothing was saved.",

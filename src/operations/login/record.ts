@@ -17,6 +17,7 @@ import { heldTabs, storedTabs } from "../live/tabs.js";
 import type { Host, TaskOptions } from "../options.js";
 import { writeDriver } from "../restore-driver.js";
 import { domainOf, homeDomains, type Trail } from "./candidates.js";
+import type { RemoteOptions } from "./remote.js";
 import { runScript } from "./script.js";
 
 const TIMEOUT_MS = { person: 30 * 60_000, script: 5 * 60_000 };
@@ -29,6 +30,8 @@ const FOR_A_PERSON = ["--disable-blink-features=AutomationControlled"];
 export interface RecordOptions extends TaskOptions {
   /** Show the browser while a script runs. A person always sees it. */
   headed?: boolean;
+  /** Show a headless browser to the person on a web page, in place of a window or a stored script. */
+  remote?: RemoteOptions;
   /** For the logging in itself: 30 minutes for a person and 5 for a script, by default. */
   timeoutMs?: number;
   /**
@@ -47,11 +50,12 @@ export interface Plan {
 
 /** Lets a person or a script log in, and captures the outcome. The browser is closed afterwards. */
 export async function recordLogin(
-  { name, setup, resume }: Plan,
+  { name, setup: stored, resume }: Plan,
   options: RecordOptions,
   host: Host,
 ): Promise<{ session: Reported<PSPSession>; trail: Trail }> {
   const { signal, onProgress } = options;
+  const setup = options.remote ? { ...stored, loginScript: undefined } : stored;
   const browser = await openBrowser(setup, options, host);
   try {
     const traffic = new Map<WatchedTab, Traffic>();
@@ -79,13 +83,21 @@ export async function recordLogin(
 
 async function openBrowser(setup: LoginSetup, options: RecordOptions, host: Host): Promise<LaunchedBrowser> {
   const { headed, signal } = options;
+  if (options.remote) {
+    const userAgent = await (await import("./remote.js")).usualUserAgent(signal, host);
+    return launchFor(
+      setup,
+      { headless: true, args: [...FOR_A_PERSON, `--user-agent=${userAgent}`], signal },
+      host,
+    );
+  }
   const how = setup.loginScript ? { headless: !headed } : { headless: false, args: FOR_A_PERSON };
   return launchFor(setup, { ...how, signal }, host).catch((error: unknown) => {
     if (!hasCode(error, "no_display") || setup.loginScript) throw error;
     throw new PspError(
       "no_display",
       "Logging in by hand needs a display for the browser's window, and there is none here.",
-      "Log in on a desktop and send it here with `psp export NAME | ssh HOST psp import - --name NAME`, or log in unattended with --script FILE.",
+      "Add --remote to log in from a browser on another machine. Or log in on a desktop and send it here with `psp export NAME | ssh HOST psp import - --name NAME`, or log in unattended with --script FILE.",
     );
   });
 }
@@ -97,19 +109,24 @@ async function logIn(
   options: RecordOptions,
   host: Host,
 ): Promise<void> {
-  const { timeoutMs = TIMEOUT_MS[loginScript ? "script" : "person"], until } = options;
+  const { timeoutMs = TIMEOUT_MS[loginScript ? "script" : "person"], until, remote } = options;
   const over = new AbortController();
   const timer = setTimeout(() => over.abort("timeout"), Math.min(timeoutMs, 2 ** 31 - 1));
   const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
+  const ended = (): Promise<unknown> => {
+    const told = until ? [until({ url, cdpUrl: browser.wsUrl, signal })] : [];
+    return unlessAborted(Promise.race([windowsClosed(), ...told]), signal);
+  };
   try {
     if (loginScript) {
       options.onProgress?.({ step: "Running the login script" });
       await runScript(loginScript, { browser, url, signal }, host);
+    } else if (remote) {
+      await (await import("./remote.js")).showRemotely(browser, url, remote, ended);
     } else {
       // If the page does not load, the window says why and the person can try again.
       watch.tabs()[0]?.session.send("Page.navigate", { url }).catch(ignoreGone);
-      const told = until ? [until({ url, cdpUrl: browser.wsUrl, signal })] : [];
-      await unlessAborted(Promise.race([windowsClosed(), ...told]), signal);
+      await ended();
     }
   } catch (error) {
     if (!signal.aborted) throw error;

@@ -1,8 +1,9 @@
+import { hostname } from "node:os";
 import { createInterface } from "node:readline";
 import type { Probe } from "../../../contract/setup.js";
 import { cancelled } from "../../../system/deadline.js";
 import type { Cli, CommandSpec } from "../../command.js";
-import { repeatable } from "../../flags.js";
+import { portNumber, repeatable } from "../../flags.js";
 import { formatHealth, summaryOf } from "../../print/named.js";
 import { formatReport } from "../../print/report.js";
 import { paragraphs } from "../../print/text.js";
@@ -11,6 +12,8 @@ import { type ProbeFlags, probeFlags, probeFrom } from "./probe-flags.js";
 interface Flags extends ProbeFlags {
   script?: string | false;
   headed?: boolean;
+  remote?: boolean;
+  port?: number;
   keepProfile?: boolean;
   proxy?: string | false;
   tag?: string[];
@@ -25,6 +28,7 @@ export const login: CommandSpec<Flags> = {
   examples: [
     "psp login work https://example.com",
     "psp login work",
+    "psp login work --remote --port 4000",
     "psp login ci https://example.com/login --script login.mjs",
   ],
   // A script gets ten seconds to stop.
@@ -34,6 +38,8 @@ export const login: CommandSpec<Flags> = {
       command
         .argument("<name>", "what to call the session")
         .argument("[url]", "where to log in (default: where this session last did)")
+        .option("--remote", "with no display here, show the browser on a web page at a private address")
+        .option("--port <port>", "that page's port on loopback (implies --remote; default: any)", portNumber)
         .option("--script <file>", "log in unattended with this program, now and whenever the login has died")
         .option("--no-script", "log in by hand, and forget the stored script")
         .option("--headed", "show the browser while a script runs")
@@ -52,11 +58,15 @@ export const login: CommandSpec<Flags> = {
     const { parseDuration } = await import("../../../session/expiry.js");
     const { withoutQuery } = await import("../../../session/items.js");
     const { shellWord } = await import("../../../store/names.js");
+    const remote = flags.remote || flags.port !== undefined;
+    const onReady = (page: { url: string; port: number }): void =>
+      cli.ready({ json: page, text: invitation(page) });
     const result = await logIn(
       name,
       url,
       {
         ...flags,
+        remote: remote ? { port: flags.port, onReady } : undefined,
         tags: flags.tag,
         probe: probeFrom(flags),
         proxy: flags.proxy && (await withCredentials(flags.proxy, cli)),
@@ -64,7 +74,8 @@ export const login: CommandSpec<Flags> = {
         signal: cli.signal,
         onProgress: cli.onProgress,
         until({ url: page, signal }) {
-          const how = process.stdin.isTTY ? "press Enter here or close the window" : "close the window";
+          const there = remote ? "press Done on the page" : "close the window";
+          const how = process.stdin.isTTY ? `press Enter here or ${there}` : there;
           cli.say(`Log in to ${new URL(page).host} in the browser, then ${how}.`);
           return enter(signal);
         },
@@ -93,6 +104,13 @@ export const login: CommandSpec<Flags> = {
     };
   },
 };
+
+function invitation({ url, port }: { url: string; port: number }): string {
+  return paragraphs(
+    `From another machine, first forward the port:\n  ssh -N -L ${port}:127.0.0.1:${port} ${hostname()}`,
+    `Open this address in your browser. Keep it to yourself, since it controls the login:\n  ${url}`,
+  );
+}
 
 /** Resolves on a line of input. The end of input is not one: with no terminal, the window decides. */
 function enter(signal: AbortSignal): Promise<void> {
