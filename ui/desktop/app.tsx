@@ -1,0 +1,42 @@
+import type { ComponentChild, JSX } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { ShortcutAction } from "../../src/contract/desktop-page.js";
+import type { Controller } from "./channel.js";
+import { LinkStatus } from "./content/status.js";
+import { activeTabOf, DesktopContext, titleOf } from "./context.js";
+import { closePopup } from "./popups/popup.js";
+import { perform, takeShortcuts } from "./shortcuts.js";
+import { Window } from "./window.js";
+
+export function App({ controller }: { controller: Controller }): JSX.Element {
+  const [{ link, state }, setSnapshot] = useState(controller.now());
+  const [popup, show] = useState<ComponentChild>(null);
+  const tab = state && activeTabOf(state);
+  const title = tab ? titleOf(tab) : "PSP";
+
+  function act(action: ShortcutAction): void {
+    // Not the rendered state, which a quick second key press would find out of date.
+    const { state } = controller.now();
+    if (!state) return;
+    if (!action.startsWith("zoom")) closePopup();
+    perform(action, state, controller.send);
+  }
+
+  useLayoutEffect(() => {
+    controller.onChange = setSnapshot;
+    controller.onShortcut = act;
+  }, [controller]);
+  useLayoutEffect(() => state && takeShortcuts(state.platform, act), [state?.platform]);
+  useLayoutEffect(() => {
+    document.title = title;
+    document.documentElement.dataset.theme = state?.settings.theme ?? "system";
+  }, [title, state?.settings.theme]);
+
+  if (!state || link === "closed") return <LinkStatus link={link} first />;
+  return (
+    <DesktopContext value={{ state, tab, send: controller.send, act, show }}>
+      <Window link={link} pass={controller.pass} />
+      {popup}
+    </DesktopContext>
+  );
+}

@@ -1,0 +1,71 @@
+import type { JSX } from "preact";
+import { useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Pass, socketUrl, VIEW_PATH } from "../../../src/contract/desktop-page.js";
+import type { Frame, ViewChannel, ViewOutput } from "../../../src/contract/live-view.js";
+import type { LiveViewHandle } from "../../live/api.js";
+import { LiveView } from "../../live/live-view.js";
+import { RETRY_MS } from "../channel.js";
+import { useDesktop } from "../context.js";
+import { focusPage, pageView } from "../focus.js";
+import { PageMenu } from "../popups/page-menu.js";
+
+/** The active tab's pixels. A new `id` means a new relay at the other end. */
+export function Screencast({ id, pass }: { id: number; pass: Pass }): JSX.Element | null {
+  const { state, show } = useDesktop();
+  const { theme } = state.settings;
+  const view = useRef<LiveViewHandle>(null);
+  const [channel, setChannel] = useState<ViewChannel>();
+
+  useImperativeHandle(pageView, () => ({ focus: () => view.current?.focus() }), []);
+  useEffect(() => keepOpen(socketUrl(location.origin, VIEW_PATH, pass), setChannel), [id, pass]);
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body) focusPage();
+  }, [channel]);
+
+  if (!channel) return null;
+  return (
+    <LiveView
+      channel={channel}
+      handle={view}
+      dark={theme === "system" ? undefined : theme === "dark"}
+      onMenu={(target, at) =>
+        show(<PageMenu target={target} place={at} edit={(command) => view.current?.edit(command)} />)
+      }
+    />
+  );
+}
+
+/** Gives `opened` a channel for the socket, and another after each drop. Returns the function that stops. */
+function keepOpen(url: string, opened: (channel: ViewChannel) => void): () => void {
+  let socket: WebSocket;
+  let retry: number | undefined;
+
+  function open(): void {
+    const own = new WebSocket(url);
+    const listeners = new Set<(message: ViewOutput | Frame) => void>();
+    socket = own;
+    own.binaryType = "arraybuffer";
+    own.onopen = () =>
+      opened({
+        send: (input) => own.readyState === WebSocket.OPEN && own.send(JSON.stringify(input)),
+        listen(listener) {
+          listeners.add(listener);
+          return () => void listeners.delete(listener);
+        },
+      });
+    own.onmessage = ({ data }) => {
+      const message = typeof data === "string" ? JSON.parse(data) : new Uint8Array(data);
+      for (const listener of listeners) listener(message);
+    };
+    own.onclose = () => {
+      retry = setTimeout(open, RETRY_MS);
+    };
+  }
+
+  open();
+  return () => {
+    clearTimeout(retry);
+    socket.onclose = null;
+    socket.close();
+  };
+}
