@@ -43,10 +43,9 @@ export function frameOver(send: Invoke): Frame {
       );
       let answer: Answer = JSON.parse(replies.at(-1) ?? "");
       if ("long" in answer) {
-        let text = "";
-        for (let index = 0; index < answer.pieces; index++)
-          text += await invoke("piece", String(answer.long));
-        answer = JSON.parse(text);
+        const id = String(answer.long);
+        const parts = await Promise.all(Array.from({ length: answer.pieces }, () => invoke("piece", id)));
+        answer = JSON.parse(parts.join(""));
       }
       if ("error" in answer) throw new PageError(answer.error);
       return (answer as { value: never }).value;

@@ -1,12 +1,14 @@
 import { MAY_NAME_PASSWORD, namesPassword } from "./password-names.js";
 
+export const OPENS_JSON = /^\s*[[{"]/;
+
 /**
  * Cuts string fields that name a password out of a JSON text, and adds their names to `found`.
  * It edits the text rather than parsing and rewriting it, which would change spacing, escapes and
  * large numbers. A text that is not JSON comes back as it is.
  */
 export function cutPasswordFields(text: string, found: string[]): string {
-  if (!/^\s*[[{"]/.test(text) || !MAY_NAME_PASSWORD.test(text) || !isJson(text)) return text;
+  if (!OPENS_JSON.test(text) || !MAY_NAME_PASSWORD.test(text) || !isJson(text)) return text;
   let output = "";
   let copied = 0;
   for (let start = text.indexOf('"'); start !== -1; ) {

@@ -1,8 +1,8 @@
 import { isTagged, TAG } from "../base/codec/tags.js";
 import { setOwn } from "../base/json.js";
 import type { Loss } from "../base/report.js";
-import { namesPassword } from "./password-names.js";
-import { cutPasswordFields } from "./password-text.js";
+import { MAY_NAME_PASSWORD, namesPassword } from "./password-names.js";
+import { cutPasswordFields, OPENS_JSON } from "./password-text.js";
 import type { PSPIndexedDB, PSPRecord, PSPStorageEntry } from "./schema.js";
 import type { State } from "./state.js";
 import { keyLabel } from "./storage-key.js";
@@ -43,6 +43,7 @@ export function omitPasswords(state: State, losses: Loss[]): State {
           lose(`record ${JSON.stringify(record.key)} in ${place}`);
           return [];
         }
+        if (!mayHoldPassword(record.value)) return record;
         const value = withoutPasswords(record.value, fields);
         return value === record.value ? record : { ...record, value };
       });
@@ -75,6 +76,18 @@ function isPassword(name: unknown, value: unknown): boolean {
 /** A store with a key path wraps each value, as in `{ id: "password", value: "..." }`. */
 function recordIsPassword(key: string, value: unknown, keyPath: unknown): boolean {
   return keyPath === null ? isPassword(key, value) : namesPassword(key);
+}
+
+/** A look that copies nothing, and clears nearly every record of a large database. */
+function mayHoldPassword(value: unknown): boolean {
+  if (typeof value === "string") return OPENS_JSON.test(value);
+  if (typeof value !== "object" || value === null) return false;
+  if (Array.isArray(value)) return value.some(mayHoldPassword);
+  for (const name in value) {
+    if (name === TAG || MAY_NAME_PASSWORD.test(name)) return true;
+    if (mayHoldPassword((value as Record<string, unknown>)[name])) return true;
+  }
+  return false;
 }
 
 /** An encoded IndexedDB value without its password fields; the same value when it has none. */
