@@ -23,9 +23,9 @@ export function decodeText(bytes: Uint8Array): string {
 
 /** `JSON.parse` within the nesting limit, with an error that quotes none of the text. */
 export function parseJson(text: string): unknown {
-  let value: unknown;
+  if (nestsTooDeep(text)) throw tooDeep();
   try {
-    value = JSON.parse(text.replace(/^\uFEFF/, ""));
+    return JSON.parse(text.replace(/^\uFEFF/, ""));
   } catch (error) {
     throw new PspError(
       "invalid_session",
@@ -33,8 +33,34 @@ export function parseJson(text: string): unknown {
       "Use a complete copy of the file, or capture the session again.",
     );
   }
-  refuseDeepNesting(value);
-  return value;
+}
+
+/** Asked before parsing, since a text of nothing but brackets would take many times its size to parse. */
+function nestsTooDeep(text: string): boolean {
+  for (let at = 0, depth = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') at = endOfString(text, at);
+    else if (character === "]" || character === "}") depth--;
+    else if ((character === "[" || character === "{") && ++depth > MAX_NESTING) return true;
+  }
+  return false;
+}
+
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
+    let slashes = 0;
+    while (text[end - 1 - slashes] === "\\") slashes++;
+    if (slashes % 2 === 0) return end;
+  }
+  return text.length;
+}
+
+function tooDeep(): PspError {
+  return new PspError(
+    "limit_exceeded",
+    `The JSON is nested deeper than the limit of ${MAX_NESTING} levels.`,
+    "Check that this is a session file; PSP never writes one this deep.",
+  );
 }
 
 function describeBadJson(text: string, engineMessage: string): string {
@@ -49,13 +75,7 @@ function describeBadJson(text: string, engineMessage: string): string {
 
 export function refuseDeepNesting(value: unknown, depth = 1): void {
   if (typeof value !== "object" || value === null) return;
-  if (depth > MAX_NESTING) {
-    throw new PspError(
-      "limit_exceeded",
-      `The JSON is nested deeper than the limit of ${MAX_NESTING} levels.`,
-      "Check that this is a session file; PSP never writes one this deep.",
-    );
-  }
+  if (depth > MAX_NESTING) throw tooDeep();
   for (const item of Array.isArray(value) ? value : Object.values(value)) refuseDeepNesting(item, depth + 1);
 }
 

@@ -6,9 +6,9 @@ import { PspError } from "../../src/base/errors.js";
 import { WRITABLE_FORMATS } from "../../src/formats/names.js";
 import { cookieId } from "../../src/session/cookies.js";
 import { validateSession } from "../../src/session/validate.js";
+import { fuzzing } from "../support/fuzz.js";
 import { APP, area, FAR, fixture, read, sessionOf, write } from "./support.js";
 
-const seed = 20_260_101;
 const asText = (output: unknown) => (typeof output === "string" ? output : JSON.stringify(output));
 
 const anyCookie = fc
@@ -69,7 +69,7 @@ test.each(WRITABLE_FORMATS)("%s round-trips what it holds", (format) => {
       );
       expect(byKey(session.origins[0]?.sessionStorage)).toEqual(byKey(hasTabs ? entries : []));
     }),
-    { seed, numRuns: 100 },
+    fuzzing(100),
   );
 });
 
@@ -99,7 +99,7 @@ test("IndexedDB values round-trip through Playwright's file", () => {
       expect(decodeValue(back.session.indexedDB![0].objectStores[0].records[0].value)).toEqual(value);
       expect([...report.losses, ...back.report.losses]).toEqual([]);
     }),
-    { seed, numRuns: 300 },
+    fuzzing(300),
   );
 });
 
@@ -136,7 +136,7 @@ test("damaged text gives a result or a PspError, and neither quotes a value", ()
       const at = place % text.length;
       expectResultOrError(text.slice(0, at) + insert + text.slice(at + length));
     }),
-    { seed, numRuns: 600 },
+    fuzzing(600),
   );
 });
 
@@ -161,6 +161,6 @@ test("so does JSON with any field replaced by anything", () => {
       parent[key] = replacement;
       expectResultOrError(JSON.stringify(document));
     }),
-    { seed, numRuns: 600 },
+    fuzzing(600),
   );
 });

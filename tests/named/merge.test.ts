@@ -4,6 +4,7 @@ import { mergeState } from "../../src/session/merge.js";
 import { type PSPCoverage, STORAGE_KINDS } from "../../src/session/schema.js";
 import { emptyArea, emptyState, holdsData, type State } from "../../src/session/state.js";
 import { cookie } from "../store/support.js";
+import { fuzzing } from "../support/fuzz.js";
 
 // A model state maps "kind host key" to a value.
 type Model = Record<string, string>;
@@ -17,7 +18,7 @@ const model = fc.dictionary(fc.constantFrom(...SLOTS), fc.constantFrom("1", "2",
   size: "max",
   maxKeys: 16,
 });
-const options = { seed: 20_260_428, numRuns: 400 };
+const options = fuzzing(400);
 
 function build(values: Model): State {
   const of = (kind: string, host: string) =>

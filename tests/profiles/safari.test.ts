@@ -6,6 +6,7 @@ import { readSafariCookies } from "../../src/formats/safari-cookies.js";
 import { capture, restore } from "../../src/index.js";
 import { cookieFileError } from "../../src/operations/profile/safari.js";
 import { startBrowser } from "../support/browser.js";
+import { fuzzing } from "../support/fuzz.js";
 import { tempDir } from "../support/temp.js";
 import { startCookieSite, writeTree } from "./support.js";
 
@@ -95,7 +96,7 @@ test("no damage gives anything but cookies, losses or a plain refusal", () => {
       outcomes.add(error.code);
     }
   });
-  fc.assert(property, { seed: 2001, numRuns: 5000 });
+  fc.assert(property, fuzzing(5000));
   expect([...outcomes].sort()).toEqual(["loss", "profile_unreadable", "read"]);
 });
 

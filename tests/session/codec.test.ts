@@ -6,8 +6,9 @@ import { encodeValue } from "../../src/base/codec/encode.js";
 import { PspError } from "../../src/base/errors.js";
 import { canonicalJson } from "../../src/base/json.js";
 import { refuseDeepNesting } from "../../src/session/text.js";
+import { fuzzing } from "../support/fuzz.js";
 
-const SEEDED = { seed: 20261225, numRuns: 1500 };
+const SEEDED = fuzzing(1500);
 const roundTrip = (value: unknown): any => decodeValue(JSON.parse(JSON.stringify(encodeValue(value))));
 
 const key = fc.oneof(

@@ -6,6 +6,7 @@ import { namesPassword } from "../../src/session/password-names.js";
 import { cutPasswordFields } from "../../src/session/password-text.js";
 import { omitPasswords } from "../../src/session/passwords.js";
 import { emptyState } from "../../src/session/state.js";
+import { fuzzing } from "../support/fuzz.js";
 import { area, database, entries } from "../support/sessions.js";
 
 const ORIGIN = "https://app.example";
@@ -45,7 +46,7 @@ describe("passwords", () => {
       );
       expect(JSON.parse(cutPasswordFields(text, []))).toEqual(expected);
     });
-    fc.assert(property, { seed: 20261225, numRuns: 1000 });
+    fc.assert(property, fuzzing(1000));
   });
 
   test("each store loses its passwords, and the report names them without their values", () => {

@@ -5,9 +5,10 @@ import { checksumOf } from "../../src/session/checksum.js";
 import { SEALABLE_FIELDS } from "../../src/session/schema.js";
 import { seal, unseal } from "../../src/session/seal.js";
 import { parseJson } from "../../src/session/text.js";
+import { fuzzing } from "../support/fuzz.js";
 import { area, cookie, database, entries, KEY, sessionOf } from "../support/sessions.js";
 
-const SEEDED = { seed: 20261225, numRuns: 300 };
+const SEEDED = fuzzing(300);
 const ORIGIN = "https://app.example";
 const viaFile = (document: unknown) => JSON.parse(JSON.stringify(document));
 
@@ -60,7 +61,7 @@ describe("sealing", () => {
         else expect(outcome).toEqual(opened);
       },
     );
-    await fc.assert(property, { ...SEEDED, numRuns: 2000 });
+    await fc.assert(property, fuzzing(2000));
     expect(refused).toBeGreaterThan(1800);
   });
 
