@@ -1,0 +1,118 @@
+import { PERMISSIONS, type Permission, type SessionSummary, type Share } from "../../../contract/api.js";
+import { notFound } from "../../../store/errors.js";
+import { isId } from "../../../store/names.js";
+import { announce } from "../../../store/postgres/channel.js";
+import type { Database } from "../../../store/postgres/database.js";
+import { EVERY_TAG, relist } from "../../../store/postgres/listing.js";
+import { INFO_COLUMNS, type InfoRow, infoOf, lockSession, withoutNul } from "../../../store/postgres/rows.js";
+import type { ServerEvent } from "../../events.js";
+import type { Catalog, ListQuery } from "../backend.js";
+import { summaryOf } from "../summary.js";
+
+// In every statement here, $1 is the user who asks.
+
+const SUMMARY_COLUMNS = `${INFO_COLUMNS}, s.owner, case when s.owner <> $1 then
+  (select permissions from psp_shares where session_id = s.id and viewer = $1) end as permissions`;
+
+interface SummaryRow extends InfoRow {
+  owner: string;
+  permissions: Permission[] | null;
+}
+
+function summaryFor(user: string, row: SummaryRow): SessionSummary {
+  return summaryOf(infoOf(row), row.owner, row.owner === user ? [...PERMISSIONS] : (row.permissions ?? []));
+}
+
+/** The page that $2 and $3 pick from `found`, with the total on each row. An empty page is one empty row. */
+function page(found: string, total: string): string {
+  return `with found as ${found}
+    select (${total})::integer as total, ${SUMMARY_COLUMNS}
+    from (select) as one
+    left join (select * from found order by name, session_id limit $2 offset $3) as page on true
+    left join lateral (select * from psp_sessions where id = page.session_id limit 1) as s on true
+    order by page.name, page.session_id`;
+}
+
+const UNDER_ONE_TAG = page(
+  "(select name, session_id from psp_listed where viewer = $1 and tag = $4)",
+  "select coalesce(sum(total), 0) from psp_counts where viewer = $1 and tag = $4",
+);
+
+// These two must count what they find, so each starts from what narrows it most.
+const UNDER_TAGS = page(
+  `(select l.name, session_id from psp_listed l join psp_sessions s on s.id = session_id
+    where viewer = $1 and s.tags @> $4 and tag =
+      (select tag from unnest($4::text[]) as tag order by
+         (select total from psp_counts c where viewer = $1 and c.tag = tag.tag) nulls first limit 1) collate "C")`,
+  "select count(*) from found",
+);
+const SEARCH = page(
+  `(select name, id as session_id from psp_sessions where search like $5 and tags @> $4
+      and (owner = $1 or id = any(array(select session_id from psp_shares where viewer = $1))))`,
+  "select count(*) from found",
+);
+
+export function postgresCatalog(database: Database): Catalog {
+  const { query } = database;
+
+  function pageOf(
+    user: string,
+    { tags: given, search, limit, offset }: ListQuery,
+  ): Promise<(SummaryRow & { total: number })[]> {
+    const start = [user, limit, offset];
+    // An empty tag is on no session, and must not be taken for every tag.
+    const tags = given.map((tag) => withoutNul(tag || "\0"));
+    if (search) {
+      const pattern = `%${withoutNul(search).replace(/[\\%_]/g, "\\$&")}%`;
+      return query(SEARCH, [...start, tags, pattern], { planEachTime: true });
+    }
+    if (tags.length > 1) return query(UNDER_TAGS, [...start, tags]);
+    return query(UNDER_ONE_TAG, [...start, tags[0] ?? EVERY_TAG]);
+  }
+
+  return {
+    async locate(user, reference) {
+      const rows = isId(reference)
+        ? await query<SummaryRow>(`select ${SUMMARY_COLUMNS} from psp_sessions s where id = $2`, [
+            user,
+            reference,
+          ])
+        : await query<SummaryRow>(
+            `select ${SUMMARY_COLUMNS} from psp_listed l join psp_sessions s on s.id = l.session_id
+             where l.viewer = $1 and l.tag = $2 and l.name = $3`,
+            [user, EVERY_TAG, withoutNul(reference.normalize("NFC"))],
+          );
+      const own = rows.filter(({ owner }) => owner === user);
+      return (own.length > 0 ? own : rows).map((row) => summaryFor(user, row));
+    },
+    async list(user, wanted) {
+      const rows = await pageOf(user, wanted);
+      const sessions = rows.flatMap((row) => (row.info ? summaryFor(user, row) : []));
+      return { sessions, total: rows[0]?.total ?? 0 };
+    },
+    tags: (user) =>
+      query("select tag, total as count from psp_counts where viewer = $1 and tag > $2 order by tag", [
+        user,
+        EVERY_TAG,
+      ]),
+    expiredBefore: (time) =>
+      query("select id, name, owner, revision from psp_sessions where expires < $1", [time], {
+        planEachTime: true,
+      }),
+    shares: (sessionId) =>
+      query<Share>(
+        "select viewer as user, permissions, since from psp_shares where session_id = $1 order by viewer",
+        [sessionId],
+      ),
+    setShare: ({ id, owner, name }, { user, permissions, since }) =>
+      database.transaction(async (query) => {
+        if (!(await lockSession(query, owner, id))) throw notFound(name, { sessions: [], damaged: [] });
+        await query("delete from psp_shares where session_id = $1 and viewer = $2", [id, withoutNul(user)]);
+        if (permissions.length > 0)
+          await query("insert into psp_shares values ($1, $2, $3, $4)", [id, user, permissions, since]);
+        const event: ServerEvent = { type: "share.changed", sessionId: id, user, permissions };
+        await announce(query, database.key, event);
+        await relist(query, id);
+      }),
+  };
+}

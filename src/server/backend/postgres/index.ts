@@ -1,0 +1,54 @@
+import { PspError } from "../../../base/errors.js";
+import { localKey } from "../../../store/key.js";
+import { announce, Listener } from "../../../store/postgres/channel.js";
+import { Database } from "../../../store/postgres/database.js";
+import { clearLapsedLeases } from "../../../store/postgres/leases.js";
+import { PostgresStore } from "../../../store/postgres/store.js";
+import type { Settings } from "../../../system/settings.js";
+import type { ServerEvent } from "../../events.js";
+import type { Backend, BackendHooks } from "../backend.js";
+import { postgresAudit } from "./audit.js";
+import { postgresCatalog } from "./catalog.js";
+import { postgresRecords } from "./records.js";
+
+const LAPSE_WATCH_MS = 2000;
+
+/** All of a server's state in the database at `databaseUrl`, which any number of replicas may share. */
+export async function openPostgresBackend(
+  settings: Settings,
+  { onEvent, onError }: BackendHooks,
+): Promise<Backend> {
+  const url = settings.databaseUrl ?? "";
+  const key = await localKey(settings);
+  const database = await Database.open(url, key);
+  const onResume = (): void => onEvent({ type: "resync" });
+  const listener = new Listener<ServerEvent>(url, key, { onEvent, onResume, onError });
+  await listener.start().catch(async (error: unknown) => {
+    await database.close();
+    throw error;
+  });
+  const timer = setInterval(() => {
+    // In an outage, which the listener reports, these would only pile up.
+    if (listener.listening) clearLapsedLeases(database).catch(onError);
+  }, LAPSE_WATCH_MS);
+
+  return {
+    kind: "postgres",
+    key,
+    catalog: postgresCatalog(database),
+    records: postgresRecords(database.query),
+    audit: postgresAudit(database.query),
+    store: (owner, actor) => new PostgresStore(database, owner, actor),
+    publish: (event) => announce(database.query, key, event),
+    async ping() {
+      await database.query("select");
+      if (listener.listening) return;
+      const message = "This replica is not yet hearing the database's events again.";
+      throw new PspError("database_unavailable", message, "Try again in a moment.");
+    },
+    async close() {
+      clearInterval(timer);
+      await Promise.all([listener.stop(), database.close()]);
+    },
+  };
+}

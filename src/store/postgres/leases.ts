@@ -1,0 +1,88 @@
+import { healthSchema } from "../../contract/manifest.js";
+import type { Holder } from "../../contract/record.js";
+import { changedMeanwhile, leaseHeld, leaseLost } from "../errors.js";
+import type { LeaseSteps } from "../hosted.js";
+import type { SessionInfo } from "../store.js";
+import { announce } from "./channel.js";
+import type { Query } from "./connection.js";
+import type { Database, StoreEvent } from "./database.js";
+import { addRevision, type Writer } from "./revisions.js";
+import { logUse, matching, writeSession } from "./rows.js";
+
+export const NO_LEASE = "holder = null, fence = null, lease_ms = null, lease_until = null";
+
+export interface Leased extends Writer {
+  database: Database;
+  /** Runs `work` on the locked session, and announces the change. */
+  change<T>(reference: string, work: (query: Query, info: SessionInfo) => Promise<T>): Promise<T>;
+  locate(reference: string): Promise<SessionInfo>;
+}
+
+export function leaseSteps(store: Leased): LeaseSteps {
+  const { database, owner, actor, change } = store;
+  const fenced = <T>(
+    reference: string,
+    fence: number,
+    ifRevision: number,
+    work: (query: Query, info: SessionInfo) => Promise<T>,
+  ): Promise<T> =>
+    change(reference, (query, info) => {
+      if (info.holder?.fence !== fence) throw leaseLost(info.record.name);
+      if (info.record.revision !== ifRevision) throw changedMeanwhile(info.record.name);
+      return work(query, info);
+    });
+
+  return {
+    claim: (reference, claim) =>
+      change(reference, async (query, { record, holder: rival }) => {
+        if (rival) throw leaseHeld(record.name, rival);
+        const [next] = await query<{ fence: string }>("select nextval('psp_fences') as fence");
+        const holder: Holder = { ...claim, since: new Date().toISOString(), fence: Number(next?.fence) };
+        await query(
+          `update psp_sessions set holder = $2, fence = $3, lease_ms = $4,
+             lease_until = clock_timestamp() + $4::float8 * interval '1 ms' where id = $1`,
+          [record.id, JSON.stringify(holder), holder.fence, holder.lapseMs],
+        );
+        await logUse(query, record.id, actor, `lease for ${claim.purpose}`);
+        return holder;
+      }),
+    async beat(reference, fence) {
+      const [where, values] = matching(owner, reference);
+      const kept = await database.query(
+        `update psp_sessions s set lease_until = clock_timestamp() + lease_ms * interval '1 ms'
+         where ${where} and fence = $3::numeric and lease_until > clock_timestamp() returning id`,
+        [...values, fence],
+      );
+      if (kept.length === 0) throw leaseLost((await store.locate(reference)).record.name);
+    },
+    commit: (reference, fence, draft, ifRevision) =>
+      fenced(reference, fence, ifRevision, (query, info) =>
+        addRevision(query, store, info, info.record, draft),
+      ),
+    setHealth: (reference, fence, health, ifRevision) =>
+      fenced(reference, fence, ifRevision, async (query, info) => {
+        const next = { ...info, health: healthSchema.parse(health) };
+        await writeSession(query, owner, next);
+        return next;
+      }),
+    release: (reference, fence) =>
+      change(reference, async (query, { record, holder }) => {
+        if (holder?.fence === fence)
+          await query(`update psp_sessions set ${NO_LEASE} where id = $1`, [record.id]);
+      }),
+  };
+}
+
+/** A lease is over once it lapses. This tells those who watch its session, whom nothing else would. */
+export function clearLapsedLeases(database: Database): Promise<void> {
+  return database.transaction(async (query) => {
+    const lapsed = await query<{ id: string }>(
+      `update psp_sessions set ${NO_LEASE} where id = any(array(
+         select id from psp_sessions where fence is not null and lease_until <= clock_timestamp()
+         for no key update skip locked))
+       returning id`,
+    );
+    for (const { id } of lapsed)
+      await announce<StoreEvent>(query, database.key, { type: "session.changed", sessionId: id });
+  });
+}
