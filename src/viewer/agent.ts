@@ -60,12 +60,15 @@ export class Agent {
     return result.value;
   }
 
-  /** Resolves when the document has gone. */
-  async watch(listener: (sighting: Sighting) => void): Promise<void> {
+  /**
+   * Resolves when the document has gone or `isCurrent` fails. An agent that was meant for the document
+   * before can land in this one, and must not take what its successor is waiting for.
+   */
+  async watch(listener: (sighting: Sighting) => void, isCurrent: () => boolean): Promise<void> {
     await this.#installed;
-    for (;;) {
+    for (let fresh = true; isCurrent(); fresh = false) {
       try {
-        for (const sighting of await this.call("next")) listener(sighting);
+        for (const sighting of await this.call("next", fresh)) listener(sighting);
       } catch (error) {
         if (!hasCode(error, "timeout")) return;
       }

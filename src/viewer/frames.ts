@@ -60,9 +60,10 @@ export class Frames {
     const agent = new Agent(part, frameId);
     this.agents.set(frameId, agent);
     agent.call("show", this.#shown).catch(ignoreGone);
+    const isCurrent = (): boolean => this.agents.get(frameId) === agent;
     void agent
-      .watch((sighting) => this.onSighting(sighting, agent))
+      .watch((sighting) => this.onSighting(sighting, agent), isCurrent)
       .catch(ignoreGone)
-      .then(() => this.agents.get(frameId) === agent && this.agents.delete(frameId));
+      .then(() => isCurrent() && this.agents.delete(frameId));
   }
 }

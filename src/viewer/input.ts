@@ -3,12 +3,15 @@ import { ignoreGone } from "../driver/cdp/session.js";
 import { Mouse } from "./mouse.js";
 import type { LiveTab } from "./tab.js";
 
-export type PageInput = Exclude<ViewInput, { type: "size" | "painted" | "file" | "answer" }>;
+export type PageInput =
+  Exclude<ViewInput, { type: "size" | "painted" | "file" | "answer" }> | { type: "copied" };
 
 const MAX_QUEUED = 2000;
 const MAX_IN_FLIGHT = 6;
 /** A page that has not answered by then is busy or shows a dialog, and no longer holds up the rest. */
 const PATIENCE_MS = 2000;
+/** These take several steps, so even their like must wait. */
+const ALONE = new Set(["paste", "copied"]);
 const TOUCH_TYPES = {
   start: "touchStart",
   move: "touchMove",
@@ -48,7 +51,7 @@ export class InputQueue {
 
   #pump(): void {
     for (let [input] = this.#queue; input; [input] = this.#queue) {
-      const mayJoin = input.type === this.#kind && input.type !== "paste" && this.#inFlight < MAX_IN_FLIGHT;
+      const mayJoin = input.type === this.#kind && !ALONE.has(input.type) && this.#inFlight < MAX_IN_FLIGHT;
       if (this.#inFlight > 0 && !mayJoin) return;
       this.#queue.shift();
       this.#kind = input.type;
@@ -76,10 +79,8 @@ export class InputQueue {
     switch (input.type) {
       case "mouse":
         return this.#mouse.send(placed(input));
-      case "wheel": {
-        const deltas = { deltaX: input.deltaX * scale, deltaY: input.deltaY * scale };
-        return session.send("Input.dispatchMouseEvent", { ...placed(input), ...deltas, type: "mouseWheel" });
-      }
+      case "wheel":
+        return session.send("Input.dispatchMouseEvent", { ...placed(input), type: "mouseWheel" });
       case "touch": {
         const { action, points, modifiers } = input;
         const touchPoints = action === "cancel" ? [] : points.map(placed);
@@ -104,11 +105,27 @@ export class InputQueue {
       case "paste":
         return this.#paste(input);
       case "edit":
-        return Promise.all([
-          session.send("Input.dispatchKeyEvent", { type: "rawKeyDown", commands: [input.command] }),
-          session.send("Input.dispatchKeyEvent", { type: "keyUp" }),
-        ]);
+        return this.#edit(input.command);
+      case "copied":
+        return this.#readClipboard();
     }
+  }
+
+  #edit(command: string): Promise<unknown> {
+    const { session } = this.tab;
+    return Promise.all([
+      session.send("Input.dispatchKeyEvent", { type: "rawKeyDown", commands: [command] }),
+      session.send("Input.dispatchKeyEvent", { type: "keyUp" }),
+    ]);
+  }
+
+  /** By a paste that the page never gets. The other way would give the site permission to read it too. */
+  async #readClipboard(): Promise<void> {
+    const agents = [...this.tab.frames.agents.values()];
+    const catchPaste = (catching: boolean): Promise<unknown> =>
+      Promise.allSettled(agents.map((agent) => agent.call("catchPaste", catching)));
+    await catchPaste(true);
+    await this.#edit("paste").finally(() => catchPaste(false));
   }
 
   /** With no native key code, a key reaches only the page and never the browser's own shortcuts. */

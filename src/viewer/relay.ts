@@ -30,6 +30,7 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
 
   const tell = (sighting: Sighting): void => {
     if (sighting.type === "cursor" || sighting.type === "clipboard") channel.send(sighting);
+    if (sighting.type === "copied") showing?.input.push(sighting);
     if (sighting.type !== "menu") return;
     const { link, image, selection, editable } = sighting;
     channel.send({ type: "menu", target: { link: ifWeb(link), image: ifWeb(image), selection, editable } });

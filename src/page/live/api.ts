@@ -4,6 +4,8 @@ export type Sighting =
   | { type: "visible" }
   | { type: "cursor"; cursor: string }
   | { type: "clipboard"; text: string }
+  /** The page's own script has written to the clipboard. */
+  | { type: "copied" }
   | { type: "menu"; link: string; image: string; selection: string; editable: boolean }
   | { type: "select"; list: SelectList };
 
@@ -22,14 +24,16 @@ export interface Piece {
 
 /** It runs in a world of its own, which the site's scripts cannot see. */
 export interface LiveApi {
-  /** Resolves when there is something to tell, and every few seconds. */
-  next(): Promise<Sighting[]>;
+  /** Resolves when there is something to tell, and every few seconds. A `fresh` caller has been told nothing yet. */
+  next(fresh: boolean): Promise<Sighting[]>;
   /** Only while it is shown does it stand in for the browser's lists and menus. */
   show(shown: boolean): void;
   isVisible(): boolean;
   choose(index: number): void;
   /** Offers a paste to the page. `elsewhere` means that the focus is in another frame. */
   paste(data: { text: string; html?: string }): "elsewhere" | "handled" | "unhandled";
+  /** While set, the browser's own paste is kept from the page, and its text is told as `clipboard`. */
+  catchPaste(catching: boolean): void;
   addPiece(piece: Piece): void;
   /** Gives the input the files that were added, or tells it that none was chosen. */
   giveFiles(accept: boolean, input: unknown): void;

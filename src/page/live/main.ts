@@ -7,14 +7,19 @@ import { choose, dropDownOf, openList } from "./select.js";
 const POLL_MS = 3000;
 /** A viewer that has not asked for this long has gone without a word, and the page is its own again. */
 const ABANDONED_MS = 10_000;
+/** A change of the clipboard this soon after a copy is that copy. */
+const COPY_MS = 300;
 
 // Only the latest of each kind matters, so nothing piles up.
 const sightings = new Map<Sighting["type"], Sighting>();
 let wake = (): void => {};
 let shown = false;
 let askedAt = 0;
+let turns = 0;
 let lastCursor = "";
 let lastHead = "";
+let copiedAt = -COPY_MS;
+let catching = false;
 
 function tell(sighting: Sighting): void {
   sightings.set(sighting.type, sighting);
@@ -55,7 +60,23 @@ function onCopy(event: ClipboardEvent): void {
   afterPage(event, () => {
     const text = event.defaultPrevented ? event.clipboardData?.getData("text/plain") : selectedText();
     if (text) tell({ type: "clipboard", text });
+    copiedAt = performance.now();
   });
+}
+
+/** Without a recent press, the change is another program's, and no business of the viewer's. */
+function onClipboardChange(event: Event): void {
+  if (isForViewer(event) && navigator.userActivation.isActive && performance.now() - copiedAt > COPY_MS)
+    tell({ type: "copied" });
+}
+
+function onCaught(event: Event): void {
+  if (!catching || !isForViewer(event)) return;
+  event.stopImmediatePropagation();
+  if (!(event instanceof ClipboardEvent)) return;
+  event.preventDefault();
+  const text = event.clipboardData?.getData("text/plain");
+  if (text) tell({ type: "clipboard", text });
 }
 
 function onVisibility(): void {
@@ -86,6 +107,9 @@ function watchHead(): void {
 
 /** Repeated, since `document.open()` removes listeners. */
 function listen(): void {
+  for (const type of ["keydown", "keyup", "paste"]) addEventListener(type, onCaught, true);
+  // Only a secure page has one.
+  navigator.clipboard?.addEventListener("clipboardchange", onClipboardChange);
   addEventListener("mousedown", onPress, true);
   addEventListener("keydown", onPress, true);
   addEventListener("contextmenu", onMenu, true);
@@ -100,8 +124,10 @@ function listen(): void {
 }
 
 export const api: LiveApi = {
-  async next() {
+  async next(fresh) {
+    const turn = ++turns;
     askedAt = performance.now();
+    if (fresh) lastHead = "";
     listen();
     if (sightings.size === 0) {
       await new Promise<void>((resolve) => {
@@ -109,6 +135,7 @@ export const api: LiveApi = {
         setTimeout(resolve, POLL_MS);
       });
     }
+    if (turn !== turns) return [];
     const all = [...sightings.values()];
     sightings.clear();
     return all;
@@ -125,6 +152,9 @@ export const api: LiveApi = {
     if (html) clipboardData.setData("text/html", html);
     const init = { clipboardData, bubbles: true, cancelable: true, composed: true };
     return target.dispatchEvent(new ClipboardEvent("paste", init)) ? "unhandled" : "handled";
+  },
+  catchPaste(now) {
+    catching = now;
   },
   choose,
   addPiece,
