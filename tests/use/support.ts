@@ -19,11 +19,14 @@ export const inStateFile = (body: string) => [
   body,
 ];
 
-/** A site, and a store of its own. */
-export async function startWorld(options: Parameters<typeof startTokenSite>[0] = {}) {
+/** A site, and a store of its own unless `moreEnv` names a server. */
+export async function startWorld(
+  options: Parameters<typeof startTokenSite>[0] = {},
+  moreEnv: Record<string, string> = {},
+) {
   const dir = tempDir();
   const site = await startTokenSite(options);
-  const env = { PSP_HOME: dir.file("home"), SITE: site.url };
+  const env = { PSP_HOME: dir.file("home"), SITE: site.url, ...moreEnv };
   const host = { settings: readSettings(testEnv(env)) };
   const psp = (args: string[], more: CliOptions = {}) =>
     runCli(args, { ...more, env: { ...env, ...more.env } });

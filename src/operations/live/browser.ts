@@ -17,6 +17,8 @@ export interface LaunchForOptions {
   headless: boolean;
   signal?: AbortSignal;
   args?: readonly string[];
+  /** Another way to start the same browser. */
+  launch?: typeof launchBrowser;
 }
 
 // Closing the last window must neither end the browser nor drop its session cookies: the state is
@@ -38,7 +40,7 @@ export function usableHere(setup: LoginSetup, { serving }: Host): LoginSetup {
 /** A Chromium with the session's own proxy and kept profile. It runs until it is closed, windows or not. */
 export async function launchFor(
   setup: LoginSetup,
-  { headless, signal, args = [] }: LaunchForOptions,
+  { headless, signal, args = [], launch = launchBrowser }: LaunchForOptions,
   host: Host,
 ): Promise<LaunchedBrowser> {
   const { proxy, profilePath } = usableHere(setup, host);
@@ -59,7 +61,7 @@ export async function launchFor(
   const server =
     forwarder?.url ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
   try {
-    const browser = await launchBrowser(
+    const browser = await launch(
       {
         headless,
         signal,

@@ -27,6 +27,8 @@ export interface JarOptions extends TaskOptions, LaunchForOptions {
   tabs?: TabChoice;
   /** Use a temporary profile even if the session has a kept one. */
   ignoreProfile?: boolean;
+  /** The browser has a user agent and time zone of its own, which the session's would contradict. */
+  keepIdentity?: boolean;
   /** Gets an empty browser from elsewhere, in place of launching one. */
   provide?: () => Promise<RunningBrowser>;
 }
@@ -53,7 +55,8 @@ export async function openJar(stored: Contents, options: JarOptions, host: Host)
   const setup = options.ignoreProfile
     ? { ...stored.setup, profilePath: undefined }
     : usableHere(stored.setup, host);
-  const session = options.headless ? stored.session : withoutViewport(stored.session);
+  const sized = options.headless ? stored.session : withoutViewport(stored.session);
+  const session = options.keepIdentity ? withoutIdentity(sized) : sized;
   const browser = await (options.provide?.() ?? launchFor(setup, options, host));
   try {
     const attachment = await attachTo(browser, host);
@@ -165,4 +168,14 @@ async function dropStaleCookies(driver: Driver, { cookies }: State, scope: Scope
 function withoutViewport(session: PSPSession): PSPSession {
   const placeholders = [...(session.extensions?.placeholders ?? []), "viewport" as const];
   return { ...session, extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders } };
+}
+
+function withoutIdentity(session: PSPSession): PSPSession {
+  const placeholders = [...(session.extensions?.placeholders ?? []), "userAgent" as const];
+  const { timezoneId: _, ...browserContext } = session.browserContext;
+  return {
+    ...session,
+    browserContext,
+    extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders },
+  };
 }

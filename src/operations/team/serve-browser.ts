@@ -1,7 +1,7 @@
 import { tmpdir } from "node:os";
 import { hasCode, PspError } from "../../base/errors.js";
 import { createGateway, type Gateway, type GatewayOptions } from "../../gateway/gateway.js";
-import { EXTENSIONS_VERSION, type PSPSession } from "../../session/schema.js";
+import type { PSPSession } from "../../session/schema.js";
 import type { StoredSession } from "../../store/store.js";
 import type { Host } from "../options.js";
 import { type BrowserJar, browserJars, FOR_A_PROGRAM } from "../use/browser-jar.js";
@@ -81,7 +81,7 @@ function jarsFor(
   host: Host,
 ): JarKind<BrowserJar> {
   const provide = provider && (() => provider(signal, host.serving?.guard));
-  const jars = browserJars({ headless, signal, provide, args: FOR_A_PROGRAM }, host);
+  const jars = browserJars({ headless, signal, provide, keepIdentity, args: FOR_A_PROGRAM }, host);
   return {
     live: true,
     async open(stored) {
@@ -92,19 +92,8 @@ function jarsFor(
           "Use it with `psp run`, or on a server whose browser provider is local.",
         );
       }
-      if (!keepIdentity) return jars.open(stored);
-      onNotice?.("The provider's browser keeps its own user agent and time zone.");
-      return jars.open({ ...stored, session: withoutIdentity(stored.session) });
+      if (keepIdentity) onNotice?.("The provider's browser keeps its own user agent and time zone.");
+      return jars.open(stored);
     },
-  };
-}
-
-function withoutIdentity(session: PSPSession): PSPSession {
-  const placeholders = [...(session.extensions?.placeholders ?? []), "userAgent" as const];
-  const { timezoneId: _, ...browserContext } = session.browserContext;
-  return {
-    ...session,
-    browserContext,
-    extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders },
   };
 }

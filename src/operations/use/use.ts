@@ -20,7 +20,7 @@ export async function useSession(
   if (stateFile && headed) throw clash("--state-file", "--headed");
   if (shared) return joinShared(choice, request, host);
   if (stateFile)
-    return start(
+    return startInJar(
       choice,
       fileJars(request.onNotice),
       async (jar) => ({ storageState: jar.path }),
@@ -31,10 +31,11 @@ export async function useSession(
     { headless: !headed, args: FOR_A_PROGRAM, ignoreProfile: readOnly, signal, onProgress },
     host,
   );
-  return start(choice, browsers, (jar) => jar.admit({ alone: true }), request, host);
+  return startInJar(choice, browsers, (jar) => jar.admit({ alone: true }), request, host);
 }
 
-async function start<J extends Jar>(
+/** The same, in any kind of jar. */
+export async function startInJar<J extends Jar>(
   choice: SessionChoice,
   kind: JarKind<J>,
   handOut: (jar: J) => Promise<Partial<SessionAccess>>,
