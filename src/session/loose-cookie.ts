@@ -109,8 +109,8 @@ export function readCookie(
     return cookie;
   } catch (error) {
     if (!(error instanceof Unusable)) throw error;
-    // What follows an equals sign in a name is likely a value in the wrong field.
-    const shown = name && JSON.stringify(name.split("=", 1)[0]?.slice(0, 80));
+    // What follows a separator in a name is likely a value in the wrong field.
+    const shown = name && JSON.stringify(name.split(/[=;\p{Cc}]/u, 1)[0]?.slice(0, 80));
     lose(report, "cookie_invalid", shown ? `cookie ${shown} (${place})` : place, error.message);
     return undefined;
   }

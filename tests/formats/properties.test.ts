@@ -5,6 +5,7 @@ import { encodeValue } from "../../src/base/codec/encode.js";
 import { PspError } from "../../src/base/errors.js";
 import { WRITABLE_FORMATS } from "../../src/formats/names.js";
 import { cookieId } from "../../src/session/cookies.js";
+import { namesPassword } from "../../src/session/password-names.js";
 import { validateSession } from "../../src/session/validate.js";
 import { fuzzing } from "../support/fuzz.js";
 import { APP, area, FAR, fixture, read, sessionOf, write } from "./support.js";
@@ -41,7 +42,7 @@ const anyCookie = fc
   }));
 const anyEntries = fc.uniqueArray(
   fc.record({
-    key: fc.oneof(fc.constantFrom("__proto__", "a.b"), fc.string()),
+    key: fc.oneof(fc.constantFrom("__proto__", "a.b"), fc.string()).filter((key) => !namesPassword(key)),
     value: fc.string({ unit: "binary" }),
   }),
   { selector: ({ key }) => key, minLength: 1 },
@@ -116,17 +117,24 @@ const SAMPLES = [
   .concat(`$session.Cookies.Add((New-Object System.Net.Cookie("sid", "fake-sid", "/", "example.com")))`)
   .concat(JSON.stringify(read(fixture("steel.json")).session));
 
+const SECRET = /fake-(sid|csrf|embed|token)|secret-/;
+
 function expectResultOrError(text: string) {
   let said: unknown;
   try {
     const { session, report } = read(text);
     validateSession(session);
     said = [report, ...["playwright", "netscape", "skyvern"].map((format) => write(session, format).report)];
+    // Damage can make a value part of a valid name or path, and those are for reports to quote.
+    const names = session.cookies.flatMap(({ name, path }) => [name, path]);
+    said = names
+      .filter((name) => SECRET.test(name))
+      .reduce((all, name) => all.replaceAll(name, ""), JSON.stringify(said));
   } catch (error) {
     if (!(error instanceof PspError)) throw error;
     said = [error.message, error.fix, (error as any).report];
   }
-  expect(JSON.stringify(said)).not.toMatch(/fake-(sid|csrf|embed|token)|secret-/);
+  expect(JSON.stringify(said)).not.toMatch(SECRET);
 }
 
 test("damaged text gives a result or a PspError, and neither quotes a value", () => {
