@@ -2,13 +2,22 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { openDirectory } from "../../src/server/backend/directory/index.js";
 import { DirectoryStore } from "../../src/store/directory.js";
 import { changeEntry } from "../../src/store/entry.js";
 import { entryName } from "../../src/store/names.js";
+import { backendContract, watched } from "./backend-contract.js";
 import { storeContract } from "./contract.js";
 import { draftOf, tempHome } from "./support.js";
 
 describe("the directory store", () => storeContract(async () => tempHome()));
+
+describe("the directory backend", () =>
+  backendContract(async () => {
+    const home = tempHome();
+    const backend = await watched((hooks) => openDirectory(home.settings, hooks));
+    return { ...backend, [Symbol.asyncDispose]: () => backend.close().finally(home[Symbol.dispose]) };
+  }));
 
 function filesOf(storageDir: string, name: string, ending: string) {
   const folder = join(storageDir, entryName(name));
