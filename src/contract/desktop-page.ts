@@ -2,6 +2,8 @@
 
 export const CHANNEL_PATH = "/channel";
 export const VIEW_PATH = "/view";
+/** The code that closes a view's socket when another page has taken the view over. */
+export const VIEW_TAKEN = 4000;
 
 /** What lets a page in. It comes as the fragment of the page's URL, which no server and no referrer sees. */
 export interface Pass {

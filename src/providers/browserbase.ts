@@ -1,7 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { Browserbase } from "@browserbasehq/sdk";
 import { cancelled } from "../system/deadline.js";
 import type { Environment } from "../system/settings.js";
 import {
+  type Account,
   accountFor,
   checkId,
   REQUEST_TIMEOUT_MS,
@@ -35,13 +37,15 @@ export interface BrowserbaseSession {
   release(): Promise<"ended" | "failed" | "unconfirmed">;
 }
 
-/** Starts a browser on a context, with recording and logging off. The caller releases it. */
-export async function openBrowserbase(
-  { contextId, persist, signal }: { contextId: string; persist: boolean; signal?: AbortSignal },
-  env: Environment,
-): Promise<BrowserbaseSession> {
+export interface BrowserbaseClient {
+  account: Account;
+  sdk: Browserbase;
+  /** Makes a call of the SDK, with PSP's retries and errors. A refused call's error has the `Refusal` as its cause. */
+  ask<T>(send: () => Promise<T>, how?: Parameters<typeof request>[2]): Promise<T>;
+}
+
+export async function browserbaseClient(env: Environment): Promise<BrowserbaseClient> {
   const account = accountFor(BROWSERBASE, env);
-  checkId(account, contextId);
   const { Browserbase, APIError } = await import("@browserbasehq/sdk");
   // The SDK's own retries wait as long as the server likes, and cannot be cancelled.
   const options = {
@@ -50,15 +54,33 @@ export async function openBrowserbase(
     maxRetries: 0,
     timeout: REQUEST_TIMEOUT_MS,
   };
-  const { contexts, sessions } = new Browserbase(options);
-  const ask = <T>(send: () => Promise<T>, how?: Parameters<typeof request>[2]): Promise<T> => {
-    const attempt = (): Promise<T> =>
-      send().catch((error: unknown) => {
-        if (!(error instanceof APIError)) throw unexpectedAnswer(account);
-        throw new Refusal(error.status, error.error, error.headers?.["retry-after"]);
+  return {
+    account,
+    sdk: new Browserbase(options),
+    ask(send, how) {
+      let status: number | undefined;
+      const attempt = (): ReturnType<typeof send> =>
+        send().catch((error: unknown) => {
+          if (!(error instanceof APIError)) throw unexpectedAnswer(account);
+          status = error.status;
+          throw new Refusal(status, error.error, error.headers?.["retry-after"]);
+        });
+      return request(account, attempt, how).catch((error: Error) => {
+        // The body stays behind, since it may quote the key.
+        throw status === undefined ? error : Object.assign(error, { cause: new Refusal(status) });
       });
-    return request(account, attempt, how);
+    },
   };
+}
+
+/** Starts a browser on a context, with recording and logging off. The caller releases it. */
+export async function openBrowserbase(
+  { contextId, persist, signal }: { contextId: string; persist: boolean; signal?: AbortSignal },
+  env: Environment,
+): Promise<BrowserbaseSession> {
+  const { account, sdk, ask } = await browserbaseClient(env);
+  const { contexts, sessions } = sdk;
+  checkId(account, contextId);
 
   const context = await ask(() => contexts.retrieve(contextId, { signal }), { signal });
   if (typeof context?.id !== "string") throw unexpectedAnswer(account);

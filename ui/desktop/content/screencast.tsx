@@ -1,28 +1,42 @@
 import type { JSX } from "preact";
 import { useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Pass, socketUrl, VIEW_PATH } from "../../../src/contract/desktop-page.js";
-import type { Frame, ViewChannel, ViewOutput } from "../../../src/contract/live-view.js";
+import { type Pass, socketUrl, VIEW_PATH, VIEW_TAKEN } from "../../../src/contract/desktop-page.js";
+import type { Frame, ViewOutput } from "../../../src/contract/live-view.js";
 import type { LiveViewHandle } from "../../live/api.js";
 import { LiveView } from "../../live/live-view.js";
 import { RETRY_MS } from "../channel.js";
 import { useDesktop } from "../context.js";
 import { focusPage, pageView } from "../focus.js";
 import { PageMenu } from "../popups/page-menu.js";
+import { Stopped } from "./status.js";
+import { type ZoomedChannel, zoomable } from "./zoom.js";
 
 /** The active tab's pixels. A new `id` means a new relay at the other end. */
 export function Screencast({ id, pass }: { id: number; pass: Pass }): JSX.Element | null {
-  const { state, show } = useDesktop();
+  const { state, tab, show } = useDesktop();
   const { theme } = state.settings;
   const view = useRef<LiveViewHandle>(null);
-  const [channel, setChannel] = useState<ViewChannel>();
+  const [channel, setChannel] = useState<ZoomedChannel | "taken">();
+  const [claims, claim] = useState(0);
 
   useImperativeHandle(pageView, () => ({ focus: () => view.current?.focus() }), []);
-  useEffect(() => keepOpen(socketUrl(location.origin, VIEW_PATH, pass), setChannel), [id, pass]);
+  useEffect(() => keepOpen(socketUrl(location.origin, VIEW_PATH, pass), setChannel), [id, pass, claims]);
+  useLayoutEffect(() => {
+    if (channel !== "taken") channel?.zoomTo(tab?.zoom ?? 1);
+  }, [channel, tab?.zoom]);
   useLayoutEffect(() => {
     if (document.activeElement === document.body) focusPage();
   }, [channel]);
 
   if (!channel) return null;
+  if (channel === "taken")
+    return (
+      <Stopped title="This window is shown somewhere else">
+        <button type="button" class="button primary" onClick={() => claim(claims + 1)}>
+          Show it here
+        </button>
+      </Stopped>
+    );
   return (
     <LiveView
       channel={channel}
@@ -36,7 +50,7 @@ export function Screencast({ id, pass }: { id: number; pass: Pass }): JSX.Elemen
 }
 
 /** Gives `opened` a channel for the socket, and another after each drop. Returns the function that stops. */
-function keepOpen(url: string, opened: (channel: ViewChannel) => void): () => void {
+function keepOpen(url: string, opened: (channel: ZoomedChannel | "taken") => void): () => void {
   let socket: WebSocket;
   let retry: number | undefined;
 
@@ -46,19 +60,22 @@ function keepOpen(url: string, opened: (channel: ViewChannel) => void): () => vo
     socket = own;
     own.binaryType = "arraybuffer";
     own.onopen = () =>
-      opened({
-        send: (input) => own.readyState === WebSocket.OPEN && own.send(JSON.stringify(input)),
-        listen(listener) {
-          listeners.add(listener);
-          return () => void listeners.delete(listener);
-        },
-      });
+      opened(
+        zoomable({
+          send: (input) => own.readyState === WebSocket.OPEN && own.send(JSON.stringify(input)),
+          listen(listener) {
+            listeners.add(listener);
+            return () => void listeners.delete(listener);
+          },
+        }),
+      );
     own.onmessage = ({ data }) => {
       const message = typeof data === "string" ? JSON.parse(data) : new Uint8Array(data);
       for (const listener of listeners) listener(message);
     };
-    own.onclose = () => {
-      retry = setTimeout(open, RETRY_MS);
+    own.onclose = ({ code }) => {
+      if (code === VIEW_TAKEN) opened("taken");
+      else retry = setTimeout(open, RETRY_MS);
     };
   }
 

@@ -1,0 +1,111 @@
+import { hasCode } from "../base/errors.js";
+import type { DesktopCommand } from "../contract/desktop.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { NativePointer } from "./native.js";
+import type { Strip } from "./strip.js";
+import type { DesktopWindow } from "./window.js";
+
+/** Does what one page of a window asks. A command that fails becomes a notice. */
+export class Commands {
+  /** An address typed just after Ctrl+T is for the new tab, so commands for tabs keep their order. */
+  #order: Promise<unknown> = Promise.resolve();
+  #pointer: NativePointer | undefined;
+
+  constructor(private readonly window: DesktopWindow) {}
+
+  run(command: DesktopCommand): void {
+    this.#forWindow(command).catch((error: unknown) => {
+      // The person can see that the tab has closed, or that the browser is away.
+      if (!hasCode(error, "not_found", "browser_disconnected")) this.window.board.fail(error);
+    });
+  }
+
+  async #forWindow(command: DesktopCommand): Promise<void> {
+    const { window } = this;
+    const { board, downloads, context } = window;
+    const { preferences } = context;
+    switch (command.type) {
+      case "editBookmark":
+        return preferences.editBookmark(command);
+      case "moveBookmark":
+        return preferences.moveBookmark(command.id, command.index);
+      case "removeBookmark":
+        return preferences.removeBookmark(command.id);
+      case "settings":
+        return preferences.changeSettings(command.change);
+      case "download":
+        return downloads.act(command.id, command.action);
+      case "clearDownloads":
+        return downloads.clear();
+      case "dismissNotice":
+        return board.dismiss(command.id);
+      case "listSessions":
+        return window.listSessions();
+      case "openSession":
+        return window.open(command.name ?? undefined);
+      case "saveSession":
+        return window.save(command.name, command.replace);
+      case "restart":
+        return window.restart();
+      case "newWindow": {
+        const url = await context.openWindow(command.session);
+        return context.shell.kind === "tab" ? board.tell({ type: "openWindow", url }) : undefined;
+      }
+      case "window":
+        return command.action === "close" ? window.close() : window.frame?.control?.(command.action);
+      default: {
+        const turn = this.#order.then(() => window.visit && this.#forTabs(command, window.visit.strip));
+        this.#order = turn.catch(() => {});
+        await turn;
+      }
+    }
+  }
+
+  async #forTabs(command: DesktopCommand, strip: Strip): Promise<void> {
+    const { board, context } = this.window;
+    const { preferences } = context;
+    const { tabs, active } = strip;
+    switch (command.type) {
+      case "newTab": {
+        const after = board.state.tabs.findIndex(({ id }) => id === command.after);
+        const index = after < 0 ? undefined : after + 1;
+        return strip.open(preferences.urlOf(command.url ?? ""), { background: command.background, index });
+      }
+      case "closeTab":
+        if (tabs.list().tabs.every(({ id }) => id === command.id)) {
+          if (context.shell.kind !== "tab") return this.window.close();
+          await strip.open("");
+        }
+        return tabs.run({ action: "close", id: command.id });
+      case "activateTab":
+        return tabs.run({ action: "activate", id: command.id });
+      case "moveTab":
+        return tabs.run({ action: "move", id: command.id, index: command.index });
+      case "reopenTab":
+        return strip.reopen();
+      case "navigate":
+        return tabs.run({ action: "navigate", address: preferences.urlOf(command.text) });
+      case "home":
+        return tabs.run({ action: "navigate", address: preferences.urlOf(preferences.settings.homeUrl) });
+      case "reload":
+        return tabs.run({ action: "reload", id: command.id, hard: command.ignoreCache });
+      // A page that is frozen answers none of these, and must not hold up the command that closes it.
+      case "back":
+      case "forward":
+      case "stop":
+        return void tabs.run({ action: command.type }).catch(ignoreGone);
+      case "zoom":
+        return context.config.nativeView ? undefined : strip.zoom(command.step);
+      case "toggleBookmark":
+        return active?.url ? preferences.toggleBookmark(active) : undefined;
+      case "pointer": {
+        const tab = tabs.active();
+        if (this.#pointer?.tab !== tab) {
+          this.#pointer?.close();
+          this.#pointer = tab && new NativePointer(tab);
+        }
+        this.#pointer?.send(command).catch(ignoreGone);
+      }
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import type { Host } from "../operations/options.js";
+import type { Config } from "./config.js";
+import type { Preferences } from "./preferences.js";
+import type { Provider } from "./remote/remote.js";
+import type { Shell } from "./shell.js";
+
+/** What all of a desktop's windows share. */
+export interface Context {
+  readonly config: Config;
+  readonly host: Host;
+  readonly shell: Shell;
+  readonly provider: Provider;
+  readonly preferences: Preferences;
+  /** A line for the terminal or the log. */
+  say(text: string): void;
+  /** Gives the new window's URL. */
+  openWindow(session?: string): Promise<string>;
+}

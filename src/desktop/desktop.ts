@@ -1,0 +1,146 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import type { WebSocket } from "ws";
+import type { DesktopEvent } from "../contract/desktop.js";
+import { CHANNEL_PATH, pageUrl } from "../contract/desktop-page.js";
+import type { Host } from "../operations/options.js";
+import { cancelled } from "../system/deadline.js";
+import { serveAutomation } from "./automation.js";
+import { problemOf } from "./board.js";
+import { type Config, type DesktopOptions, readConfig } from "./config.js";
+import type { Context } from "./context.js";
+import { Preferences } from "./preferences.js";
+import { browserbaseProvider } from "./remote/browserbase.js";
+import { cdpProvider } from "./remote/cdp.js";
+import { localProvider } from "./remote/local.js";
+import type { Provider } from "./remote/remote.js";
+import { checkFree } from "./sessions.js";
+import { serveChannel, serveView } from "./sockets.js";
+import { serveUi } from "./ui-server.js";
+import { DesktopWindow } from "./window.js";
+
+/** A further window that is only a browser's tab is closed this long after its page has gone. */
+const ABANDONED_MS = 60_000;
+const CASCADE_PX = 24;
+
+export interface Desktop {
+  /** Of the first window. It holds the token. */
+  readonly url: string;
+  readonly provider: Config["provider"];
+  readonly automationUrl?: string;
+  /** Resolves after the last window has closed, with what kept any session from being written back. */
+  readonly closed: Promise<unknown[]>;
+  /** Gives the window's URL. */
+  openWindow(session?: string): Promise<string>;
+  /** Saves and closes every window. */
+  quit(): Promise<void>;
+}
+
+/** Opens the first window, whose browser then starts in view. Throws a `PspError` for what is wrong before that. */
+export async function startDesktop(options: DesktopOptions, host: Host): Promise<Desktop> {
+  const { shell } = options;
+  const say = (text: string): void => host.say?.(text);
+  const config = await readConfig(options, host.settings);
+  const provider = await providerFor(config, host, say);
+  const preferences = await Preferences.load(config, say);
+  const token = randomBytes(32).toString("base64url");
+  const windows = new Map<string, DesktopWindow>();
+  const failures: unknown[] = [];
+  let used: string | undefined;
+  let quitting = false;
+  let lastClosed: () => void;
+
+  const admit = (socket: WebSocket, path: string, id: string): void => {
+    const window = windows.get(id);
+    const use = (): void => {
+      used = id;
+    };
+    if (window && path === CHANNEL_PATH) serveChannel(window, socket, use);
+    else if (window) serveView(window, socket);
+    else {
+      if (path === CHANNEL_PATH) socket.send(JSON.stringify({ type: "closed" } satisfies DesktopEvent));
+      socket.close();
+    }
+  };
+
+  const openWindow = async (session?: string): Promise<string> => {
+    if (session !== undefined) await checkFree(session, config.allowExpired, host);
+    if (quitting) throw cancelled();
+    const id = randomUUID();
+    const url = pageUrl(ui.origin, { token, window: id });
+    const shift = windows.size * CASCADE_PX;
+    let watchdog: NodeJS.Timeout | undefined;
+    const window = new DesktopWindow(context, (failure) => {
+      clearInterval(watchdog);
+      windows.delete(id);
+      if (failure) failures.push(failure);
+      if (windows.size === 0) lastClosed();
+      else if (failure) for (const other of windows.values()) other.board.fail(failure);
+    });
+    if (shell.kind === "tab" && windows.size > 0) watchdog = closeWhenAbandoned(window);
+    windows.set(id, window);
+    used = id;
+    const { x, y, ...size } = preferences.placement;
+    const placement = { ...size, ...(x !== undefined && y !== undefined && { x: x + shift, y: y + shift }) };
+    try {
+      window.frame = await shell.openWindow(url, placement, window.events);
+    } catch (error) {
+      await window.close();
+      throw error;
+    }
+    if (!windows.has(id)) await window.frame.close();
+    window.open(session).catch((error: unknown) => {
+      window.board.set({ connection: { status: "failed", problem: problemOf(error) } });
+    });
+    return url;
+  };
+  const context: Context = { config, host, shell, provider, preferences, say, openWindow };
+
+  const ui = await serveUi({ port: options.port ?? 0, token, frames: framesOf(config), admit });
+  let automation: Awaited<ReturnType<typeof serveAutomation>> | undefined;
+  const stopServing = (): void => {
+    quitting = true;
+    ui.close();
+    automation?.close();
+  };
+  const closed = new Promise<void>((resolve) => {
+    lastClosed = resolve;
+  }).then(async () => {
+    stopServing();
+    await preferences.flush();
+    return failures;
+  });
+  const quit = async (): Promise<void> => {
+    quitting = true;
+    await Promise.all([closed, ...[...windows.values()].map((window) => window.close())]);
+  };
+
+  try {
+    const active = (): DesktopWindow | undefined => windows.get(used ?? "") ?? [...windows.values()].at(-1);
+    if (config.automationPort !== undefined)
+      automation = await serveAutomation(config.automationPort, active);
+    const url = await openWindow(options.session);
+    return { url, provider: config.provider, automationUrl: automation?.url, closed, openWindow, quit };
+  } catch (error) {
+    stopServing();
+    throw error;
+  }
+}
+
+async function providerFor(config: Config, host: Host, say: Context["say"]): Promise<Provider> {
+  if (config.browserUrl) return cdpProvider(config.browserUrl);
+  return config.provider === "local" ? localProvider(host) : browserbaseProvider(config, say);
+}
+
+function framesOf({ nativeView, env }: Config): string[] {
+  const base = env.BROWSERBASE_BASE_URL?.trim();
+  return nativeView ? ["https://*.browserbase.com", ...(base ? [new URL(base).origin] : [])] : [];
+}
+
+/** Closing a browser's tab tells PSP nothing, and the window's browser may be paid for by the minute. */
+function closeWhenAbandoned(window: DesktopWindow): NodeJS.Timeout {
+  let seenAt = Date.now();
+  return setInterval(() => {
+    if (window.board.watched) seenAt = Date.now();
+    else if (Date.now() - seenAt > ABANDONED_MS) void window.close();
+  }, ABANDONED_MS / 10);
+}

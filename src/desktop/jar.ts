@@ -1,0 +1,109 @@
+import { emptyReport, type Report } from "../base/report.js";
+import { disconnected } from "../driver/rpc.js";
+import type { ProbeRunners, StateChange } from "../health/runner.js";
+import type { Host, TaskOptions } from "../operations/options.js";
+import { type BrowserJar, browserJars } from "../operations/use/browser-jar.js";
+import type { Jar } from "../operations/use/jar.js";
+import { shareConnection } from "../providers/shared-connection.js";
+import { EXTENSIONS_VERSION, type PSPSession } from "../session/schema.js";
+import { emptyArea, emptyState, type State, stateOf, withState } from "../session/state.js";
+import type { StoredSession } from "../store/store.js";
+
+export interface WindowJarOptions extends TaskOptions {
+  /** The browser is on this machine, and so runs on the session's kept profile. */
+  local: boolean;
+  /** The browser has an identity of its own, which the session's would contradict. */
+  keepIdentity: boolean;
+  /** The origins that tabs have shown, also while no jar was watching. */
+  visited: ReadonlySet<string>;
+}
+
+/** A window's login. Unlike other jars it outlasts a connection, and can take over a browser that is in use. */
+export class WindowJar implements Jar {
+  report: Report = emptyReport();
+  /** Runs before the lease is released. */
+  onClose: (() => Promise<void>) | undefined;
+  #inner: BrowserJar | undefined;
+  #base: State;
+
+  constructor(
+    private readonly stored: StoredSession,
+    private readonly options: WindowJarOptions,
+    private readonly host: Host,
+  ) {
+    this.#base = stateOf(stored.session);
+  }
+
+  get runners(): ProbeRunners | undefined {
+    return this.#attached().runners;
+  }
+
+  /** Restores the session. */
+  async fill(wsUrl: string): Promise<void> {
+    const inner = await this.#open(wsUrl, this.stored.session, this.options.local);
+    this.report = inner.report;
+    this.#base = (await inner.read()).base;
+  }
+
+  /** Takes a browser that holds the login already, and writes nothing to it. */
+  async adopt(wsUrl: string): Promise<void> {
+    await this.#inner?.close();
+    await this.#open(wsUrl, withState(this.stored.session, emptyState()), false);
+    // A stored tab that is not open now was not closed in this jar's sight.
+    this.#base = { ...this.#base, tabs: [] };
+  }
+
+  async read(): Promise<StateChange> {
+    const inner = this.#attached();
+    const base = this.#base;
+    // A jar reads the origins of its base, even empty ones.
+    const areas = [...base.areas, ...[...this.options.visited].map((origin) => emptyArea({ origin }))];
+    inner.saved({ base, mine: { ...base, areas }, coverage: undefined });
+    return { ...(await inner.read()), base };
+  }
+
+  saved({ mine }: StateChange): void {
+    this.#base = mine;
+  }
+
+  async settle(): Promise<void> {
+    await this.#inner?.settle?.();
+  }
+
+  async close(): Promise<void> {
+    // The browser goes first, since its pages are quiet only while this jar is attached.
+    await this.onClose?.();
+    await this.#inner?.close();
+  }
+
+  #attached(): BrowserJar {
+    if (!this.#inner) throw disconnected();
+    return this.#inner;
+  }
+
+  async #open(wsUrl: string, session: PSPSession, ownProfile: boolean): Promise<BrowserJar> {
+    const { signal, onProgress, keepIdentity } = this.options;
+    // Closing this ends all of the jar's connections, and not the browser.
+    const provide = async () => {
+      const shared = await shareConnection(wsUrl, { signal });
+      return { ...shared, exited: shared.closed };
+    };
+    const how = { headless: false, ignoreProfile: !ownProfile, provide, signal, onProgress };
+    const stored = { ...this.stored, session: forWindow(session, keepIdentity) };
+    this.#inner = await browserJars(how, this.host).open(stored);
+    return this.#inner;
+  }
+}
+
+/** The window decides the colour scheme. */
+function forWindow(session: PSPSession, keepIdentity: boolean): PSPSession {
+  const { colorScheme: _, ...browserContext } = session.browserContext;
+  if (!keepIdentity) return { ...session, browserContext };
+  const { userAgent, viewport } = browserContext;
+  const placeholders = ["userAgent" as const, "viewport" as const];
+  return {
+    ...session,
+    browserContext: { userAgent, viewport },
+    extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders },
+  };
+}

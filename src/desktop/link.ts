@@ -1,0 +1,94 @@
+import { EventEmitter } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import { hasCode, PspError } from "../base/errors.js";
+import { connectCdp } from "../driver/cdp/connect.js";
+import type { ViewerConnection } from "../viewer/api.js";
+import type { Line, RemoteBrowser } from "./remote/remote.js";
+
+const HEARTBEAT_MS = 5000;
+const ANSWER_MS = 20_000;
+const RETRY_MS = 500;
+const GIVE_UP_MS = 30_000;
+
+/** One stretch of being connected. */
+export interface Contact {
+  wsUrl: string;
+  connection: ViewerConnection;
+}
+
+/** The way to one browser, mended whenever it drops. */
+export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }> {
+  contact: Contact | undefined;
+  #line: Line | undefined;
+  readonly #over = new AbortController();
+  #closing: Promise<void> | undefined;
+
+  constructor(readonly remote: RemoteBrowser) {
+    super();
+  }
+
+  /** Aborts when the link is closed. */
+  get signal(): AbortSignal {
+    return this.#over.signal;
+  }
+
+  async connect(signal: AbortSignal): Promise<Contact> {
+    await this.#line?.close();
+    this.#line = await this.remote.connect(signal);
+    if (this.signal.aborted) await this.#line.close();
+    const { wsUrl } = this.#line;
+    const connection = await connectCdp(new URL(wsUrl), { signal });
+    const { targetInfos } = await connection.send("Target.getTargets");
+    if (!targetInfos.some(({ type }) => type === "page"))
+      await connection.send("Target.createTarget", { url: "about:blank" });
+    this.contact = { wsUrl, connection };
+    return this.contact;
+  }
+
+  /** From now on a drop is mended, and `resume` takes up the work on the new contact. */
+  async keepUp(resume: (contact: Contact) => Promise<void>): Promise<void> {
+    while (this.contact) {
+      await untilDropped(this.contact.connection);
+      this.contact = undefined;
+      if (this.signal.aborted) return;
+      this.emit("dropped");
+      const ended = await this.#mend(resume);
+      if (this.signal.aborted) return;
+      if (ended) return void this.emit("ended", ended);
+    }
+  }
+
+  /** Also ends the browser, where that is the provider's way. */
+  close(): Promise<void> {
+    this.#over.abort();
+    this.#closing ??= this.remote.close().finally(() => this.#line?.close());
+    return this.#closing;
+  }
+
+  async #mend(resume: (contact: Contact) => Promise<void>): Promise<PspError | undefined> {
+    for (const deadline = Date.now() + GIVE_UP_MS; Date.now() < deadline && !this.signal.aborted; ) {
+      const ended = await this.remote.whyEnded();
+      if (ended) return ended;
+      try {
+        await resume(await this.connect(this.signal));
+        return undefined;
+      } catch {
+        this.contact = undefined;
+        await delay(RETRY_MS);
+      }
+    }
+    const message = `The browser has not answered for ${GIVE_UP_MS / 1000} s.`;
+    return new PspError("browser_disconnected", message, "Check the network, and that the browser runs.");
+  }
+}
+
+/** A network that goes away closes no socket, so the browser is asked now and then. */
+async function untilDropped(connection: ViewerConnection): Promise<void> {
+  const heartbeat = setInterval(() => {
+    connection
+      .send("Browser.getVersion", undefined, ANSWER_MS)
+      .catch((error: unknown) => (hasCode(error, "timeout") ? connection.close() : undefined));
+  }, HEARTBEAT_MS);
+  await connection.closed;
+  clearInterval(heartbeat);
+}

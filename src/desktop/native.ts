@@ -1,0 +1,43 @@
+import type { DesktopCommand } from "../contract/desktop.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { InputQueue } from "../viewer/input.js";
+import type { LiveTab } from "../viewer/tab.js";
+
+type Pointer = Extract<DesktopCommand, { type: "pointer" }>;
+
+const BUTTONS = ["left", "middle", "right", "back", "forward"] as const;
+
+/** Accelerated scroll: gives one tab what the pointer does over Browserbase's own view of it. */
+export class NativePointer {
+  readonly #input: InputQueue;
+  readonly #size: Promise<{ width: number; height: number }>;
+
+  constructor(readonly tab: LiveTab) {
+    this.#input = new InputQueue(tab);
+    this.#size = tab.session
+      .send("Runtime.evaluate", { expression: "[innerWidth, innerHeight]", returnByValue: true })
+      .then(({ result }) => ({ width: Number(result.value[0]), height: Number(result.value[1]) }));
+    this.#size.catch(ignoreGone);
+  }
+
+  async send({
+    action,
+    x,
+    y,
+    deltaX = 0,
+    deltaY = 0,
+    button = 0,
+    buttons = 0,
+    ...rest
+  }: Pointer): Promise<void> {
+    const { width, height } = await this.#size;
+    const at = { x: x * width, y: y * height, modifiers: 0 };
+    if (action === "wheel") return this.#input.push({ type: "wheel", ...at, deltaX, deltaY });
+    const name = action === "move" && !(buttons & 1) ? "none" : (BUTTONS[button] ?? "none");
+    this.#input.push({ type: "mouse", action, ...at, button: name, buttons, clicks: rest.clickCount ?? 0 });
+  }
+
+  close(): void {
+    this.#input.close();
+  }
+}

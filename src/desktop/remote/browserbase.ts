@@ -1,0 +1,54 @@
+import { PspError } from "../../base/errors.js";
+import { browserbaseClient } from "../../providers/browserbase.js";
+import { startLiveSession } from "../../providers/browserbase-live.js";
+import { shareConnection } from "../../providers/shared-connection.js";
+import type { Config } from "../config.js";
+import { type Provider, refuseProxy } from "./remote.js";
+import { readThrough } from "./staging.js";
+
+const CONNECT_MS = 60_000;
+const LINKS = [
+  { label: "Verified", url: "https://docs.browserbase.com/platform/identity/overview" },
+  { label: "Proxies", url: "https://docs.browserbase.com/platform/identity/proxies" },
+];
+
+/** A Browserbase session for each window. Throws at once if there is no key. */
+export async function browserbaseProvider(config: Config, say: (text: string) => void): Promise<Provider> {
+  const client = await browserbaseClient(config.env);
+  return async ({ setup, viewport, signal, onStep, onNotice }) => {
+    refuseProxy(setup);
+    const session = await startLiveSession(client, { ...config.browserbase, viewport }, { signal, onStep });
+    const { id, connectUrl, dropped } = session;
+    if (dropped.length > 0) {
+      const message = `This Browserbase plan has no ${dropped.join(" and no ")}, so the session runs without. It will work much better with both Verified and proxies.`;
+      onNotice({ kind: "info", message, links: LINKS });
+      say(`${message} See ${LINKS.map(({ url }) => url).join(" and ")}`);
+    }
+    return {
+      details: {
+        sessionId: id,
+        connectUrl: connectUrl.includes(client.account.key) ? undefined : connectUrl,
+      },
+      downloads: { behavior: "allow", downloadPath: "downloads" },
+      liveViewOf: session.liveViewOf,
+      connect: (signal) =>
+        shareConnection(connectUrl, { signal, timeoutMs: CONNECT_MS }).catch((cause: unknown) => {
+          const message = `Browserbase started session ${id}, but its browser could not be reached.`;
+          const fix = "Check that the network allows WebSockets, and try again.";
+          throw new PspError("provider_error", message, fix, { cause });
+        }),
+      whyEnded: session.whyEnded,
+      async *bytesOf(download, browser, signal) {
+        yield* await session.download(download, signal).catch((error: unknown) => {
+          // Not every account has the downloads API.
+          if (download.filePath && !signal.aborted) return readThrough(browser, download.filePath);
+          throw error;
+        });
+      },
+      async close() {
+        if (!(await session.release()))
+          say(`Browserbase did not confirm the release of session ${id}: check its dashboard.`);
+      },
+    };
+  };
+}

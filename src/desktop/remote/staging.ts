@@ -1,0 +1,56 @@
+import { createReadStream, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { PspError } from "../../base/errors.js";
+import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
+import { onExit } from "../../system/cleanup.js";
+import type { RemoteBrowser } from "./remote.js";
+
+const PIECE_BYTES = 1 << 20;
+
+/** A private folder for a browser's downloads. A browser on another machine makes one of that name there. */
+export function stageDownloads(parent: string): Pick<RemoteBrowser, "downloads" | "bytesOf"> & Disposable {
+  const folder = mkdtempSync(join(parent, "psp-downloads-"));
+  const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  const withdraw = onExit(remove);
+  return {
+    downloads: { behavior: "allowAndName", downloadPath: folder },
+    async *bytesOf({ guid, filePath }, browser) {
+      // The browser never chooses which of this machine's files is read.
+      const path = join(folder, basename(guid));
+      if (!existsSync(path)) return yield* readThrough(browser, filePath ?? path);
+      yield* createReadStream(path);
+      await rm(path);
+    },
+    [Symbol.dispose]() {
+      remove();
+      withdraw();
+    },
+  };
+}
+
+/** CDP has no call that reads a file, but a file input takes one, and its blob can be read. */
+export async function* readThrough(browser: BrowserSession, path: string): AsyncIterable<Uint8Array> {
+  const hidden = { url: "about:blank", hidden: true, background: true };
+  const { targetId } = await browser.send("Target.createTarget", hidden);
+  try {
+    const page = await browser.attach(targetId);
+    const objectOf = async (expression: string): Promise<string> => {
+      const { objectId } = (await page.send("Runtime.evaluate", { expression })).result;
+      if (objectId) return objectId;
+      throw new PspError("browser_error", "The browser would not hand the file over.", "Try again.");
+    };
+    const objectId = await objectOf(
+      "input = Object.assign(document.createElement('input'), { type: 'file' })",
+    );
+    await page.send("DOM.setFileInputFiles", { objectId, files: [path] });
+    const { uuid } = await page.send("IO.resolveBlob", { objectId: await objectOf("input.files[0]") });
+    for (let more = true; more; ) {
+      const piece = await page.send("IO.read", { handle: `blob:${uuid}`, size: PIECE_BYTES });
+      yield Buffer.from(piece.data, piece.base64Encoded ? "base64" : "utf8");
+      more = !piece.eof;
+    }
+  } finally {
+    await browser.send("Target.closeTarget", { targetId }).catch(ignoreGone);
+  }
+}

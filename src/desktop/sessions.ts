@@ -1,0 +1,77 @@
+import { PspError } from "../base/errors.js";
+import type { Report } from "../base/report.js";
+import type { NamedSession } from "../contract/desktop.js";
+import { connectDriver } from "../driver/connect.js";
+import { isHarmless } from "../health/harmless.js";
+import { finishCapture, holdsNoLogin, readDriver } from "../operations/capture-driver.js";
+import { infoIn, openStore } from "../operations/named/open-store.js";
+import { hasExpired, refuseExpiredRecord } from "../operations/named/records.js";
+import { saveNamed } from "../operations/named/save.js";
+import type { Host } from "../operations/options.js";
+import { sitePage } from "../operations/use/site-page.js";
+import { stateOf } from "../session/state.js";
+import { webOrigin } from "../session/storage-key.js";
+import { alreadyExists, describeHolder, leaseHeld } from "../store/errors.js";
+import { checkName } from "../store/names.js";
+import type { SessionInfo, StoredSession } from "../store/store.js";
+
+// What a window asks of the store.
+
+export function describeSession({ record, health, holder }: SessionInfo): NamedSession {
+  return {
+    name: record.name,
+    status: health.status,
+    logins: health.services.map(({ service, status, identity }) => ({ service, status, identity })),
+    savedAt: record.savedAt,
+    checkedAt: health.checkedAt,
+    expired: hasExpired(record),
+    heldBy: holder && describeHolder(holder),
+  };
+}
+
+/** Gives the session's name, or throws before a browser is started or given up for it. */
+export async function checkFree(
+  reference: string,
+  allowExpired: boolean | undefined,
+  host: Host,
+): Promise<string> {
+  const { record, holder } = await infoIn(openStore(host), reference);
+  if (!allowExpired) refuseExpiredRecord(record);
+  if (holder) throw leaseHeld(record.name, holder);
+  return record.name;
+}
+
+/** Stores all that a browser holds under a name. */
+export async function storeBrowser(
+  wsUrl: string,
+  { name, replace = false, visited }: { name: string; replace?: boolean; visited: ReadonlySet<string> },
+  host: Host,
+): Promise<Report> {
+  const taken = await openStore(host).find(checkName(name));
+  if (taken && !replace) throw alreadyExists(name);
+  if (taken?.holder) throw leaseHeld(name, taken.holder);
+  const driver = await connectDriver(wsUrl);
+  const alsoRead = [...visited].map((origin) => ({ origin }));
+  const session = finishCapture(await readDriver(driver, { alsoRead }).finally(() => driver.close()), {
+    name,
+  });
+  if (holdsNoLogin(session.report.moved))
+    throw new PspError(
+      "not_logged_in",
+      "No site has stored anything in this browser.",
+      "Log in, and save again.",
+    );
+  // The person has confirmed the replacement, and the earlier state stays in the history.
+  await saveNamed(name, session, { replace, force: replace, reason: "desktop" }, host);
+  return session.report;
+}
+
+/** The page that a session opens on, if it is for any one site. */
+export function firstPage(stored: StoredSession): string | undefined {
+  const saved = stateOf(stored.session).tabs.find(({ url }) => webOrigin(url) && isHarmless(url, []));
+  try {
+    return saved?.url ?? sitePage(stored);
+  } catch {
+    return undefined;
+  }
+}

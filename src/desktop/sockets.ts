@@ -1,0 +1,64 @@
+import type { RawData, WebSocket } from "ws";
+import { desktopCommandSchema } from "../contract/desktop.js";
+import { VIEW_TAKEN } from "../contract/desktop-page.js";
+import type { Relay } from "../viewer/api.js";
+import { startRelay } from "../viewer/relay.js";
+import { Commands } from "./commands.js";
+import type { DesktopWindow } from "./window.js";
+
+/** Past this a page is not reading. It gets the whole state again when it comes back. */
+const MAX_BUFFERED_BYTES = 32 * 1024 * 1024;
+
+/** Tells a page the window's state, and takes its commands. */
+export function serveChannel(window: DesktopWindow, socket: WebSocket, onUse: () => void): void {
+  const commands = new Commands(window);
+  socket.once("close", window.board.watch(sender(socket)));
+  socket.on("message", (data) => {
+    const { data: command } = desktopCommandSchema.safeParse(parse(data));
+    if (!command) return;
+    onUse();
+    commands.run(command);
+  });
+}
+
+const viewers = new WeakMap<DesktopWindow, { socket: WebSocket; relay: Relay }>();
+
+/** Streams the active tab to a page. A tab has one size and one focus, so the latest page takes over. */
+export function serveView(window: DesktopWindow, socket: WebSocket): void {
+  const { visit, board, context } = window;
+  if (!visit || board.state.connection.status !== "connected" || board.state.view.kind !== "screencast") {
+    socket.close();
+    return;
+  }
+  const earlier = viewers.get(window);
+  earlier?.socket.close(VIEW_TAKEN);
+  void earlier?.relay.close();
+  const listen = (listener: (message: unknown) => void): (() => void) => {
+    const receive = (data: RawData): void => listener(parse(data));
+    socket.on("message", receive);
+    return () => void socket.off("message", receive);
+  };
+  const automated = context.config.automationPort !== undefined;
+  const relay = startRelay(visit.strip.tabs, { send: sender(socket), listen }, { automated });
+  viewers.set(window, { socket, relay });
+  socket.once("close", () => {
+    if (viewers.get(window)?.socket !== socket) return;
+    viewers.delete(window);
+    void relay.close();
+  });
+}
+
+function sender(socket: WebSocket): (message: object) => void {
+  return (message) => {
+    if (socket.bufferedAmount > MAX_BUFFERED_BYTES) socket.terminate();
+    else socket.send(message instanceof Uint8Array ? message : JSON.stringify(message));
+  };
+}
+
+function parse(data: RawData): unknown {
+  try {
+    return JSON.parse(String(data));
+  } catch {
+    return undefined;
+  }
+}

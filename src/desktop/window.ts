@@ -1,0 +1,173 @@
+import { hasCode, type PspError } from "../base/errors.js";
+import type { DesktopState } from "../contract/desktop.js";
+import { listNamed } from "../operations/named/records.js";
+import { Board, problemOf } from "./board.js";
+import type { Context } from "./context.js";
+import { Downloads } from "./downloads.js";
+import { checkFree, describeSession } from "./sessions.js";
+import type { ShellWindow, WindowEvents } from "./shell.js";
+import { Visit } from "./visit.js";
+
+const NO_BROWSER = {
+  view: { kind: "none" },
+  tabs: [],
+  activeTab: null,
+  canReopenTab: false,
+} satisfies Partial<DesktopState>;
+
+/** One window, and the browsers that it shows one after another. */
+export class DesktopWindow {
+  readonly board: Board;
+  readonly downloads: Downloads;
+  frame: ShellWindow | undefined;
+  visit: Visit | undefined;
+  /** What `restart` loads. */
+  #session: string | undefined;
+  #turn: Promise<unknown> = Promise.resolve();
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    readonly context: Context,
+    /** `failure` is what kept the last save from being written back. */
+    private readonly onClosed: (failure?: unknown) => void,
+  ) {
+    const { shell, config, preferences, host } = context;
+    const { platform } = host.settings;
+    this.board = new Board({
+      ...NO_BROWSER,
+      shell: shell.kind,
+      platform: platform === "darwin" ? "mac" : platform === "win32" ? "windows" : "linux",
+      window: { maximized: preferences.placement.maximized, fullscreen: false },
+      provider: config.provider,
+      connection: { status: "starting", step: "Starting the browser…" },
+      bookmarks: preferences.bookmarks,
+      settings: preferences.settings,
+      downloads: [],
+      profile: { sessions: [], busy: false },
+      notices: [],
+    });
+    this.downloads = new Downloads(this.board, config.downloadsDir, shell);
+    preferences.on("change", this.#showPreferences);
+  }
+
+  readonly events: WindowEvents = {
+    closing: () => this.close(),
+    shortcut: (action) => this.board.tell({ type: "shortcut", action }),
+    placed: (placement, fullscreen) => {
+      this.board.set({ window: { maximized: placement.maximized, fullscreen } });
+      if (!fullscreen) this.context.preferences.place(placement).catch(this.board.fail);
+    },
+  };
+
+  /** Saves and lets go of the present browser, and starts one with this session or with none. */
+  async open(reference: string | undefined): Promise<void> {
+    const { config, host } = this.context;
+    const held = reference === undefined || reference === this.visit?.name;
+    const name = held ? reference : await checkFree(reference, config.allowExpired, host);
+    await this.#inTurn(async () => {
+      this.board.set({ connection: { status: "starting", step: "Starting the browser…" } });
+      await this.#finishVisit().catch(this.board.fail);
+      this.#session = name;
+      if (!this.#closing) await this.#startVisit();
+    });
+  }
+
+  async restart(): Promise<void> {
+    if (!this.visit && !this.board.state.profile.busy) await this.open(this.#session);
+  }
+
+  save(name: string, replace: boolean | undefined): Promise<void> {
+    return this.#inTurn(async () => {
+      try {
+        await this.visit?.save(name, replace);
+      } finally {
+        if (this.visit) this.#session = this.visit.name;
+        await this.listSessions();
+      }
+    });
+  }
+
+  async listSessions(): Promise<void> {
+    const { sessions } = await listNamed({}, this.context.host);
+    this.board.set({ profile: { ...this.board.state.profile, sessions: sessions.map(describeSession) } });
+    this.visit?.publish();
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    if (this.board.state.connection.status === "starting") this.visit?.cancel();
+    this.board.set({ connection: { status: "closing" } });
+    let failure: unknown;
+    const note = (error: unknown): void => {
+      failure ??= error;
+    };
+    await this.#turn;
+    await this.#finishVisit().catch(note);
+    this.context.preferences.off("change", this.#showPreferences);
+    this.board.tell({ type: "closed" });
+    await (async () => this.frame?.close())().catch(note);
+    this.onClosed(failure);
+  }
+
+  async #startVisit(): Promise<void> {
+    const visit: Visit = new Visit(this.context, this.board, this.downloads, (why) =>
+      this.#ended(visit, why),
+    );
+    this.visit = visit;
+    try {
+      await visit.start(this.#session);
+    } catch (error) {
+      await this.#finishVisit().catch(this.board.fail);
+      if (!this.#closing) await this.#stopped("failed", error);
+    }
+  }
+
+  async #finishVisit(): Promise<void> {
+    const { visit, board } = this;
+    this.visit = undefined;
+    try {
+      await visit?.finish();
+    } finally {
+      board.set({ ...NO_BROWSER, profile: { ...board.state.profile, current: undefined } });
+    }
+  }
+
+  #ended(visit: Visit, why: PspError): void {
+    this.#inTurn(async () => {
+      if (this.visit !== visit) return;
+      await this.#finishVisit().catch((error: unknown) => {
+        if (!hasCode(error, "browser_disconnected")) this.board.fail(error);
+      });
+      await this.#stopped("ended", why);
+    }).catch(this.board.fail);
+  }
+
+  async #stopped(status: "ended" | "failed", error: unknown): Promise<void> {
+    const problem = problemOf(error);
+    this.context.say(`${problem.message} ${problem.fix}`);
+    await this.listSessions().catch(this.board.fail);
+    const savedAt = this.board.state.profile.sessions.find(({ name }) => name === this.#session)?.savedAt;
+    this.board.set({ connection: { status, problem, savedAt } });
+  }
+
+  /** Whatever changes the window's browser or session happens one at a time, and not once it is closing. */
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const busy = (busy: boolean): void => this.board.set({ profile: { ...this.board.state.profile, busy } });
+    if (this.#closing) return Promise.resolve();
+    const turn = this.#turn.then(() => {
+      busy(true);
+      return work().finally(() => busy(false));
+    });
+    this.#turn = turn.catch(() => {});
+    return turn;
+  }
+
+  readonly #showPreferences = (): void => {
+    const { bookmarks, settings } = this.context.preferences;
+    this.board.set({ settings, ...(bookmarks !== this.board.state.bookmarks && { bookmarks }) });
+  };
+}

@@ -1,0 +1,193 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Browserbase } from "@browserbasehq/sdk";
+import { PspError } from "../base/errors.js";
+import { cancelled } from "../system/deadline.js";
+import type { BrowserbaseClient } from "./browserbase.js";
+import { Refusal, unexpectedAnswer } from "./service.js";
+
+// A Browserbase session for a person to use.
+
+export interface SessionWish {
+  projectId?: string;
+  verified: boolean;
+  proxies: boolean;
+  viewport: { width: number; height: number };
+  /** Let Browserbase answer before the browser is ready. */
+  deferred: boolean;
+  timeoutMs: number;
+  pollMs: number;
+}
+
+export interface LiveSession {
+  id: string;
+  /** A credential: it must reach no log, error or page. */
+  connectUrl: string;
+  /** What was wished for, and the plan does not have. */
+  dropped: ("Verified" | "proxies")[];
+  /** Undefined while it runs, and while Browserbase cannot be asked. */
+  whyEnded(): Promise<PspError | undefined>;
+  liveViewOf(tabId: string, signal: AbortSignal): Promise<string>;
+  download(file: { name: string; size: number }, signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>;
+  /** Whether the session is known to have been released, or to have ended. Never throws. */
+  release(): Promise<boolean>;
+}
+
+const QUICK = { timeout: 8000 };
+/** Browserbase lists a new tab or a new file a moment after the browser has it. */
+const LISTED_MS = 20_000;
+const LIST_POLL_MS = 300;
+const ENDINGS: Record<string, string> = { TIMED_OUT: "timed out", ERROR: "failed", COMPLETED: "was ended" };
+
+/** The caller releases it. One that never became ready is released here. */
+export async function startLiveSession(
+  client: BrowserbaseClient,
+  wish: SessionWish,
+  { signal, onStep }: { signal: AbortSignal; onStep(step: string): void },
+): Promise<LiveSession> {
+  const { sdk, ask, account } = client;
+  onStep("Starting a Browserbase session…");
+  const { created, dropped } = await create(client, wish, signal);
+  const { id, projectId } = created;
+  const endingOf = (status: string): PspError | undefined => {
+    if (!Object.hasOwn(ENDINGS, status)) return undefined;
+    return new PspError(
+      "provider_error",
+      `Browserbase session ${id} ${ENDINGS[status]}.`,
+      "Start a new one.",
+    );
+  };
+  const whyEnded = (): Promise<PspError | undefined> =>
+    sdk.sessions.retrieve(id, QUICK).then(
+      (session) => endingOf(session?.status),
+      () => undefined,
+    );
+  const release = (): Promise<boolean> =>
+    ask(() => sdk.sessions.update(id, { projectId, status: "REQUEST_RELEASE" }, QUICK)).then(
+      () => true,
+      async () => (await whyEnded()) !== undefined,
+    );
+
+  let { status, connectUrl }: { status: string; connectUrl?: string } = created;
+  try {
+    if (status === "PENDING") {
+      onStep("Waiting for Browserbase to schedule the browser…");
+      const ready = await poll(wish, signal, async (signal) => {
+        const session = await ask(() => sdk.sessions.retrieve(id, { signal }), { signal });
+        return session?.status === "PENDING" ? undefined : session;
+      });
+      if (!ready) {
+        const message = `Browserbase had no browser ready within ${wish.timeoutMs / 1000} s.`;
+        throw new PspError("timeout", message, "Try again, or raise BROWSERBASE_ASYNC_READY_TIMEOUT_MS.");
+      }
+      [status, connectUrl] = [ready.status, ready.connectUrl ?? connectUrl];
+    }
+    const problem = signal.aborted ? cancelled() : endingOf(status);
+    if (problem) throw problem;
+    if (!connectUrl || !/^wss?:\/\//.test(connectUrl)) throw unexpectedAnswer(account);
+  } catch (error) {
+    await release();
+    throw error;
+  }
+  return { id, connectUrl, dropped, whyEnded, release, ...listings(client, id) };
+}
+
+/** Without Verified if the plan lacks it, and then without proxies too. */
+async function create(
+  { sdk, ask, account }: BrowserbaseClient,
+  wish: SessionWish,
+  signal: AbortSignal,
+): Promise<{ created: Browserbase.SessionCreateResponse; dropped: LiveSession["dropped"] }> {
+  let { verified, proxies } = wish;
+  const dropped: LiveSession["dropped"] = [];
+  for (;;) {
+    const body = {
+      projectId: wish.projectId,
+      proxies,
+      ...(wish.deferred && { scheduleMode: "deferred" }),
+      // A recording would hold what the person types and sees.
+      browserSettings: { verified, viewport: wish.viewport, recordSession: false, logSession: false },
+    };
+    try {
+      // This request is never aborted: only its answer names the session that must be released.
+      const created = await ask(() => sdk.sessions.create(body), { signal, creates: true });
+      if (typeof created?.id !== "string") throw unexpectedAnswer(account);
+      return { created, dropped };
+    } catch (error) {
+      const { cause } = error as Error;
+      const notOnPlan = cause instanceof Refusal && (cause.status === 402 || cause.status === 403);
+      if (!notOnPlan || !(verified || proxies)) throw error;
+      dropped.push(verified ? "Verified" : "proxies");
+      if (verified) verified = false;
+      else proxies = false;
+    }
+  }
+}
+
+function listings(
+  { sdk, ask, account }: BrowserbaseClient,
+  id: string,
+): Pick<LiveSession, "liveViewOf" | "download"> {
+  const patience = { timeoutMs: LISTED_MS, pollMs: LIST_POLL_MS };
+  const unlisted = (what: string): PspError =>
+    new PspError("provider_error", `Browserbase does not list this ${what}.`, "Try again.");
+  const fetched = new Set<string>();
+  return {
+    async liveViewOf(tabId, signal) {
+      const page = await poll(patience, signal, async (signal) => {
+        const { pages } = await ask(() => sdk.sessions.debug(id, {}, { signal }), { signal });
+        return pages.find((one) => one.id === tabId);
+      });
+      if (!page) throw unlisted("tab");
+      const address = page.debuggerFullscreenUrl;
+      // This goes to the page, which must never see the key.
+      if (!/^https?:/.test(address) || address.includes(account.key)) throw unexpectedAnswer(account);
+      const url = new URL(address);
+      url.search += `${url.search ? "&" : ""}navbar=false`;
+      return url.href;
+    },
+
+    async download({ name, size }, signal) {
+      type Listing = { downloads: { id: string; filename: string; size: number }[] };
+      const file = await poll(patience, signal, async (signal) => {
+        const query = { sessionId: id };
+        const { downloads } = await ask(() => sdk.get<object, Listing>("/v1/downloads", { query, signal }), {
+          signal,
+        });
+        // The browser numbers a name that it has used before.
+        const plain = (text: string): string => text.replace(/ \(\d+\)(?=\.|$)/, "");
+        return downloads.find(
+          (one) => !fetched.has(one.id) && one.size === size && plain(one.filename) === plain(name),
+        );
+      });
+      if (!file) throw unlisted("file");
+      fetched.add(file.id);
+      const how = { headers: { Accept: "application/octet-stream" }, signal };
+      const path = `/v1/downloads/${encodeURIComponent(file.id)}`;
+      const { body } = await ask(() => sdk.get(path, how).asResponse(), { signal });
+      return body as AsyncIterable<Uint8Array>;
+    },
+  };
+}
+
+/** Asks until there is an answer. Undefined when the time is up, even in the middle of a request. */
+async function poll<T>(
+  { timeoutMs, pollMs }: { timeoutMs: number; pollMs: number },
+  cancel: AbortSignal,
+  probe: (signal: AbortSignal) => Promise<T | undefined>,
+): Promise<T | undefined> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timeoutMs);
+  const signal = AbortSignal.any([cancel, late.signal]);
+  try {
+    for (; ; await delay(pollMs, undefined, { signal })) {
+      const answer = await probe(signal);
+      if (answer) return answer;
+    }
+  } catch (error) {
+    if (cancel.aborted) throw cancelled();
+    if (late.signal.aborted) return undefined;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
