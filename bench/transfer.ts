@@ -5,7 +5,7 @@ import { readSettings } from "../src/system/settings.js";
 import { personFor, startBrowser } from "../tests/support/browser.js";
 import { page, startSite } from "../tests/support/site.js";
 import { tempDir } from "../tests/support/temp.js";
-import { visitOnly } from "./floor.js";
+import { floor } from "./floor.js";
 import { interleave, printRow, settle, timed } from "./measure.js";
 import { checkArrived, hostsOf, tour, type Workload } from "./workloads.js";
 
@@ -28,8 +28,8 @@ export async function benchTransfer(workload: Workload, rounds: number): Promise
   const origins = hostsOf(workload).map(site.origin);
   const { session, state, planted, captures } = await captureAll(workload, origins, rounds);
   printRow(`${name}: capture`, captures.psp, captures.playwright, { atLeast: targets.capture });
-  if (captures.floor)
-    printRow(`${name}: floor, an empty page on each origin`, captures.floor, captures.playwright);
+  const least = origins.length > 1 ? "an empty page on each origin" : "the records as plain JSON";
+  printRow(`${name}: floor, ${least}`, captures.floor, captures.playwright);
   printRow(`${name}: capture, PSP finding the origins`, captures.finding, captures.playwright);
   if (captures.profile)
     printRow(`${name}: capture from a profile, with launch`, captures.profile, captures.playwright, {
@@ -80,7 +80,12 @@ async function captureAll(workload: Workload, origins: string[], rounds: number)
   const captures = await interleave(rounds, {
     psp: () => psp(ours.wsUrl, { origins }),
     playwright: () => seconds(() => theirs.context.storageState({ indexedDB: true })),
-    ...(origins.length > 1 && { floor: () => seconds(() => visitOnly(ours.wsUrl, origins)) }),
+    floor: () =>
+      seconds(async () => {
+        const expected = origins.length === 1 ? workload.records + workload.binaries : 0;
+        if ((await floor(ours.wsUrl, origins, expected > 0)) !== expected)
+          throw new Error("The floor came out short.");
+      }),
     finding: () => psp(ours.wsUrl),
     ...(fromProfile && { profile: () => psp(fromProfile) }),
   });
