@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { permissionSchema } from "./api-sessions.js";
+import { line, permissionSchema } from "./api-sessions.js";
 
 /** The user who manages keys, sees the whole audit, and owns the sessions of the server's own machine. */
 export const ADMIN = "admin";
@@ -33,7 +33,7 @@ export const keySchema = z.object({
 });
 export const newKeyBody = z.object({
   user: userName.describe("A user exists from their first key."),
-  label: z.string().max(120).optional(),
+  label: line.optional(),
   ttl: z.string().max(40).optional().describe("By default it never expires."),
 });
 export const newKeySchema = keySchema.extend({ key: z.string().describe("Shown only this once.") });
@@ -63,7 +63,7 @@ export const auditEntrySchema = z.object({
 });
 export const auditQuery = z.object({
   session: z.string().optional().describe("A name or an id."),
-  user: z.string().optional(),
+  user: line.optional(),
   outcome: auditEntrySchema.shape.outcome.optional(),
   before: z
     .string()

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { defined, isRecord } from "../base/json.js";
-import type { Report } from "../base/report.js";
+import type { Loss, Report } from "../base/report.js";
 import type { SessionDescription } from "../session/describe.js";
 import type { Change } from "../session/diff.js";
 import type { PSPSession } from "../session/schema.js";
@@ -44,11 +44,16 @@ export const summarySchema = recordSchema.extend({
 export const flag = z.union([z.boolean(), z.stringbool()]).optional();
 export const revisionNumber = z.coerce.number<number>().int().positive();
 const tags = z.array(z.string()).max(64);
-const label = z.string().min(1).max(200);
+/** Text for people to read. It goes into databases and logs, which cannot hold every character. */
+export const line = z
+  .string()
+  .max(200)
+  .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), "must have no control character");
+const label = line.min(1);
 
 export const listQuery = z.object({
   tag: z.union([z.string(), tags]).optional().describe("Repeat it for sessions that have every one."),
-  search: z.string().max(200).optional().describe("Part of a name, tag, service or identity."),
+  search: line.optional().describe("Part of a name, tag, service or identity."),
   limit: z.coerce.number<number>().int().min(0).max(1000).default(50),
   offset: z.coerce.number<number>().int().min(0).default(0),
 });
@@ -66,6 +71,10 @@ export const savedSchema = z.object({
   status: z.enum(["created", "updated"]),
   revision: z.int(),
   session: anyDocument,
+  losses: z
+    .array(whole<Loss>({ type: "object" }))
+    .optional()
+    .describe("What was left out, such as a password."),
 });
 
 /** The set-up is the caller's view: only their own consents, script and profile are in it. */
@@ -100,7 +109,10 @@ export const historySchema = z
 
 export const acquireBody = z.object({
   purpose: label.default("a client"),
-  owner: ownerSchema.optional().describe("The process that asks, for others to see."),
+  owner: ownerSchema
+    .extend({ hostId: line, pidNamespace: line, user: line })
+    .optional()
+    .describe("The process that asks, for others to see."),
   lapseMs: z.number().min(100).max(3_600_000).default(30_000).describe("Send a heartbeat well within this."),
 });
 export const commitBody = z.object({ draft: draftSchema, ifRevision: z.int().positive() });

@@ -85,7 +85,7 @@ export const ROUTES = {
     method: "GET",
     path: `${ONE}/contents`,
     summary: "Read a session with its probes and login settings, expired or not.",
-    query: z.object({ revision, use: z.string().max(200).optional().describe("For the usage log.") }),
+    query: z.object({ revision, use: sessions.line.optional().describe("For the usage log.") }),
     response: sessions.contentsSchema,
   },
   saveContents: {
@@ -139,7 +139,7 @@ export const ROUTES = {
   checkSession: {
     method: "POST",
     path: `${ONE}/check`,
-    summary: "Probe the login from the server, under its lease.",
+    summary: "Probe the login from the server, under its lease. It needs write or connect.",
     body: sessions.checkBody,
     response: sessions.checkSchema,
   },
@@ -217,7 +217,7 @@ export const ROUTES = {
   revokeShare: {
     method: "DELETE",
     path: `${ONE}/shares/:user`,
-    summary: "End a share, with its subscriptions and browsers.",
+    summary: "End a share, with its subscriptions and browsers. A user may end their own.",
   },
   listUsers: {
     method: "GET",

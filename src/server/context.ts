@@ -45,8 +45,9 @@ export interface Call<Spec extends RouteSpec = RouteSpec> {
   origin(): string;
 }
 
+/** A Buffer is the answer's JSON, already written. */
 type Answer<Spec extends RouteSpec> = Promise<
-  Spec["response"] extends z.ZodType ? z.output<Spec["response"]> : unknown
+  Spec["response"] extends z.ZodType ? z.output<Spec["response"]> | Buffer : unknown
 >;
 
 export type Handler<Spec extends RouteSpec> = (call: Call<Spec>) => Answer<Spec>;

@@ -1,0 +1,89 @@
+import { createHash, randomBytes } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { PspError } from "../../base/errors.js";
+import { bearerOf } from "../../http/guards.js";
+import type { Caller } from "../context.js";
+import type { Front } from "../http/front.js";
+import type { Records } from "../records.js";
+import type { Keys } from "./keys.js";
+
+const TICKET_MS = 30_000;
+const COOKIE_MS = 12 * 3_600_000;
+
+const idOf = (token: string): string => createHash("sha256").update(token).digest("hex");
+
+/** The three ways to show a key: itself, the dashboard's cookie, and a WebSocket's ticket. */
+export class Credentials {
+  constructor(
+    private readonly keys: Keys,
+    private readonly front: Front,
+    /** Both give the key's id for a token's hash. */
+    private readonly cookies: Records<string>,
+    private readonly tickets: Records<string>,
+  ) {}
+
+  /** Throws `unauthorized`. */
+  async ofRequest(request: IncomingMessage): Promise<Caller> {
+    const key = bearerOf(request.headers);
+    if (key !== undefined) return this.keys.callerOf(key);
+    const token = this.#cookieOf(request);
+    const keyId = token && (await this.cookies.get(idOf(token)))?.value;
+    if (keyId) return this.keys.callerById(keyId);
+    const fix =
+      "Send one as `Authorization: Bearer KEY`. The server's admin makes them with `psp keys create USER`.";
+    throw new PspError("unauthorized", "This needs an API key.", fix);
+  }
+
+  async ofUpgrade(request: IncomingMessage): Promise<Caller> {
+    const ticket = new URLSearchParams(request.url?.split("?")[1]).get("ticket");
+    if (ticket === null) return this.ofRequest(request);
+    const keyId = (await this.tickets.delete(idOf(ticket)))?.value;
+    if (keyId) return this.keys.callerById(keyId);
+    const fix = "Get another from POST /api/v2/tickets.";
+    throw new PspError("unauthorized", "This ticket is unknown, used or too old.", fix);
+  }
+
+  async newTicket(caller: Caller): Promise<{ ticket: string; expires: string }> {
+    const expires = new Date(Date.now() + TICKET_MS).toISOString();
+    return { ticket: await issue(this.tickets, caller, TICKET_MS), expires };
+  }
+
+  /** Gives the Set-Cookie header. */
+  async logIn(request: IncomingMessage, caller: Caller): Promise<string> {
+    return this.#setCookie(request, await issue(this.cookies, caller, COOKIE_MS), COOKIE_MS);
+  }
+
+  async logOut(request: IncomingMessage): Promise<string> {
+    const token = this.#cookieOf(request);
+    if (token) await this.cookies.delete(idOf(token));
+    return this.#setCookie(request, "", 0);
+  }
+
+  #setCookie(request: IncomingMessage, token: string, ms: number): string {
+    const secure = this.front.origin(request).startsWith("https:") ? "; Secure" : "";
+    return `${this.#cookieName(request)}=${token}; Path=/; Max-Age=${ms / 1000}; HttpOnly; SameSite=Strict${secure}`;
+  }
+
+  /** Browsers share cookies between ports, so two servers on one machine need two names. */
+  #cookieName(request: IncomingMessage): string {
+    const origin = this.front.origin(request);
+    return `${origin.startsWith("https:") ? "__Host-" : ""}psp${/:(\d+)$/.exec(origin)?.[1] ?? ""}`;
+  }
+
+  /** SameSite lets other ports and sibling hosts send it too, so it counts only from the server's own pages. */
+  #cookieOf(request: IncomingMessage): string | undefined {
+    const { cookie = "", "sec-fetch-site": site = "none" } = request.headers;
+    if (!this.front.isOwnPage(request) || !["same-origin", "none"].includes(String(site))) return undefined;
+    const start = `${this.#cookieName(request)}=`;
+    return cookie
+      .split(/; */)
+      .find((pair) => pair.startsWith(start))
+      ?.slice(start.length);
+  }
+}
+
+async function issue(records: Records<string>, { user, keyId }: Caller, ttlMs: number): Promise<string> {
+  const token = randomBytes(32).toString("base64url");
+  await records.put(idOf(token), { owner: user, value: keyId, ttlMs });
+  return token;
+}

@@ -1,0 +1,153 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { PspError } from "../../base/errors.js";
+import { defined } from "../../base/json.js";
+import { ADMIN, type ApiKey } from "../../contract/api.js";
+import { expiryAfter } from "../../session/expiry.js";
+import type { Backend } from "../backend/backend.js";
+import type { Bus } from "../bus.js";
+import type { Caller } from "../context.js";
+import { Records } from "../records.js";
+
+/** A revocation is announced at once. This bounds the harm if a replica misses that. */
+const REMEMBER_MS = 1000;
+const ID_LENGTH = 16;
+const FIRST = "first-key";
+
+type Stored = ApiKey & { hash: string };
+
+/** A key that is known but no longer works. The audit says whose it was. */
+export class SpentKeyError extends PspError {
+  constructor(readonly key: ApiKey) {
+    const message = `This API key ${key.revokedAt ? "was revoked" : "has expired"}.`;
+    super("unauthorized", message, "Ask the server's admin for another.");
+  }
+}
+
+export function isWorking({ revokedAt, expires }: ApiKey): boolean {
+  return !revokedAt && !(expires && Date.parse(expires) <= Date.now());
+}
+
+/** API keys. Only a keyed hash of each is kept, and its id is the start of that hash. */
+export class Keys {
+  readonly #stored: Records<Stored>;
+  readonly #facts: Records<string>;
+  readonly #recent = new Map<string, { until: number; found: Promise<Stored | undefined> }>();
+
+  constructor(
+    private readonly backend: Backend,
+    bus: Bus,
+  ) {
+    this.#stored = new Records(backend.records, "keys", backend.key);
+    this.#facts = new Records(backend.records, "server", backend.key);
+    bus.subscribe((event) => {
+      if (event.type === "key.revoked") this.#recent.delete(event.keyId);
+      if (event.type === "resync") this.#recent.clear();
+    });
+  }
+
+  /** Throws `unauthorized`. */
+  async callerOf(key: string): Promise<Caller> {
+    const hash = this.#hash(key);
+    const stored = await this.#recall(hash.slice(0, ID_LENGTH));
+    // A client cannot steer a keyed hash, so the time that this comparison takes tells it nothing.
+    return callerFor(stored?.hash === hash ? stored : undefined);
+  }
+
+  /** The same, for a cookie or a ticket, which is only as good as the key that it was made with. */
+  async callerById(keyId: string): Promise<Caller> {
+    return callerFor(await this.#recall(keyId));
+  }
+
+  async works(keyId: string): Promise<boolean> {
+    const stored = await this.#recall(keyId);
+    return stored !== undefined && isWorking(stored);
+  }
+
+  async find(keyId: string): Promise<ApiKey | undefined> {
+    const stored = (await this.#stored.get(keyId))?.value;
+    return stored && shown(stored);
+  }
+
+  /** Oldest first. */
+  async list(user?: string): Promise<ApiKey[]> {
+    const keys = (await this.#stored.list({ owner: user })).map(({ value }) => shown(value));
+    return keys.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+  }
+
+  async create(user: string, label?: string, ttl?: string): Promise<ApiKey & { key: string }> {
+    const key = `psp_${randomBytes(32).toString("base64url")}`;
+    const expires = ttl === undefined ? undefined : expiryAfter(ttl);
+    const value = this.#describe(key, { user, label, expires });
+    await this.#stored.put(value.id, { owner: user, value });
+    return { ...shown(value), key };
+  }
+
+  async revoke(keyId: string): Promise<void> {
+    const revokedAt = new Date().toISOString();
+    await this.#stored.update(
+      keyId,
+      (current) => current && { owner: current.owner, value: { revokedAt, ...current.value } },
+    );
+    this.#recent.delete(keyId);
+    await this.backend.publish({ type: "key.revoked", keyId });
+  }
+
+  /** The id of the admin key that the server is started with. */
+  async firstId(): Promise<string | undefined> {
+    return (await this.#facts.get(FIRST))?.value;
+  }
+
+  /** Makes `key` the first admin key. If there is another, it is revoked with `replace`, and else this gives false. */
+  async adoptFirst(key: string, replace: boolean): Promise<boolean> {
+    const value = this.#describe(key, { user: ADMIN, label: "The server's first key" });
+    const { id } = value;
+    if (((await this.find(id))?.user ?? ADMIN) !== ADMIN) {
+      const message = "PSP_API_KEY is a user's key on this server, so it cannot be the admin's.";
+      throw new PspError("invalid_key", message, "Unset it for `psp serve`, or set it to the admin key.");
+    }
+    const earlier = await this.firstId();
+    if (replace && earlier !== undefined && earlier !== id) await this.revoke(earlier);
+    const first = await this.#facts.update(FIRST, (current) =>
+      current && (current.value === id || !replace) ? undefined : { owner: ADMIN, value: id },
+    );
+    if (first !== id) return false;
+    await this.#stored.update(id, (current) =>
+      current && isWorking(current.value) ? undefined : { owner: ADMIN, value },
+    );
+    return true;
+  }
+
+  #hash(key: string): string {
+    return createHmac("sha256", this.backend.key).update(`api key ${key}`).digest("hex");
+  }
+
+  #describe(key: string, fields: Pick<ApiKey, "user" | "label" | "expires">): Stored {
+    const hash = this.#hash(key);
+    return defined({ id: hash.slice(0, ID_LENGTH), ...fields, createdAt: new Date().toISOString(), hash });
+  }
+
+  #recall(keyId: string): Promise<Stored | undefined> {
+    const now = performance.now();
+    const recent = this.#recent.get(keyId);
+    if (recent && recent.until > now) return recent.found;
+    const found = this.#stored.get(keyId).then((record) => record?.value);
+    this.#recent.set(keyId, { until: now + REMEMBER_MS, found });
+    // Only real keys are remembered, so that strangers cannot fill the memory.
+    const forget = (): unknown => this.#recent.delete(keyId);
+    found.then((stored) => stored ?? forget(), forget);
+    return found;
+  }
+}
+
+function shown({ hash: _, ...key }: Stored): ApiKey {
+  return key;
+}
+
+function callerFor(stored: Stored | undefined): Caller {
+  if (!stored) {
+    const fix = "Check the key, or ask the server's admin to make one with `psp keys create USER`.";
+    throw new PspError("unauthorized", "This server does not know that API key.", fix);
+  }
+  if (!isWorking(stored)) throw new SpentKeyError(shown(stored));
+  return { user: stored.user, keyId: stored.id, admin: stored.user === ADMIN };
+}

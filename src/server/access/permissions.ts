@@ -1,0 +1,66 @@
+import { PspError } from "../../base/errors.js";
+import type { SessionSummary } from "../../contract/api.js";
+import { isId } from "../../store/names.js";
+import type { Catalog, NewAuditEntry } from "../backend/backend.js";
+import type { Access, Caller, Need } from "../context.js";
+
+export type Note = (fields: Partial<NewAuditEntry>) => void;
+
+export function meets({ caller, session }: Access, need: Need): boolean {
+  if (session.owner === caller.user) return true;
+  return need === "see" ? session.permissions.length > 0 : session.permissions.some((one) => one === need);
+}
+
+/** A reference as it is stored. A path holds the names `.` and `..` with a space after them. */
+export function plainReference(given: string): string {
+  return isId(given) ? given.toLowerCase() : given.normalize("NFC").replace(/^(\.\.?) $/, "$1");
+}
+
+export function noSuchSession(reference: string): PspError {
+  return new PspError(
+    "session_not_found",
+    `There is no session ${JSON.stringify(reference.slice(0, 200))} that you may see.`,
+    "`psp list` shows yours and those shared with you. An owner shares one with `psp share`.",
+  );
+}
+
+/** `note` learns which session was meant even if it is refused, so that its owner's audit shows the attempt. */
+export async function authorize(
+  catalog: Catalog,
+  caller: Caller,
+  given: string,
+  need: Need,
+  note?: Note,
+): Promise<Access> {
+  const reference = plainReference(given);
+  const found = /[\p{Cc}\p{Cs}]/u.test(reference) ? [] : await catalog.locate(caller.user, reference);
+  const session = found.find(({ owner }) => owner === caller.user) ?? theOnly(found);
+  if (!session) throw noSuchSession(reference);
+  note?.({ sessionId: session.id, sessionName: session.name, owner: session.owner });
+  const access = { caller, session };
+  if (!meets(access, "see")) throw noSuchSession(reference);
+  demand(access, need);
+  return access;
+}
+
+export function demand(access: Access, need: Need): void {
+  if (meets(access, need)) return;
+  const { name, owner } = access.session;
+  const subject = `the session ${JSON.stringify(name)}`;
+  throw new PspError(
+    "forbidden",
+    need === "own"
+      ? `Only the owner of ${subject} may do this.`
+      : `You have no ${need} permission on ${subject}.`,
+    `Ask its owner, ${owner}.`,
+  );
+}
+
+function theOnly(found: SessionSummary[]): SessionSummary | undefined {
+  if (found.length < 2) return found[0];
+  throw new PspError(
+    "bad_usage",
+    `${found.length} sessions named ${JSON.stringify(found[0]?.name)} are shared with you.`,
+    `Give an id: ${found.map(({ id, owner }) => `${id} is ${owner}'s`).join(", ")}.`,
+  );
+}

@@ -1,0 +1,59 @@
+import type { AuditEntry } from "../contract/api.js";
+import type { AuditFilter, AuditTable, NewAuditEntry } from "./backend/backend.js";
+
+const GATHER_MS = 50;
+const RETRY_MS = 1000;
+const BATCH = 2000;
+const MOST_WAITING = 100_000;
+
+/** Writes entries in batches, so that no request waits for its own. They outlast a short outage. */
+export class AuditLog {
+  /** How many were given up because too many were waiting. */
+  dropped = 0;
+  readonly #waiting: NewAuditEntry[] = [];
+  #writing: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly table: AuditTable,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  add(entry: Omit<NewAuditEntry, "at">): void {
+    if (this.#waiting.length >= MOST_WAITING) this.dropped++;
+    else this.#waiting.push({ at: new Date().toISOString(), ...entry });
+    this.#flushIn(GATHER_MS);
+  }
+
+  /** Includes all that this replica has answered so far. */
+  async find(filter: AuditFilter): Promise<AuditEntry[]> {
+    await this.flush();
+    return this.table.find(filter);
+  }
+
+  flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#writing = this.#writing.then(() => this.#write());
+    return this.#writing;
+  }
+
+  #flushIn(ms: number): void {
+    this.#timer ??= setTimeout(() => this.flush(), ms).unref();
+  }
+
+  async #write(): Promise<void> {
+    try {
+      for (let left = this.#waiting.length; left > 0; left -= BATCH) {
+        const batch = this.#waiting.slice(0, Math.min(left, BATCH));
+        await this.table.append(batch);
+        this.#waiting.splice(0, batch.length);
+      }
+    } catch (error) {
+      this.onError(error);
+      clearTimeout(this.#timer);
+      this.#timer = undefined;
+      this.#flushIn(RETRY_MS);
+    }
+  }
+}

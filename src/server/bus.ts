@@ -1,0 +1,19 @@
+import type { ServerEvent } from "./events.js";
+
+type Listener = (event: ServerEvent) => unknown;
+
+/** Hands the backend's events to this replica's parts. One that fails does not keep it from the rest. */
+export class Bus {
+  readonly #listeners = new Set<Listener>();
+
+  constructor(private readonly onError: (error: unknown) => void) {}
+
+  subscribe(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  emit(event: ServerEvent): void {
+    for (const listener of [...this.#listeners]) (async () => listener(event))().catch(this.onError);
+  }
+}

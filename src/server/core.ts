@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { hasCode } from "../base/errors.js";
+import { PERMISSIONS, type SessionSummary } from "../contract/api.js";
+import { addressGuard } from "../http/address-guard.js";
+import type { Host } from "../operations/options.js";
+import type { HostedStore } from "../store/hosted.js";
+import type { SessionInfo } from "../store/store.js";
+import type { Settings } from "../system/settings.js";
+import { Credentials } from "./access/credentials.js";
+import { Keys } from "./access/keys.js";
+import { authorize } from "./access/permissions.js";
+import { AuditLog } from "./audit.js";
+import type { Backend } from "./backend/backend.js";
+import { openBackend } from "./backend/open.js";
+import { summaryOf } from "./backend/summary.js";
+import { Bus } from "./bus.js";
+import type { Call, ServerContext } from "./context.js";
+import { createApp, readCertificate } from "./http/app.js";
+import { Front } from "./http/front.js";
+import { Gate } from "./http/gate.js";
+import { Routing } from "./http/routing.js";
+import { Upgrades } from "./http/upgrades.js";
+import { logError, openLog } from "./log.js";
+import { Metrics } from "./metrics.js";
+import type { ServerOptions } from "./options.js";
+import { Records } from "./records.js";
+import { confinedStore } from "./sessions/confined.js";
+import { Documents } from "./sessions/documents.js";
+import { Setups } from "./sessions/setups.js";
+
+/** The context, with what only the server's own routes may touch. */
+export interface Core extends ServerContext {
+  readonly backend: Backend;
+  readonly keys: Keys;
+  readonly gate: Gate;
+  readonly routing: Routing;
+  readonly upgrades: Upgrades;
+  readonly auditLog: AuditLog;
+  readonly metrics: Metrics;
+  readonly documents: Documents;
+  readonly setups: Setups;
+  /** One session's store, whose history names `user`. It checks no permission. */
+  storeFor(user: string, session: Pick<SessionSummary, "id" | "owner">): HostedStore;
+  /** For a save by name among a user's own sessions, which `created` must follow. */
+  ownStore(user: string): HostedStore;
+  /** Announces such a save, and names it in the request's audit entry. */
+  created(call: Pick<Call, "caller" | "note">, info: SessionInfo): Promise<SessionSummary>;
+  hostOver(store: HostedStore): Host;
+  /** Aborts `stopping`, and runs what asked to be run then. */
+  stop(): Promise<void>;
+}
+
+/** Opens the backend and joins the server's parts. It has no route yet, and does not listen. */
+export async function openCore(options: ServerOptions, settings: Settings): Promise<Core> {
+  const front = new Front(options);
+  const certificate = await readCertificate(options);
+  const guard = addressGuard({ allow: options.allowPrivate.filter((place) => place !== "all") });
+  const serving = front.exposed && !options.allowPrivate.includes("all") ? { guard } : {};
+  const log = openLog(options.logLevel);
+  const onError = (error: unknown): void => logError(log, error);
+  const bus = new Bus(onError);
+  const backend = await openBackend(settings, { onEvent: (event) => bus.emit(event), onError });
+
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const hooks: (() => unknown)[] = [];
+  const records = <T>(kind: string): Records<T> => new Records(backend.records, kind, backend.key);
+  const keys = new Keys(backend, bus);
+  const auditLog = new AuditLog(backend.audit, onError);
+  const metrics = new Metrics();
+  const credentials = new Credentials(keys, front, records("cookies"), records("tickets"));
+  const gate = new Gate(front, credentials, auditLog, log, options.rateLimit);
+  const app = createApp(gate, metrics, stop.signal, certificate);
+  const routing = new Routing(app, gate, backend.catalog, options.maxBodyBytes);
+  const upgrades = new Upgrades(gate, stop.signal);
+  const storeOf = (owner: string, by: string): HostedStore => backend.store(owner, { by, pid: process.pid });
+
+  const core: Core = {
+    options,
+    settings,
+    replicaId: randomUUID(),
+    exposed: front.exposed,
+    stopping: stop.signal,
+    log,
+    logError: onError,
+    app,
+    backend,
+    keys,
+    gate,
+    routing,
+    upgrades,
+    auditLog,
+    metrics,
+    documents: new Documents(({ owner }) => storeOf(owner, owner), bus),
+    setups: new Setups(records("setups"), bus),
+    records,
+    route: (name, spec, handler) => routing.route(name, spec, handler),
+    sessionRoute: (name, spec, need, handler) => routing.sessionRoute(name, spec, need, handler),
+    onUpgrade: (prefix, handler) => upgrades.add(prefix, handler),
+    authenticate: (request) => upgrades.authenticate(request),
+    authorize: (caller, reference, need) => authorize(backend.catalog, caller, reference, need),
+    async stillAllowed({ caller, session }, need) {
+      try {
+        await core.authorize(caller, session.id, need);
+      } catch (error) {
+        if (hasCode(error, "session_not_found", "forbidden")) return false;
+        throw error;
+      }
+      return keys.works(caller.keyId);
+    },
+    storeFor: (user, { id, owner }) =>
+      confinedStore(storeOf(owner, user), id, () => backend.wrote?.(owner, id)),
+    ownStore: (user) => storeOf(user, user),
+    async created({ caller: { user }, note }, info) {
+      const { id, name } = info.record;
+      note({ sessionId: id, sessionName: name, owner: user });
+      await backend.wrote?.(user, id);
+      return summaryOf(info, user, [...PERMISSIONS]);
+    },
+    hostOver: (store) => ({ settings, store, serving }),
+    hostFor: ({ caller, session }) => core.hostOver(core.storeFor(caller.user, session)),
+    audit: (entry) => auditLog.add(entry),
+    publish: (topic, data) => backend.publish({ type: "topic", topic, data }),
+    notify: (audience, message) => backend.publish({ type: "notify", audience, message }),
+    subscribe: (listener) => bus.subscribe(listener),
+    gauge: (name, help, read) => metrics.gauge(name, help, read),
+    onShutdown: (hook) => void hooks.push(hook),
+    async stop() {
+      stop.abort();
+      await Promise.all(hooks.map((hook) => (async () => hook())().catch(onError)));
+    },
+  };
+  return core;
+}

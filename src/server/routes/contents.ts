@@ -1,0 +1,47 @@
+import { hasCode } from "../../base/errors.js";
+import { defined } from "../../base/json.js";
+import { ROUTES } from "../../contract/api.js";
+import { isId } from "../../store/names.js";
+import { meets, plainReference } from "../access/permissions.js";
+import { summaryOf } from "../backend/summary.js";
+import type { Core } from "../core.js";
+import { writeDraft } from "../sessions/drafts.js";
+import { matchedRevision, setEtag } from "../sessions/revisions.js";
+
+/** A session with its set-up and its health, as a `SessionStore` reads and saves it. */
+export function contentRoutes(core: Core): void {
+  core.sessionRoute("getContents", ROUTES.getContents, "read", async (call, access) => {
+    const { id, owner, permissions } = access.session;
+    const { user } = access.caller;
+    const stored = await core.storeFor(user, access.session).read(id, call.query);
+    const summary = summaryOf(stored, owner, permissions);
+    setEtag(call, call.query.revision ?? summary.revision);
+    if ("sealed" in stored) return { summary, sealed: stored.sealed };
+    const setup = await core.setups.view(id, user, stored.setup, meets(access, "own"));
+    return { summary, session: stored.session, setup };
+  });
+
+  core.route("saveContents", ROUTES.saveContents, async (call) => {
+    const { caller } = call;
+    const { draft, tags, ttl } = call.body;
+    const reference = plainReference(call.param("id"));
+    // Names are each user's own, so one that is only shared with the caller is still free for them.
+    const fresh = call.body.ifRevision === 0 && !isId(reference);
+    const access = fresh
+      ? undefined
+      : await call.authorize(reference, "write").catch((error: unknown) => {
+          if (isId(reference) || !hasCode(error, "session_not_found")) throw error;
+        });
+    const onto = access?.session;
+    const options = defined({ tags, ttl, ifRevision: matchedRevision(call, onto) ?? call.body.ifRevision });
+    const info = await writeDraft(core, caller, onto, draft, (allowed) =>
+      (onto ? core.storeFor(caller.user, onto) : core.ownStore(caller.user)).save(
+        onto?.name ?? reference,
+        allowed,
+        options,
+      ),
+    );
+    setEtag(call, info.record.revision);
+    return onto ? summaryOf(info, onto.owner, onto.permissions) : core.created(call, info);
+  });
+}

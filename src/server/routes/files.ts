@@ -1,0 +1,96 @@
+import { PspError } from "../../base/errors.js";
+import { emptyReport, withReport } from "../../base/report.js";
+import { ROUTES } from "../../contract/api.js";
+import { READERS } from "../../formats/detect.js";
+import type { Writer } from "../../formats/format.js";
+import { targetNamed } from "../../formats/names.js";
+import { holdsNothing } from "../../formats/read.js";
+import { writeFormat } from "../../formats/write.js";
+import { copyWarning } from "../../operations/named/copy.js";
+import { ttlOf } from "../../operations/named/exchange.js";
+import { refuseExpiredRecord } from "../../operations/named/records.js";
+import { saveNamed } from "../../operations/named/save.js";
+import { awaitingConsent, withPortableSetup } from "../../operations/named/setup.js";
+import { readSessionValue } from "../../operations/read-session.js";
+import { checksumOf } from "../../session/checksum.js";
+import { refuseExpired } from "../../session/expiry.js";
+import { omitPasswords } from "../../session/passwords.js";
+import { seal } from "../../session/seal.js";
+import { countState, stateOf, withState } from "../../session/state.js";
+import { documentText } from "../../session/text.js";
+import { opened } from "../../store/rules.js";
+import type { Core } from "../core.js";
+
+/** Sessions in and out as the text of files, in any format. */
+export function fileRoutes(core: Core): void {
+  // The server's own secrets must not open a file for a user: it could be one from the server's store.
+  const keyless = { settings: { ...core.settings, encryptionKey: undefined, passphrase: undefined } };
+
+  core.route("importSession", ROUTES.importSession, async (call) => {
+    const { text, fileName, name, tags, ttl, replace, force, trustProbes, allowExpired, ...reading } =
+      call.body;
+    const { session: file, format, report } = await readSessionValue(text, reading, keyless);
+    if (!allowExpired) refuseExpired(file);
+    const state = omitPasswords(stateOf(file), report.losses);
+    const stem = format === "psp" ? undefined : fileName?.replace(/(?<=.)(\.(psp|json|txt|har|enc))+$/i, "");
+    const { setup, ...info } = await saveNamed(
+      name ?? stem ?? file.name,
+      withState(file, state),
+      {
+        tags: tags ?? file.tags,
+        ttl: ttl ?? ttlOf(file),
+        replace: Boolean(replace || force),
+        force,
+        trustProbes,
+        reason: "import",
+      },
+      core.hostOver(core.ownStore(call.caller.user)),
+    );
+    return {
+      summary: await core.created(call, info),
+      format,
+      report: { ...report, moved: countState(state) },
+      awaitingConsent: awaitingConsent(setup),
+    };
+  });
+
+  core.sessionRoute("exportSession", ROUTES.exportSession, "read", async (call, { caller, session }) => {
+    const { passphrase, revision, allowExpired } = call.body;
+    const format = targetNamed(call.body.format);
+    if (passphrase && format !== "psp")
+      throw new PspError(
+        "bad_usage",
+        `The ${format} format cannot be sealed.`,
+        "Export a PSP file, or give no passphrase.",
+      );
+    if (!allowExpired) refuseExpiredRecord(session);
+    call.note({ detail: format });
+    const stored = await core.storeFor(caller.user, session).read(session.id, { revision, use: "export" });
+    const stem = session.name.replace(/[^\p{L}\p{N}._-]+/gu, "-").replace(/^[.-]+|-+$/g, "") || "session";
+    if ("sealed" in stored && format === "psp" && !passphrase)
+      return { fileName: `${stem}.psp.enc`, text: documentText(stored.sealed) };
+
+    const contents = opened(stored);
+    const warning = copyWarning(stored);
+    if (format === "psp") {
+      const file = withPortableSetup(contents);
+      const document = passphrase
+        ? await seal(file, { passphrase })
+        : { ...file, checksum: checksumOf(file) };
+      return {
+        fileName: `${stem}.psp.${passphrase ? "enc" : "json"}`,
+        text: documentText(document),
+        warning,
+      };
+    }
+    const report = { ...emptyReport(), moved: countState(stateOf(contents.session)) };
+    const { output } = writeFormat(contents.session, READERS[format] as Writer, report);
+    if (holdsNothing(report)) {
+      const message = `The ${format} format can hold nothing of this session.`;
+      throw withReport(new PspError("no_session_in_file", message, "Choose another format."), report);
+    }
+    const [extension, text] =
+      typeof output === "string" ? ["txt", output] : ["json", documentText(output as object)];
+    return { fileName: `${stem}.${format}.${extension}`, text, report, warning };
+  });
+}

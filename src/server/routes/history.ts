@@ -1,0 +1,93 @@
+import { PspError } from "../../base/errors.js";
+import { ROUTES, type SessionSummary } from "../../contract/api.js";
+import { checkNamed } from "../../operations/named/check.js";
+import { rollbackNamed } from "../../operations/named/copy.js";
+import { awaitingConsent } from "../../operations/named/setup.js";
+import { describeSession } from "../../session/describe.js";
+import { diffSessions } from "../../session/diff.js";
+import { sessionSealed } from "../../store/errors.js";
+import type { HostedStore } from "../../store/hosted.js";
+import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
+import type { SessionInfo } from "../../store/store.js";
+import { demand, meets } from "../access/permissions.js";
+import { summaryOf } from "../backend/summary.js";
+import type { Core } from "../core.js";
+import { failureOf } from "../http/failure.js";
+import { matchedRevision, setEtag } from "../sessions/revisions.js";
+
+/** Looking into a session without seeing its values, and going back. */
+export function historyRoutes(core: Core): void {
+  core.sessionRoute("getHistory", ROUTES.getHistory, "see", (_, { caller, session }) =>
+    core.storeFor(caller.user, session).history(session.id),
+  );
+
+  core.sessionRoute("getDetail", ROUTES.getDetail, "read", async ({ query }, { caller, session }) => {
+    const stored = await core.storeFor(caller.user, session).get(session.id, query);
+    return {
+      summary: summaryOf(stored, session.owner, session.permissions),
+      description: describeSession(stored.session),
+      awaitingConsent: awaitingConsent(stored.setup),
+    };
+  });
+
+  core.sessionRoute("getDiff", ROUTES.getDiff, "read", async ({ query }, { caller, session }) => {
+    if (session.sealed) throw sessionSealed(session.name);
+    const store = core.storeFor(caller.user, session);
+    const to = query.to ?? session.revision;
+    const from = query.from ?? (await revisionBefore(store, session, to));
+    const [older, newer] = await Promise.all([
+      store.get(session.id, { revision: from }),
+      store.get(session.id, { revision: to }),
+    ]);
+    return { from, to, changes: diffSessions(older.session, newer.session) };
+  });
+
+  core.sessionRoute("rollbackSession", ROUTES.rollbackSession, "write", async (call, { caller, session }) => {
+    const ifRevision = matchedRevision(call, session);
+    const plain = core.storeFor(caller.user, session);
+    const store: HostedStore = { ...plain, save: (name, draft) => plain.save(name, draft, { ifRevision }) };
+    const revision = call.body.revision ?? (await revisionBefore(store, session, session.revision));
+    call.note({ detail: `to revision ${revision}` });
+    const info = session.sealed
+      ? await rollBackSealed(store, session, revision)
+      : await rollbackNamed(session.id, revision, core.hostOver(store));
+    setEtag(call, info.record.revision);
+    return summaryOf(info, session.owner, session.permissions);
+  });
+
+  core.sessionRoute("checkSession", ROUTES.checkSession, "see", async ({ body }, access) => {
+    // A probe may rotate the login, as a browser may.
+    if (!meets(access, "connect")) demand(access, "write");
+    if (body.trustProbes) demand(access, "own");
+    const { id, name, sealed } = access.session;
+    if (sealed) throw sessionSealed(name);
+    const { problem, ...result } = await checkNamed(
+      id,
+      { ...body, signal: core.stopping },
+      core.hostFor(access),
+    );
+    return { ...result, problem: problem && failureOf(problem).error };
+  });
+}
+
+async function revisionBefore(
+  store: HostedStore,
+  { id, name }: SessionSummary,
+  later: number,
+): Promise<number> {
+  const earlier = (await store.history(id)).revisions.filter(({ revision }) => revision < later).at(-1);
+  if (earlier) return earlier.revision;
+  const message = `The session ${JSON.stringify(name)} has no earlier revision.`;
+  throw new PspError("revision_not_found", message, "Its history shows the revisions that are kept.");
+}
+
+async function rollBackSealed(
+  store: HostedStore,
+  { id, name }: SessionSummary,
+  revision: number,
+): Promise<SessionInfo> {
+  const stored = await store.read(id, { revision });
+  const { digest } = (await store.history(id)).revisions.find((one) => one.revision === revision) ?? {};
+  const payload = "sealed" in stored ? { sealed: stored.sealed, digest } : stored;
+  return store.save(name, { ...payload, health: OPAQUE_HEALTH, reason: `rollback to ${revision}` });
+}

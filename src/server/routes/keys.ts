@@ -1,0 +1,56 @@
+import { PspError } from "../../base/errors.js";
+import { type Me, ROUTES } from "../../contract/api.js";
+import { packageVersion } from "../../system/version.js";
+import type { Caller } from "../context.js";
+import type { Core } from "../core.js";
+
+/** Keys, and the cookies and tickets that stand for them. */
+export function keyRoutes(core: Core): void {
+  const { keys, gate } = core;
+  const { maxBodyBytes, retention } = core.options;
+  const server = { version: packageVersion(), store: core.backend.kind, maxBodyBytes, retention };
+  const me = (caller: Caller): Me => ({ ...caller, server });
+
+  core.route("listKeys", ROUTES.listKeys, async ({ caller }) => ({
+    keys: await keys.list(caller.admin ? undefined : caller.user),
+  }));
+
+  core.route("createKey", ROUTES.createKey, async (call) => {
+    if (!call.caller.admin)
+      throw new PspError("forbidden", "Only the admin may make keys.", "Ask the server's admin.");
+    const made = await keys.create(call.body.user, call.body.label, call.body.ttl);
+    call.note({ detail: `${made.id} for ${made.user}` });
+    return made;
+  });
+
+  core.route("revokeKey", ROUTES.revokeKey, async (call) => {
+    const key = await keys.find(call.param("keyId"));
+    if (!key || !(call.caller.admin || key.user === call.caller.user))
+      throw new PspError(
+        "not_found",
+        "There is no key of yours with that id.",
+        "`psp keys` shows their ids.",
+      );
+    call.note({ detail: `${key.id} of ${key.user}` });
+    if (key.id === (await keys.firstId())) {
+      const fix = "Start the server with another PSP_API_KEY, and on PostgreSQL with --replace-admin-key.";
+      throw new PspError("forbidden", "The admin key that the server starts with can only be replaced.", fix);
+    }
+    await keys.revoke(key.id);
+  });
+
+  core.route("whoAmI", ROUTES.whoAmI, async ({ caller }) => me(caller));
+
+  core.route("logIn", ROUTES.logIn, async ({ body, request, reply }) => {
+    const caller = await keys.callerOf(body.key.trim());
+    if (request.visit) gate.count(request.visit, caller);
+    reply.header("set-cookie", await gate.credentials.logIn(request.raw, caller));
+    return me(caller);
+  });
+
+  core.route("logOut", ROUTES.logOut, async ({ request, reply }) => {
+    reply.header("set-cookie", await gate.credentials.logOut(request.raw));
+  });
+
+  core.route("createTicket", ROUTES.createTicket, ({ caller }) => gate.credentials.newTicket(caller));
+}

@@ -1,0 +1,172 @@
+import { hasCode, PspError } from "../../base/errors.js";
+import { defined } from "../../base/json.js";
+import type { Loss } from "../../base/report.js";
+import { type BodyOf, type ResponseOf, ROUTES } from "../../contract/api.js";
+import { manifestOf } from "../../contract/manifest.js";
+import { ttlOf } from "../../operations/named/exchange.js";
+import { refuseExpiredRecord } from "../../operations/named/records.js";
+import { saveNamed } from "../../operations/named/save.js";
+import { refuseExpired } from "../../session/expiry.js";
+import { isSealed, parseSealed, type SealedSession } from "../../session/seal.js";
+import { labelled } from "../../store/contents.js";
+import type { AnyDraft } from "../../store/hosted.js";
+import { checkName, checkTags } from "../../store/names.js";
+import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
+import type { SessionInfo } from "../../store/store.js";
+import { demand } from "../access/permissions.js";
+import { summaryOf } from "../backend/summary.js";
+import type { Access, Caller } from "../context.js";
+import type { Core } from "../core.js";
+import { documentOf } from "../sessions/documents.js";
+import { refuseOtherKind } from "../sessions/drafts.js";
+import { sessionFrom } from "../sessions/fields.js";
+import { matchedRevision, setEtag } from "../sessions/revisions.js";
+
+const MERGE_TRIES = 20;
+
+type Fields = BodyOf<"updateSession">;
+type Answer = ResponseOf<"updateSession">;
+
+interface Saved {
+  info: SessionInfo;
+  session: Answer["session"];
+  losses?: Loss[];
+}
+
+/** The specification's five routes, and what can be known of a session without opening it. */
+export function sessionRoutes(core: Core): void {
+  const { catalog } = core.backend;
+
+  core.route("createSession", ROUTES.createSession, async (call) => {
+    const saved = await create(core, call.caller, call.body);
+    const { id, revision } = await core.created(call, saved.info);
+    call.reply.header("location", `${ROUTES.createSession.path}/${id}`);
+    setEtag(call, revision);
+    return answerOf("created", saved);
+  });
+
+  core.route(
+    "listSessions",
+    ROUTES.listSessions,
+    async ({ caller, query: { tag = [], search, limit, offset } }) => {
+      const wanted = {
+        tags: checkTags([tag].flat()),
+        search: search?.normalize("NFC").toLowerCase() || undefined,
+      };
+      return { ...(await catalog.list(caller.user, { ...wanted, limit, offset })), limit, offset };
+    },
+  );
+
+  core.sessionRoute("getSession", ROUTES.getSession, "read", async (call, { session }) => {
+    if (!call.query.allowExpired) refuseExpiredRecord(session);
+    const { revision, json } = await core.documents.read(session, call.query.revision);
+    setEtag(call, revision);
+    return json;
+  });
+
+  core.sessionRoute("updateSession", ROUTES.updateSession, "write", async (call, first) => {
+    for (let access = first, tries = 1; ; tries++) {
+      try {
+        const saved = await update(core, access, call.body, matchedRevision(call, access.session));
+        setEtag(call, saved.info.record.revision);
+        return answerOf("updated", saved);
+      } catch (error) {
+        // With no If-Match, the fields are laid over whatever another writer has just saved.
+        if (!hasCode(error, "revision_conflict") || call.request.headers["if-match"] || tries === MERGE_TRIES)
+          throw error;
+        access = await call.authorize(first.session.id, "write");
+      }
+    }
+  });
+
+  core.sessionRoute("deleteSession", ROUTES.deleteSession, "own", async (call, { caller, session }) => {
+    const ifRevision = matchedRevision(call, session) ?? call.query.ifRevision;
+    await core.storeFor(caller.user, session).remove(session.id, { force: call.query.force, ifRevision });
+  });
+
+  core.sessionRoute("getSummary", ROUTES.getSummary, "see", async (call, { session }) => {
+    setEtag(call, session.revision);
+    return session;
+  });
+
+  core.sessionRoute("getManifest", ROUTES.getManifest, "see", async (_, { session }) =>
+    manifestOf(session, session.health),
+  );
+
+  core.sessionRoute("retagSession", ROUTES.retagSession, "write", async ({ body }, { caller, session }) =>
+    summaryOf(
+      await core.storeFor(caller.user, session).retag(session.id, body),
+      session.owner,
+      session.permissions,
+    ),
+  );
+
+  core.route("listTags", ROUTES.listTags, async ({ caller }) => ({ tags: await catalog.tags(caller.user) }));
+}
+
+function answerOf(status: Answer["status"], { info: { record }, session, losses }: Saved): Answer {
+  return { id: record.id, status, revision: record.revision, session, ...(losses?.length && { losses }) };
+}
+
+function nameIn(fields: Fields): string | undefined {
+  const { name } = fields;
+  if (name === undefined || typeof name === "string") return name === undefined ? undefined : checkName(name);
+  throw new PspError("invalid_name", "The session's name is not a string.", 'Give it one, such as "work".');
+}
+
+function envelopeIn(fields: Fields, reason: string): AnyDraft & { sealed: SealedSession } {
+  const { name: _, ...envelope } = fields;
+  return { sealed: parseSealed(envelope), health: OPAQUE_HEALTH, reason };
+}
+
+async function create(core: Core, { user }: Caller, fields: Fields): Promise<Saved> {
+  const name = nameIn(fields);
+  if (name === undefined)
+    throw new PspError("invalid_name", "A new session needs a name.", "Add a `name` field.");
+  const store = core.ownStore(user);
+  if (isSealed(fields)) {
+    const draft = envelopeIn(fields, "create");
+    return { info: await store.save(name, draft, { ifRevision: 0 }), session: draft.sealed };
+  }
+  const { session, losses } = sessionFrom(fields);
+  refuseExpired(session);
+  const options = { tags: session.tags, ttl: ttlOf(session), replace: false, reason: "create" };
+  const info = await saveNamed(name, session, options, core.hostOver(store));
+  return {
+    info,
+    losses,
+    session: documentOf({ session: labelled(session, info.record), setup: info.setup }),
+  };
+}
+
+async function update(
+  core: Core,
+  access: Access,
+  fields: Fields,
+  matched: number | undefined,
+): Promise<Saved> {
+  const { id, name: before, expires } = access.session;
+  const store = core.storeFor(access.caller.user, access.session);
+  const name = nameIn(fields) ?? before;
+  if (name !== before) demand(access, "own");
+  refuseOtherKind(access.session, isSealed(fields));
+  const rename = async (): Promise<unknown> => name !== before && store.rename(id, name);
+  if (isSealed(fields)) {
+    const draft = envelopeIn(fields, "update");
+    await rename();
+    return { info: await store.save(name, draft, { ifRevision: matched }), session: draft.sealed };
+  }
+  const current = await store.get(id);
+  const { session, losses } = sessionFrom(fields, current.session);
+  const tags = fields.tags && checkTags(fields.tags);
+  const ttl = session.timestamps.expires === expires ? undefined : ttlOf(session);
+  await rename();
+  const ifRevision = matched ?? current.record.revision;
+  const options = defined({ tags, ttl, ifRevision, force: true, reason: "update" });
+  const info = await saveNamed(name, session, options, core.hostOver(store));
+  return {
+    info,
+    losses,
+    session: documentOf({ session: labelled(session, info.record), setup: info.setup }),
+  };
+}

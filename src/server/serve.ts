@@ -1,0 +1,108 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { Socket } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { isLoopback } from "../http/guards.js";
+import { listen } from "../http/listen.js";
+import { announceServer } from "../store/remote/local-server.js";
+import type { Settings } from "../system/settings.js";
+import { settleFirstKey } from "./access/first-key.js";
+import { type Core, openCore } from "./core.js";
+import { inUrl } from "./http/front.js";
+import { servePages } from "./http/pages.js";
+import type { ServerOptions } from "./options.js";
+import { PLUGINS } from "./plugins.js";
+import { keepRetention, retentionMs } from "./retention.js";
+import { contentRoutes } from "./routes/contents.js";
+import { fileRoutes } from "./routes/files.js";
+import { historyRoutes } from "./routes/history.js";
+import { keyRoutes } from "./routes/keys.js";
+import { leaseRoutes } from "./routes/leases.js";
+import { serviceRoutes } from "./routes/service.js";
+import { sessionRoutes } from "./routes/sessions.js";
+import { shareRoutes } from "./routes/shares.js";
+
+/** How long requests that are under way get to finish, once the browsers are written back. */
+const DRAIN_MS = 15_000;
+
+const PARTS = [
+  sessionRoutes,
+  contentRoutes,
+  leaseRoutes,
+  historyRoutes,
+  fileRoutes,
+  shareRoutes,
+  keyRoutes,
+  serviceRoutes,
+  servePages,
+];
+
+export interface Ready {
+  /** Reaches it from this machine. */
+  url: string;
+  store: "directory" | "postgres";
+  /** Unless the admin key came from PSP_API_KEY, or is another replica's. */
+  adminKeyFile?: string;
+}
+
+/** Runs the server until `signal` aborts, and then lets what is under way finish. */
+export async function serve(
+  options: ServerOptions,
+  settings: Settings,
+  { signal, onReady }: { signal: AbortSignal; onReady: (ready: Ready) => void },
+): Promise<void> {
+  for (const text of Object.values(options.retention)) retentionMs(text);
+  const core = await openCore(options, settings);
+  const { server } = core.app;
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket: Socket) =>
+    sockets.add(socket.once("close", () => sockets.delete(socket))),
+  );
+  server.on("upgrade", (request, socket, head) => core.upgrades.handle(request, socket, head));
+  try {
+    const adminKeyFile = await settleFirstKey(core);
+    for (const part of [...PARTS, ...PLUGINS]) await part(core);
+    await core.app.ready();
+    const url = localUrl(options, await listen(server, options.host, options.port));
+    await announceServer(url, settings).catch(core.logError);
+    keepRetention(core);
+    warnOfPlainHttp(core);
+    onReady({ url, store: core.backend.kind, adminKeyFile });
+    if (!signal.aborted) await once(signal, "abort");
+    core.log.info("Shutting down.");
+  } finally {
+    await core.stop();
+    await drain(server, sockets);
+    await core.auditLog.flush();
+    await core.backend.close();
+  }
+}
+
+function localUrl({ host, tls }: ServerOptions, port: number): string {
+  const near = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
+  // A certificate more often names localhost than its address.
+  return tls
+    ? `https://${near === "127.0.0.1" ? "localhost" : inUrl(near)}:${port}`
+    : `http://${inUrl(near)}:${port}`;
+}
+
+function warnOfPlainHttp({ options: { host, tls, trustProxy, publicUrl }, log }: Core): void {
+  if (isLoopback(inUrl(host)) || tls || trustProxy.length > 0 || publicUrl?.startsWith("https:")) return;
+  log.warn(
+    "This is plain HTTP beyond loopback, so the network can read keys and sessions. Give --tls-cert and --tls-key, or put a TLS proxy in front.",
+  );
+}
+
+async function drain(server: Server, sockets: Set<Socket>): Promise<void> {
+  server.close();
+  for (
+    const end = performance.now() + DRAIN_MS;
+    sockets.size > 0 && performance.now() < end;
+    await delay(20)
+  ) {
+    server.closeIdleConnections();
+    // Browsers open connections ahead of need, and Node does not count those as idle.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+  }
+  for (const socket of sockets) socket.destroy();
+}

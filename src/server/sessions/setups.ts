@@ -1,0 +1,96 @@
+import { canonicalJson, defined } from "../../base/json.js";
+import type { LoginSetup } from "../../contract/setup.js";
+import { digestOf } from "../../session/checksum.js";
+import type { Bus } from "../bus.js";
+import type { Records } from "../records.js";
+
+// The set-up in the store is obeyed by the server, and for the admin's sessions by local commands too.
+// So it holds only the owner's consents, and never a script or a profile that came through the API.
+// What else a user sends is kept apart, and shown only to them.
+
+export interface Personal extends Pick<LoginSetup, "loginScript" | "profilePath"> {
+  /** The digests of the probes and the proxy that a user other than the owner has agreed to. */
+  trusted?: string[];
+}
+
+type Trustable = { trusted: boolean };
+
+const markOf = (item: Trustable): string => digestOf({ ...item, trusted: true });
+
+function consentsIn({ probes, proxy }: LoginSetup): string[] {
+  return [...probes, proxy].flatMap((item) => (item?.trusted ? markOf(item) : []));
+}
+
+function withConsents(setup: LoginSetup, marks: string[]): LoginSetup {
+  const judged = <T extends Trustable>(item: T): T => ({ ...item, trusted: marks.includes(markOf(item)) });
+  return { ...setup, probes: setup.probes.map(judged), proxy: setup.proxy && judged(setup.proxy) };
+}
+
+/** Divides a set-up that a user sent into what the store may hold, and what is theirs alone. */
+export function divideSetup(
+  given: LoginSetup,
+  earlier: LoginSetup,
+  isOwner: boolean,
+): { stored: LoginSetup; personal: Personal } {
+  const { loginScript, profilePath } = given;
+  if (!isOwner) {
+    const stored = defined({
+      ...withConsents(given, consentsIn(earlier)),
+      loginScript: earlier.loginScript,
+      profilePath: earlier.profilePath,
+      // Nobody else may choose where the owner's script types its password.
+      loginUrl: earlier.loginScript ? earlier.loginUrl : given.loginUrl,
+    });
+    const trusted = consentsIn(given);
+    return {
+      stored,
+      personal: defined({ loginScript, profilePath, trusted: trusted.length > 0 ? trusted : undefined }),
+    };
+  }
+  const sameScript = loginScript === earlier.loginScript && given.loginUrl === earlier.loginUrl;
+  const sameProfile = profilePath === earlier.profilePath;
+  return {
+    stored: defined({
+      ...given,
+      loginScript: sameScript ? loginScript : undefined,
+      profilePath: sameProfile ? profilePath : undefined,
+    }),
+    personal: defined({
+      loginScript: sameScript ? undefined : loginScript,
+      profilePath: sameProfile ? undefined : profilePath,
+    }),
+  };
+}
+
+/** Each user's own part of each session's set-up. */
+export class Setups {
+  constructor(
+    private readonly records: Records<Personal>,
+    bus: Bus,
+  ) {
+    bus.subscribe((event) => {
+      const gone =
+        event.type === "session.deleted" ||
+        (event.type === "share.changed" && event.permissions.length === 0);
+      return gone && this.keep(event.sessionId, event.user, {});
+    });
+  }
+
+  async view(sessionId: string, user: string, stored: LoginSetup, isOwner: boolean): Promise<LoginSetup> {
+    const { trusted = [], ...local } = (await this.records.get(`${sessionId}/${user}`))?.value ?? {};
+    if (isOwner) return { ...stored, ...local };
+    return defined({
+      ...withConsents(stored, trusted),
+      loginScript: undefined,
+      profilePath: undefined,
+      ...local,
+    });
+  }
+
+  async keep(sessionId: string, user: string, value: Personal): Promise<void> {
+    await this.records.update(`${sessionId}/${user}`, (current) => {
+      if (Object.keys(value).length === 0) return null;
+      return canonicalJson(current?.value) === canonicalJson(value) ? undefined : { owner: user, value };
+    });
+  }
+}
