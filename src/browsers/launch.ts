@@ -40,9 +40,9 @@ export interface LaunchedBrowser extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-const START_MS = 60_000;
+export const START_MS = 60_000;
 /** A kept profile is worth a longer wait than one that is about to be removed. */
-const QUIT_MS = { kept: 20_000, temporary: 3_000 };
+export const QUIT_MS = { kept: 20_000, temporary: 3_000 };
 const OUTPUT_CHARS = 16_384;
 
 /**
@@ -50,12 +50,21 @@ const OUTPUT_CHARS = 16_384;
  * `no_display`, `profile_in_use`, `browser_launch_failed`, `timeout` or `cancelled`, and then
  * leaves nothing behind.
  */
-export async function launchBrowser(options: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> {
+export function launchBrowser(options: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> {
+  return launchWith(start, options, settings);
+}
+
+/** What every way of starting a browser shares: the choice of program, the display, and the errors. */
+export async function launchWith(
+  starter: typeof start,
+  options: LaunchOptions,
+  settings: Settings,
+): Promise<LaunchedBrowser> {
   if (options.signal?.aborted) throw cancelled();
   const browser = chooseBrowser(options, settings);
   if (!options.headless && !hasDisplay(settings)) throw noDisplay(browser);
   try {
-    return await start(browser, options, settings);
+    return await starter(browser, options, settings);
   } catch (cause) {
     if (cause instanceof PspError) throw cause;
     throw new PspError(
@@ -98,7 +107,7 @@ async function start(
     throw error;
   }
   const running = child;
-  callOffGuard = guardAgainstOrphan(running, temporary);
+  callOffGuard = guardAgainstOrphan(running.pid, temporary);
   const exited = new Promise<BrowserExit>((done) => {
     running.once("exit", (code, signal) => {
       // Sweep now and never again: the system may give the process id to another program.
@@ -160,7 +169,7 @@ export function hasDisplay({ platform, env }: Settings): boolean {
   return platform === "darwin" || platform === "win32" || Boolean(env.DISPLAY || env.WAYLAND_DISPLAY);
 }
 
-function makeProfile({ sharedDir }: InstalledBrowser, kept: string | undefined): string {
+export function makeProfile({ sharedDir }: InstalledBrowser, kept: string | undefined): string {
   const folder = kept ? resolve(kept) : (sharedDir ?? tmpdir());
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return kept ? folder : mkdtempSync(join(folder, "psp-profile-"));

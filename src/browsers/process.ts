@@ -56,17 +56,13 @@ kill -s KILL -- "-$1"
  * No exit hook runs when PSP is killed outright. So a small shell waits for its input to close,
  * then ends the browser and removes the temporary profile. Returns a function that calls it off.
  */
-export function guardAgainstOrphan(child: BrowserProcess, temporaryProfile: string | undefined): () => void {
+export function guardAgainstOrphan(pid: number, temporaryProfile: string | undefined): () => void {
   if (WINDOWS) return () => {};
-  const watchdog = spawn(
-    "/bin/sh",
-    ["-c", WATCHDOG, "psp-watchdog", String(child.pid), temporaryProfile ?? ""],
-    {
-      detached: true,
-      env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
-      stdio: ["pipe", "ignore", "ignore"],
-    },
-  );
+  const watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "psp-watchdog", String(pid), temporaryProfile ?? ""], {
+    detached: true,
+    env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+    stdio: ["pipe", "ignore", "ignore"],
+  });
   // Where there is no shell, Chromium still quits when its debugging pipe closes.
   watchdog.on("error", () => {});
   return () => void watchdog.kill("SIGKILL");

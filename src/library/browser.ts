@@ -1,4 +1,4 @@
-import type { AcquiredBrowser, AcquireOptions } from "../operations/bridge/acquire.js";
+import type { AcquiredBrowser, AcquireOptions } from "../operations/job/acquire.js";
 import { host, warn } from "./host.js";
 
 /**
@@ -7,6 +7,6 @@ import { host, warn } from "./host.js";
  */
 export async function acquireBrowser(options: AcquireOptions = {}): Promise<AcquiredBrowser> {
   const say = (line: string): void => void process.stderr.write(`${line}\n`);
-  const { acquireBrowser: acquire } = await import("../operations/bridge/acquire.js");
+  const { acquireBrowser: acquire } = await import("../operations/job/acquire.js");
   return acquire({ onNotice: warn, ...options }, { ...host(), say });
 }

@@ -7,6 +7,8 @@ import { type BridgeSettings, bridgeUnavailable, SET_UP_BRIDGE } from "./bridge-
 /** An everyday browser asks its owner about each connection. */
 export const CONSENT_MS = 120_000;
 
+export const KEEPS_IDENTITY = "The bridge's browser keeps its own user agent and time zone.";
+
 /** The answer to `PSP.describeBridge`. */
 export interface BridgeFacts {
   dailyChrome: boolean;

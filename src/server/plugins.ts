@@ -1,5 +1,6 @@
 import { browsersPlugin } from "./browsers/index.js";
 import type { Plugin } from "./context.js";
+import { runsPlugin } from "./runs/index.js";
 
 /** The parts of the server that need only its context. */
-export const PLUGINS: Plugin[] = [browsersPlugin];
+export const PLUGINS: Plugin[] = [browsersPlugin, runsPlugin];

@@ -6,6 +6,7 @@ import { announceThrough } from "../../gateway/interaction.js";
 import { CONSENT_MS } from "../../providers/bridge.js";
 import type { Host } from "../options.js";
 import { type InteractionOptions, type InteractionResult, interact } from "./interact.js";
+import { sendFailure, sendNote } from "./run-channel.js";
 import { RunLog, type RunLogOptions } from "./run-log.js";
 import { openSource, runsBrowser, type Source, type SourceOptions } from "./sources.js";
 import { announceAtTerminal } from "./terminal.js";
@@ -51,6 +52,7 @@ export async function acquireBrowser(
   const release = (error: unknown = unanswered): Promise<void> => {
     released ??= (async () => {
       await attached?.then((browser) => browser.close()).catch(() => {});
+      if (source.kind === "run") await sendFailure(source.connection, error);
       await Promise.all([source.close(), log.end(error)]);
     })();
     return released;
@@ -72,7 +74,10 @@ export async function acquireBrowser(
         throw error;
       });
     },
-    note: (message) => log.add("note", String(message)),
+    note(message) {
+      log.add("note", String(message));
+      if (source.kind === "run") sendNote(source.connection, String(message));
+    },
     release,
     [Symbol.asyncDispose]: () => release(),
   };
