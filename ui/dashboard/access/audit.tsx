@@ -1,0 +1,128 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { AuditEntry, Me } from "../../../src/contract/api.js";
+import { call } from "../data/api.js";
+import { useLoad } from "../data/use-load.js";
+import { Button } from "../parts/button.js";
+import { Choice } from "../parts/form.js";
+import { Page } from "../parts/page.js";
+import { Empty, Loaded } from "../parts/states.js";
+import { PAGE_SIZE, Table } from "../parts/table.js";
+import { Badge } from "../parts/text.js";
+import { href } from "../route.js";
+import { exact } from "../time.js";
+
+const TONES = { allowed: "good", refused: "bad", failed: "warn" } as const;
+
+export function AuditPage({ me }: { me: Me }): JSX.Element {
+  const whose = me.admin
+    ? "Each access and each refusal"
+    : "What you did, and what was done to your sessions";
+  const { audit } = me.server.retention;
+  return (
+    <Page title="Audit" lead={`${whose}, kept ${audit === "forever" ? audit : `for ${audit}`}.`}>
+      <AuditLog />
+    </Page>
+  );
+}
+
+export function AuditLog({ sessionId }: { sessionId?: string }): JSX.Element {
+  const [filter, setFilter] = useState<{ user?: string; outcome?: AuditEntry["outcome"] }>({});
+  /** Where each page after the first began. */
+  const [pages, setPages] = useState<string[]>([]);
+  const query = { ...filter, session: sessionId, before: pages.at(-1), limit: PAGE_SIZE };
+  const load = useLoad(
+    () => call("listAudit", { query }),
+    [filter, pages],
+    () => pages.length === 0,
+  );
+  const users = useLoad(() => call("listUsers"), []).data?.users ?? [];
+  const choose = (name: keyof typeof filter) => (value: string) => {
+    setFilter({ ...filter, [name]: value || undefined });
+    setPages([]);
+  };
+  const optionsOf = (values: string[]): [string, string][] =>
+    ["", ...values].map((value) => [value, value || "Any"]);
+
+  return (
+    <>
+      <div class="row toolbar">
+        <Choice label="User" value={filter.user ?? ""} options={optionsOf(users)} onChoice={choose("user")} />
+        <Choice
+          label="Outcome"
+          value={filter.outcome ?? ""}
+          options={optionsOf(Object.keys(TONES))}
+          onChoice={choose("outcome")}
+        />
+        <Button icon="refresh" onClick={load.reload}>
+          Refresh
+        </Button>
+      </div>
+      <Loaded from={load}>
+        {({ entries, next }) => (
+          <>
+            {entries.length === 0 ? (
+              <Empty icon="audit" title="No entries">
+                <p>Nothing on record fits. Choose another user or outcome.</p>
+              </Empty>
+            ) : (
+              <div class="card">
+                <Table
+                  name="Audit"
+                  class="audit"
+                  columns={["Time", "User", "Action", "Session", "Outcome", "Address"]}
+                >
+                  {entries.map((entry) => (
+                    <Entry key={entry.id} {...entry} />
+                  ))}
+                </Table>
+              </div>
+            )}
+            {(next || pages.length > 0) && (
+              <nav class="row pager" aria-label="Pages">
+                <Button disabled={pages.length === 0} onClick={() => setPages(pages.slice(0, -1))}>
+                  Newer
+                </Button>
+                <Button disabled={!next} onClick={() => next && setPages([...pages, next])}>
+                  Older
+                </Button>
+              </nav>
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function Entry({
+  at,
+  user,
+  action,
+  detail,
+  sessionId,
+  sessionName,
+  outcome,
+  code,
+  address,
+}: AuditEntry): JSX.Element {
+  return (
+    <tr>
+      <td class="muted">
+        <time dateTime={at}>{exact(at)}</time>
+      </td>
+      <td>{user ?? <span class="muted">No known key</span>}</td>
+      <td>
+        <span class="mono">{action}</span>
+        <small class="below">{detail}</small>
+      </td>
+      <td>
+        {sessionId ? <a href={href("sessions", sessionId)}>{sessionName ?? sessionId}</a> : sessionName}
+      </td>
+      <td>
+        <Badge tone={TONES[outcome]}>{outcome}</Badge> <small class="mono">{code}</small>
+      </td>
+      <td class="muted">{address}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,106 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { ApiKey, Me, ResponseOf } from "../../../src/contract/api.js";
+import { call } from "../data/api.js";
+import { useLoad } from "../data/use-load.js";
+import { Button } from "../parts/button.js";
+import { Dialog } from "../parts/dialog.js";
+import { Field, type Values } from "../parts/form.js";
+import { Page } from "../parts/page.js";
+import { Loaded } from "../parts/states.js";
+import { Table } from "../parts/table.js";
+import { Badge, Snippet, Time } from "../parts/text.js";
+import { useNow } from "../time.js";
+
+export function KeysPage({ me }: { me: Me }): JSX.Element {
+  const load = useLoad(() => call("listKeys"), []);
+  const [making, setMaking] = useState(false);
+  const [ending, setEnding] = useState<ApiKey | undefined>(undefined);
+  const revoke = (keyId: string): Promise<void> => call("revokeKey", { params: { keyId } }).then(load.reload);
+  const make = me.admin && (
+    <Button kind="primary" icon="plus" onClick={() => setMaking(true)}>
+      New key
+    </Button>
+  );
+  const lead = me.admin
+    ? "Give each person and each runner a key of their own, so that one can be revoked alone."
+    : "Your keys. Ask the server's admin for a new one.";
+  return (
+    <Page title="Keys" lead={lead} actions={make}>
+      <Loaded from={load}>
+        {({ keys }) => (
+          <div class="card">
+            <Table name="Keys" columns={["User", "Key", "State", "Created", "Expires", ""]}>
+              {keys.map((key) => (
+                <KeyRow key={key.id} of={key} current={key.id === me.keyId} onRevoke={() => setEnding(key)} />
+              ))}
+            </Table>
+          </div>
+        )}
+      </Loaded>
+      {making && <NewKeyDialog onMade={load.reload} onClose={() => setMaking(false)} />}
+      {ending && (
+        <Dialog
+          title={`Revoke this key of ${ending.user}?`}
+          submit={{ label: "Revoke", danger: true, run: () => revoke(ending.id) }}
+          onClose={() => setEnding(undefined)}
+        >
+          <p>It stops working at once and for good, and its browsers close. The user's sessions stay.</p>
+          {ending.id === me.keyId && (
+            <strong>You are signed in with this key, so you will be signed out.</strong>
+          )}
+        </Dialog>
+      )}
+    </Page>
+  );
+}
+
+function KeyRow({ of, current, onRevoke }: { of: ApiKey; current: boolean; onRevoke(): void }): JSX.Element {
+  const { id, user, label, createdAt, expires, revokedAt } = of;
+  const now = useNow();
+  const ended = revokedAt ? "Revoked" : expires && Date.parse(expires) <= now && "Expired";
+  return (
+    <tr>
+      <td>
+        <strong>{user}</strong>
+        {current && <small class="below">You are signed in with it</small>}
+      </td>
+      <td>
+        {label} <small class="below mono">{id}</small>
+      </td>
+      <td>{ended ? <Badge tone="plain">{ended}</Badge> : <Badge tone="good">Active</Badge>}</td>
+      <td class="muted">
+        <Time at={createdAt} />
+      </td>
+      <td class="muted">{expires ? <Time at={expires} /> : "never"}</td>
+      <td class="buttons">{!ended && <Button onClick={onRevoke}>Revoke</Button>}</td>
+    </tr>
+  );
+}
+
+function NewKeyDialog({ onMade, onClose }: { onMade(): void; onClose(): void }): JSX.Element {
+  const [made, setMade] = useState<ResponseOf<"createKey"> | undefined>(undefined);
+  const run = async ({ text }: Values): Promise<void> => {
+    const body = { user: text("user")?.trim() ?? "", label: text("label"), ttl: text("ttl") };
+    setMade(await call("createKey", { body }));
+    onMade();
+  };
+  if (made) {
+    return (
+      <Dialog title={`The key of ${made.user}`} onClose={onClose}>
+        <p>Copy it now: the server keeps only its hash, and cannot show it again.</p>
+        <Snippet name="the key" text={made.key} />
+        <p class="muted">
+          It signs in to this dashboard, and is <code>PSP_API_KEY</code> for the CLI.
+        </p>
+      </Dialog>
+    );
+  }
+  return (
+    <Dialog title="New key" submit={{ label: "Make the key", staysOpen: true, run }} onClose={onClose}>
+      <Field label="User" name="user" required placeholder="ci" hint="A new name makes a new user." />
+      <Field label="Label" name="label" placeholder="What it is for" />
+      <Field label="Expires after" name="ttl" placeholder="90d" hint="By default it never expires." />
+    </Dialog>
+  );
+}

@@ -1,0 +1,41 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { Button } from "./button.js";
+
+interface Toast {
+  id: number;
+  text: string;
+}
+
+const SHOWN_MS = 5000;
+const MOST = 4;
+
+let count = 0;
+let show: ((text: string, stays: boolean) => void) | undefined;
+
+/** One that `stays` waits to be dismissed. */
+export function toast(text: string, { stays = false } = {}): void {
+  show?.(text, stays);
+}
+
+export function Toasts(): JSX.Element {
+  const [toasts, setToasts] = useState<Toast[]>([]);
+  const dismiss = (id: number): void => setToasts((all) => all.filter((one) => one.id !== id));
+  useEffect(() => {
+    show = (text, stays) => {
+      const id = ++count;
+      setToasts((all) => [...all.filter((one) => one.text !== text), { id, text }].slice(-MOST));
+      if (!stays) setTimeout(dismiss, SHOWN_MS, id);
+    };
+  }, []);
+  return (
+    <div class="toasts" aria-live="polite">
+      {toasts.map(({ id, text }) => (
+        <div class="toast" key={id}>
+          <span>{text}</span>
+          <Button kind="quiet" icon="close" label="Dismiss" onClick={() => dismiss(id)} />
+        </div>
+      ))}
+    </div>
+  );
+}

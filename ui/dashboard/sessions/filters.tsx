@@ -1,0 +1,79 @@
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { call } from "../data/api.js";
+import { about, useLoad } from "../data/use-load.js";
+import { Icon } from "../parts/icon.js";
+import { setQuery } from "../route.js";
+
+const TYPING_MS = 150;
+const MOST_TAGS = 12;
+
+export function Filters({ search, tags }: { search: string; tags: string[] }): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  const typing = useRef<number | undefined>(undefined);
+  const known = useLoad(() => call("listTags"), [], about("session")).data?.tags ?? [];
+  const commonest = known.toSorted((a, b) => b.count - a.count).slice(0, MOST_TAGS);
+  const shown = [...new Set([...commonest.map(({ tag }) => tag), ...tags])].sort();
+
+  useEffect(() => {
+    if (input.current && typing.current === undefined) input.current.value = search;
+  }, [search]);
+  useEffect(() => {
+    const onSlash = (event: KeyboardEvent): void => {
+      if (event.key !== "/" || (event.target as Element).closest("input, dialog")) return;
+      event.preventDefault();
+      input.current?.focus();
+    };
+    addEventListener("keydown", onSlash);
+    return () => {
+      removeEventListener("keydown", onSlash);
+      clearTimeout(typing.current);
+    };
+  }, []);
+
+  const onInput = (): void => {
+    clearTimeout(typing.current);
+    typing.current = window.setTimeout(() => {
+      typing.current = undefined;
+      setQuery({ search: input.current?.value ?? "", offset: "" });
+    }, TYPING_MS);
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== "ArrowDown") return;
+    event.preventDefault();
+    document.querySelector<HTMLElement>(".row-link")?.focus();
+  };
+  const toggle = (tag: string): void =>
+    setQuery({ tag: tags.includes(tag) ? tags.filter((one) => one !== tag) : [...tags, tag], offset: "" });
+
+  return (
+    <search class="row">
+      <div class="search">
+        <Icon name="search" />
+        <input
+          ref={input}
+          class="input"
+          type="search"
+          maxLength={200}
+          aria-label="Search sessions"
+          aria-keyshortcuts="/"
+          placeholder="Name, tag, service or identity"
+          onInput={onInput}
+          onKeyDown={onKeyDown}
+        />
+        <kbd>/</kbd>
+      </div>
+      {shown.map((tag) => (
+        <button
+          type="button"
+          class="chip"
+          key={tag}
+          aria-pressed={tags.includes(tag)}
+          onClick={() => toggle(tag)}
+        >
+          {tag} <small>{known.find((one) => one.tag === tag)?.count ?? 0}</small>
+        </button>
+      ))}
+    </search>
+  );
+}
