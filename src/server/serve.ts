@@ -10,6 +10,7 @@ import { settleFirstKey } from "./access/first-key.js";
 import { type Core, openCore } from "./core.js";
 import { inUrl } from "./http/front.js";
 import { servePages } from "./http/pages.js";
+import { openApiRoute } from "./openapi.js";
 import type { ServerOptions } from "./options.js";
 import { PLUGINS } from "./plugins.js";
 import { keepRetention, retentionMs } from "./retention.js";
@@ -21,6 +22,7 @@ import { leaseRoutes } from "./routes/leases.js";
 import { serviceRoutes } from "./routes/service.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { shareRoutes } from "./routes/shares.js";
+import { liveUpdates } from "./socket/index.js";
 
 /** How long requests that are under way get to finish, once the browsers are written back. */
 const DRAIN_MS = 15_000;
@@ -34,6 +36,8 @@ const PARTS = [
   shareRoutes,
   keyRoutes,
   serviceRoutes,
+  openApiRoute,
+  liveUpdates,
   servePages,
 ];
 

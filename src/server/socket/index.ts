@@ -1,0 +1,124 @@
+import type { IncomingMessage } from "node:http";
+import { type WebSocket, WebSocketServer } from "ws";
+import { PspError } from "../../base/errors.js";
+import { SOCKET_PATH } from "../../contract/api.js";
+import type { Caller } from "../context.js";
+import type { Core } from "../core.js";
+import type { ServerEvent } from "../events.js";
+import { SMALL_BODY_BYTES } from "../http/app.js";
+import { Feeds } from "./feeds.js";
+import { Requests } from "./requests.js";
+import { Subscriber } from "./subscriber.js";
+
+const MOST_FOR_A_KEY = 5000;
+const PING_MS = 30_000;
+/** A revocation is announced, but a key's expiry is not. */
+const KEY_CHECK_MS = 5000;
+
+/** The WebSocket of live updates. */
+export function liveUpdates(core: Core): void {
+  const hub = new Hub(core);
+  const sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: SMALL_BODY_BYTES,
+    autoPong: false,
+    clientTracking: false,
+  });
+  const timers = [setInterval(() => hub.ping(), PING_MS), setInterval(() => hub.checkKeys(), KEY_CHECK_MS)];
+  core.gauge("websockets", "Open WebSockets of live updates.", () => hub.all().length);
+  core.subscribe((event) => hub.hear(event));
+  core.onShutdown(() => {
+    for (const timer of timers) clearInterval(timer);
+    for (const subscriber of hub.all()) subscriber.close("shuttingDown");
+  });
+
+  core.onUpgrade(SOCKET_PATH, async (request, socket, head) => {
+    if (request.url?.split("?")[0] !== SOCKET_PATH)
+      throw new PspError("not_found", "There is no such WebSocket.", `Use ${SOCKET_PATH}.`);
+    const caller = await core.authenticate(request);
+    if (hub.ofKey(caller.keyId).size >= MOST_FOR_A_KEY) {
+      const message = `A key may have ${MOST_FOR_A_KEY} WebSockets open at most.`;
+      throw new PspError("rate_limited", message, "Close some. One can follow many sessions.");
+    }
+    sockets.handleUpgrade(request, socket, head, (opened) => hub.admit(opened, caller, request));
+  });
+}
+
+class Hub {
+  readonly #byKey = new Map<string, Set<Subscriber>>();
+  readonly #feeds: Feeds;
+  readonly #requests: Requests;
+
+  constructor(private readonly core: Core) {
+    this.#feeds = new Feeds(core);
+    this.#requests = new Requests(core, this.#feeds);
+  }
+
+  all(): Subscriber[] {
+    return [...this.#byKey.values()].flatMap((subscribers) => [...subscribers]);
+  }
+
+  ofKey(keyId: string): Set<Subscriber> {
+    return this.#byKey.get(keyId) ?? new Set();
+  }
+
+  admit(socket: WebSocket, caller: Caller, request: IncomingMessage): void {
+    const { keyId } = caller;
+    const subscriber = new Subscriber(socket, caller);
+    const visit = this.core.upgrades.visitOf(request);
+    this.core.gate.allow(visit);
+    this.#byKey.set(keyId, this.ofKey(keyId).add(subscriber));
+
+    let turn = Promise.resolve();
+    let waiting = 0;
+    socket.on("message", (data) => {
+      subscriber.alive = true;
+      // While messages wait their turn no more are read, so they cannot pile up.
+      if (waiting++ === 1) socket.pause();
+      turn = turn.then(async () => {
+        if (subscriber.open) await this.#requests.answer(subscriber, String(data), visit.address);
+        if (--waiting === 0) socket.resume();
+      });
+    });
+    socket.on("ping", (data) => subscriber.pong(data));
+    socket.on("pong", () => {
+      subscriber.alive = true;
+    });
+    // The library has already closed it, with the code that says why.
+    socket.on("error", () => {});
+    socket.once("close", () => {
+      for (const sessionId of subscriber.sessions.keys()) this.#feeds.unfollow(subscriber, sessionId);
+      this.#feeds.followAll(subscriber, false);
+      if (this.ofKey(keyId).delete(subscriber) && this.ofKey(keyId).size === 0) this.#byKey.delete(keyId);
+    });
+    // Either may have come about while its key was being looked up.
+    if (this.core.stopping.aborted) subscriber.close("shuttingDown");
+    else void this.#checkKey(keyId);
+  }
+
+  hear(event: ServerEvent): void {
+    this.#feeds.hear(event);
+    if (event.type === "key.revoked") for (const one of this.ofKey(event.keyId)) one.close("keyRevoked");
+    if (event.type === "resync") for (const one of this.all()) one.close("missedEvents");
+    if (event.type !== "notify" || !("users" in event.audience)) return;
+    for (const one of this.all()) if (event.audience.users.includes(one.caller.user)) one.send(event.message);
+  }
+
+  ping(): void {
+    for (const subscriber of this.all()) {
+      if (subscriber.alive) subscriber.socket.ping();
+      else subscriber.socket.terminate();
+      subscriber.alive = false;
+    }
+  }
+
+  checkKeys(): void {
+    for (const keyId of this.#byKey.keys()) void this.#checkKey(keyId);
+  }
+
+  /** While the store is away nothing is sent either, so an error ends nothing. */
+  async #checkKey(keyId: string): Promise<void> {
+    if (await this.core.keys.works(keyId).catch(() => true)) return;
+    for (const subscriber of this.ofKey(keyId)) subscriber.close("keyRevoked");
+  }
+}
