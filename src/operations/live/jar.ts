@@ -102,8 +102,7 @@ async function fill(
   const restore = { signal: stop.signal, onProgress, tabs, keepAttached: true, onStored };
   await writeDriver(claimingTabs(attachment, own), session, restore, report);
   // A tool takes the first tab that it finds, and that should be the one with the login.
-  if (blank && report.moved.tabs > 0)
-    await attachment.connection.send("Target.closeTarget", { targetId: blank.targetId });
+  if (blank && report.moved.tabs > 0) await closeIfBlank(attachment, blank.targetId);
 
   return {
     browser,
@@ -121,6 +120,13 @@ async function fill(
     close: browser.close,
     [Symbol.asyncDispose]: browser.close,
   };
+}
+
+/** A provided browser's first tab may be a person's own page. */
+async function closeIfBlank({ connection }: Attachment, targetId: string): Promise<void> {
+  const { targetInfo } = await connection.send("Target.getTargetInfo", { targetId });
+  if (/^(about:blank|chrome:\/\/new-?tab.*|)$/.test(targetInfo.url))
+    await connection.send("Target.closeTarget", { targetId });
 }
 
 /** A driver that ties each tab it reopens to its place in `own`, and lets it finish loading alone. */

@@ -2,7 +2,10 @@ import { hasCode, PspError } from "../../base/errors.js";
 import { connectCdp } from "../../driver/cdp/connect.js";
 import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
 import type { AddressGuard } from "../../http/address-guard.js";
+import { browserbaseClient } from "../../providers/browserbase.js";
+import { type SessionWish, startLiveSession } from "../../providers/browserbase-live.js";
 import { shareConnection } from "../../providers/shared-connection.js";
+import type { Environment } from "../../system/settings.js";
 import type { RunningBrowser } from "../live/browser.js";
 
 const CONNECT_MS = 60_000;
@@ -31,6 +34,31 @@ export function poolProvider(urls: readonly string[]): Provider {
       "Try again. The server's operator can check that the pool is up and starts a new browser for each connection.",
       { cause: failure },
     );
+  };
+}
+
+const PLAIN_SESSION: SessionWish = {
+  verified: false,
+  proxies: false,
+  viewport: { width: 1280, height: 720 },
+  deferred: false,
+  timeoutMs: CONNECT_MS,
+  pollMs: 500,
+};
+
+/** A new session each time, with no context, so that Browserbase keeps nothing of the login. */
+export async function browserbaseProvider(env: Environment): Promise<Provider> {
+  const client = await browserbaseClient(env);
+  const wish = { ...PLAIN_SESSION, projectId: env.BROWSERBASE_PROJECT_ID || undefined };
+  return async (signal, guard) => {
+    const { connectUrl, release } = await startLiveSession(client, wish, { signal, onStep: () => {} });
+    try {
+      const browser = await borrow(connectUrl, signal, guard);
+      return { ...browser, close: () => browser.close().finally(release) };
+    } catch (error) {
+      await release();
+      throw error;
+    }
   };
 }
 

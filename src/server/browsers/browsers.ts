@@ -27,10 +27,10 @@ export interface Started extends Pick<ConnectResponse, "browser" | "notices"> {
 export class Browsers {
   readonly #running = new Map<string, Running>();
   readonly #starting = new Set<Promise<unknown>>();
-  readonly #provider: Provider | undefined;
+  readonly provider: Promise<Provider | undefined>;
 
   constructor(private readonly context: ServerContext) {
-    this.#provider = providerFor(context);
+    this.provider = providerFor(context);
   }
 
   get count(): number {
@@ -84,7 +84,7 @@ export class Browsers {
         signal,
         headless,
         allowLoggedOut,
-        provider: this.#provider,
+        provider: await this.provider,
         keepIdentity: provider === "browserbase",
         // The other half is for the start, so that a session that stays in use is reported as that.
         waitMs: timeout / 2,

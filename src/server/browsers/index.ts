@@ -24,8 +24,9 @@ export function browsersOf(context: ServerContext): Browsers {
   return browsers;
 }
 
-export function browsersPlugin(context: ServerContext): void {
+export async function browsersPlugin(context: ServerContext): Promise<void> {
   const browsers = browsersOf(context);
+  await browsers.provider;
   context.gauge("browsers", "Browsers that this replica runs.", () => browsers.count);
   context.onShutdown(() => browsers.shutDown());
   context.onUpgrade(prefixOf(""), (request, socket, head) => browsers.upgrade(request, socket, head));

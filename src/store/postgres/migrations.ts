@@ -20,6 +20,7 @@ export const MIGRATIONS = [
      unique (owner, name)
    ) with (fillfactor = 85);
    create index on psp_sessions (expires);
+   create index on psp_sessions using gin (tags) with (fastupdate = off);
    create index on psp_sessions (fence) where fence is not null;
    create sequence psp_fences;
 

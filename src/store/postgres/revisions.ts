@@ -14,7 +14,7 @@ export interface Writer {
   key: Buffer;
 }
 
-const placeOf = (id: string, revision: number): string => `session/${id}/${revision}`;
+export const placeOf = (id: string, revision: number): string => `session/${id}/${revision}`;
 
 /** Oldest first. */
 export async function revisionsOf(query: Query, id: string): Promise<Revision[]> {

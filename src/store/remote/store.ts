@@ -20,7 +20,7 @@ const seen = new Set<string>();
 export class RemoteStore implements Store.SessionStore {
   readonly #drafts: Drafts;
   /** A name may be both the caller's and another user's. Once leased, it means the leased one. */
-  readonly #leased = new Map<string, string>();
+  readonly #leased = new Map<string, { id: string }>();
 
   constructor(
     private readonly client: ServerClient,
@@ -63,7 +63,7 @@ export class RemoteStore implements Store.SessionStore {
     const onRetry = (): void => {
       repeated = true;
     };
-    const params = { id: this.#leased.get(name) ?? name };
+    const params = { id: this.#leased.get(name)?.id ?? name };
     const summary = await this.#read("saveContents", { params, body, onRetry }).catch(
       async (error: unknown) => {
         // An earlier try may have arrived, and only its answer been lost.
@@ -93,12 +93,14 @@ export class RemoteStore implements Store.SessionStore {
 
   async acquire(reference: string, options: Store.LeaseOptions): Promise<Store.Lease> {
     const summary = await this.#summary(reference);
-    if (!summary) throw notFound(reference, await this.list());
+    if (!summary) throw await this.#notFound(reference);
     const lease = await acquireRemote(this.client, this.#drafts, summary, options);
     const release = lease.release.bind(lease);
-    this.#leased.set(lease.name, summary.id);
-    lease.release = () => release().finally(() => this.#leased.delete(lease.name));
-    lease.lost.addEventListener("abort", () => this.#leased.delete(lease.name));
+    this.#leased.set(lease.name, summary);
+    // By then, the name may stand for a later lease.
+    const forget = (): unknown => this.#leased.get(lease.name) === summary && this.#leased.delete(lease.name);
+    lease.release = () => release().finally(forget);
+    lease.lost.addEventListener("abort", forget);
     return lease;
   }
 
@@ -112,10 +114,11 @@ export class RemoteStore implements Store.SessionStore {
   }
 
   async #summary(reference: string): Promise<SessionSummary | undefined> {
-    const id = this.#leased.get(reference) ?? reference;
+    const id = this.#leased.get(reference)?.id ?? reference;
     const summary = await findSummary(this.client, id, { retryMs: this.#retryMs });
     seen.add(this.client.url);
-    return summary;
+    // A leased session that was deleted has freed its name.
+    return !summary && this.#leased.delete(reference) ? this.#summary(reference) : summary;
   }
 
   /** For a call that can safely arrive twice. */
@@ -125,13 +128,18 @@ export class RemoteStore implements Store.SessionStore {
     return answer;
   }
 
-  /** An unknown name gets the same hints as in any other store. */
+  /** An unknown name gets the same hints as in any other store, from the first page alone. */
+  async #notFound(reference: string): Promise<Error> {
+    const { sessions } = await this.#read("listSessions", { query: { limit: PAGE } });
+    return notFound(reference, { sessions: sessions.map(liveInfo), damaged: [] });
+  }
+
   async #about<T>(reference: string, call: (params: { id: string }) => Promise<T>): Promise<T> {
     try {
-      if (reference !== "") return await call({ id: this.#leased.get(reference) ?? reference });
+      if (reference !== "") return await call({ id: this.#leased.get(reference)?.id ?? reference });
     } catch (error) {
       if (!hasCode(error, "session_not_found")) throw error;
     }
-    throw notFound(reference, await this.list());
+    throw await this.#notFound(reference);
   }
 }

@@ -38,16 +38,10 @@ const UNDER_ONE_TAG = page(
   "select coalesce(sum(total), 0) from psp_counts where viewer = $1 and tag = $4",
 );
 
-// These two must count what they find, so each starts from what narrows it most.
-const UNDER_TAGS = page(
-  `(select l.name, session_id from psp_listed l join psp_sessions s on s.id = session_id
-    where viewer = $1 and s.tags @> $4 and tag =
-      (select tag from unnest($4::text[]) as tag order by
-         (select total from psp_counts c where viewer = $1 and c.tag = tag.tag) nulls first limit 1) collate "C")`,
-  "select count(*) from found",
-);
-const SEARCH = page(
-  `(select name, id as session_id from psp_sessions where search like $5 and tags @> $4
+// An exact total must count every match, so this one grows with them, though not with the rest.
+const MATCHING = page(
+  `(select name, id as session_id from psp_sessions
+    where ($4::text[] is null or tags @> $4) and ($5::text is null or search like $5)
       and (owner = $1 or id = any(array(select session_id from psp_shares where viewer = $1))))`,
   "select count(*) from found",
 );
@@ -62,12 +56,11 @@ export function postgresCatalog(database: Database): Catalog {
     const start = [user, limit, offset];
     // An empty tag is on no session, and must not be taken for every tag.
     const tags = given.map((tag) => withoutNul(tag || "\0"));
-    if (search) {
-      const pattern = `%${withoutNul(search).replace(/[\\%_]/g, "\\$&")}%`;
-      return query(SEARCH, [...start, tags, pattern], { planEachTime: true });
-    }
-    if (tags.length > 1) return query(UNDER_TAGS, [...start, tags]);
-    return query(UNDER_ONE_TAG, [...start, tags[0] ?? EVERY_TAG]);
+    if (!search && tags.length <= 1) return query(UNDER_ONE_TAG, [...start, tags[0] ?? EVERY_TAG]);
+    const pattern = search && `%${withoutNul(search).replace(/[\\%_]/g, "\\$&")}%`;
+    return query(MATCHING, [...start, tags.length > 0 ? tags : null, pattern || null], {
+      planEachTime: true,
+    });
   }
 
   return {
