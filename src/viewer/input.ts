@@ -78,7 +78,7 @@ export class InputQueue {
     });
     switch (input.type) {
       case "mouse":
-        return this.#mouse.send(placed(input));
+        return this.#mouse.send(input, placed(input));
       case "wheel":
         return session.send("Input.dispatchMouseEvent", { ...placed(input), type: "mouseWheel" });
       case "touch": {

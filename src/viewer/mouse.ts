@@ -27,10 +27,12 @@ export class Mouse {
     return this.#dragged !== undefined;
   }
 
-  send(input: MouseInput): Promise<unknown> {
+  /** A mouse event is placed in the larger pixels of a scaled view, `inView`, but a drag in the page's own. */
+  send(input: MouseInput, inView: { x: number; y: number }): Promise<unknown> {
     this.#last = input;
     if (this.#dragged) return input.buttons === 0 ? this.#drag("dragOver", "drop") : this.#drag("dragOver");
-    const { action, x, y, button, buttons, clicks: clickCount, modifiers } = input;
+    const { x, y } = inView;
+    const { action, button, buttons, clicks: clickCount, modifiers } = input;
     const params = { type: TYPES[action], x, y, button, buttons, clickCount, modifiers };
     return this.session.send("Input.dispatchMouseEvent", params);
   }

@@ -28,6 +28,8 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     channel.send({ type: "ask", id, question });
   };
 
+  const crashed = (): void => channel.send({ type: "notice", message: "This page has crashed. Reload it." });
+
   const tell = (sighting: Sighting): void => {
     if (sighting.type === "cursor" || sighting.type === "clipboard") channel.send(sighting);
     if (sighting.type === "copied") showing?.input.push(sighting);
@@ -43,11 +45,12 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
       flow.offer(frame, scale);
     });
     sized.set(tab.id, tab);
-    tab.on("question", ask).on("sighting", tell).frames.show(true);
+    if (tab.crashed) crashed();
+    tab.on("crash", crashed).on("question", ask).on("sighting", tell).frames.show(true);
     const stop = (): void => {
       stopFrames();
       input.close();
-      tab.off("question", ask).off("sighting", tell).frames.show(false);
+      tab.off("crash", crashed).off("question", ask).off("sighting", tell).frames.show(false);
       tab.questions.withdraw("select");
       pauseScreen(tab.session);
     };

@@ -12,6 +12,7 @@ import { Questions } from "./questions.js";
 
 interface Events {
   change: [];
+  crash: [];
   question: [];
   sighting: [Sighting];
 }
@@ -23,6 +24,8 @@ export class LiveTab extends EventEmitter<Events> {
   readonly questions: Questions = new Questions(() => this.emit("question"));
   readonly frames: Frames;
   state: Tab;
+  /** Its session takes no more commands. */
+  crashed = false;
   #icon = "";
 
   constructor(
@@ -42,6 +45,12 @@ export class LiveTab extends EventEmitter<Events> {
     const { session, id, questions } = this;
     questions.followDialogs(session);
     questions.followAuthentication(session);
+    session.on("Inspector.targetCrashed", () => {
+      this.crashed = true;
+      questions.withdraw("alert", "confirm", "prompt", "beforeunload", "auth", "files", "select");
+      this.update({ loading: false, failed: true, canGoBack: false, canGoForward: false });
+      this.emit("crash");
+    });
     session.on("Page.frameStartedLoading", ({ frameId }) => frameId === id && this.update({ loading: true }));
     session.on("Page.frameStoppedLoading", ({ frameId }) => {
       if (frameId !== id) return;

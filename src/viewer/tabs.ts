@@ -10,6 +10,7 @@ import { LiveTab } from "./tab.js";
 
 /** How long a page may take to learn that its tab is no longer in front. */
 const SETTLE_MS = 300;
+const SETTLE_TRIES = 10;
 
 /** Follows the browser's tabs. See `Tabs`. */
 export async function trackTabs(connection: ViewerConnection, options: TabsOptions = {}): Promise<Tabs> {
@@ -62,9 +63,12 @@ class TabStrip implements Tabs {
   }
 
   async run(command: TabCommand): Promise<void> {
-    if (command.action === "open") return this.#open(command.address, command.background);
-    if (command.action === "navigate" && !command.id && !this.active()) return this.#open(command.address);
+    if (command.action === "open") return void (await this.#open(command.address, command.background));
+    if (command.action === "navigate" && !command.id && !this.active())
+      return void (await this.#open(command.address));
     const tab = this.#find(command.id ?? this.active()?.id);
+    if (tab.crashed && command.action === "reload") return this.#replace(tab, tab.state.url);
+    if (tab.crashed && command.action === "navigate") return this.#replace(tab, command.address);
     switch (command.action) {
       case "activate":
         return this.#activate(tab);
@@ -100,11 +104,18 @@ class TabStrip implements Tabs {
     throw new PspError("not_found", "That tab has closed.", "Choose another, or open a new one.");
   }
 
-  async #open(address = "", background = false): Promise<void> {
+  async #open(address = "", background = false): Promise<string> {
     const url = addressToUrl(address, this.options);
     const { targetId } = await this.connection.send("Target.createTarget", { url, background });
     const tab = this.#all.find(({ id }) => id === targetId);
     if (tab && !background) this.#activate(tab);
+    return targetId;
+  }
+
+  async #replace(crashed: LiveTab, address: string): Promise<void> {
+    const id = await this.#open(address, crashed !== this.#active);
+    await this.run({ action: "move", id, index: this.#listed().indexOf(crashed) });
+    await this.run({ action: "close", id: crashed.id });
   }
 
   #add({ sessionId, targetInfo, waitingForDebugger }: Protocol.Target.AttachedToTargetEvent): void {
@@ -123,7 +134,7 @@ class TabStrip implements Tabs {
     if (this.#attended) tab.attend(true);
     tab.start();
     if (beside >= 0) this.#activate(tab);
-    else this.#followBrowser(tab);
+    else void this.#followBrowser(tab);
     this.#announce();
   }
 
@@ -144,13 +155,18 @@ class TabStrip implements Tabs {
   }
 
   /** CDP does not say which tab is in front, but its page knows. A choice made here meanwhile wins. */
-  #followBrowser(tab: LiveTab): void {
+  async #followBrowser(tab: LiveTab): Promise<void> {
     const switches = this.#switches;
-    delay(SETTLE_MS, undefined, { ref: false })
-      .then(() => tab.frames.agents.get(tab.id)?.call("isVisible"))
-      .then((visible) => {
-        if (visible && switches === this.#switches && this.#listed().includes(tab)) this.#activate(tab);
-      }, ignoreGone);
+    let visible: boolean | undefined;
+    // Between two documents there is nobody to ask.
+    for (let tries = 0; visible === undefined && tries < SETTLE_TRIES; tries++) {
+      await delay(SETTLE_MS, undefined, { ref: false });
+      visible = await tab.frames.agents
+        .get(tab.id)
+        ?.call("isVisible")
+        .catch(() => undefined);
+    }
+    if (visible && switches === this.#switches && this.#listed().includes(tab)) this.#activate(tab);
   }
 
   /** Changes that come together are told once. */

@@ -1,5 +1,8 @@
 import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { WebSocket } from "ws";
+import { connectCdp } from "../../src/driver/cdp/connect.js";
 import { loginHome } from "../login/support.js";
 import { cdpPerson } from "../support/browser.js";
 import { startCli } from "../support/cli.js";
@@ -49,6 +52,15 @@ async function enters(value: string) {
   await viewer.page.keyboard.press("Enter");
   await sees("value").toBe(value);
 }
+const DRAG_AND_DROP = `<p draggable="true" ondragstart="event.dataTransfer.setData('text', 'parcel')">Drag</p>
+  <p ondragover="event.preventDefault()" ondrop="saw('dropped', event.dataTransfer.getData('text'))">Drop</p>`;
+async function drag(from: [number, number], to: [number, number]) {
+  const { mouse } = viewer.page;
+  await mouse.move(...from);
+  await mouse.down();
+  await mouse.move(...to, { steps: 5 });
+  await mouse.up();
+}
 
 describe("the picture", () => {
   test("shows the page, and follows the window's size and colour scheme", async () => {
@@ -85,6 +97,21 @@ describe("the picture", () => {
       await viewer.page.evaluate(`document.querySelector("canvas").dispatchEvent(
         new WheelEvent("wheel", { deltaY: 120, clientX: 50, clientY: 300, bubbles: true }))`);
       await sees("scrolled").toBe(120);
+      const finger = await viewer.context.newCDPSession(viewer.page);
+      for (const [step, y] of [500, 450, 400, 350, 300].entries()) {
+        const type = step === 0 ? "touchStart" : "touchMove";
+        await finger.send("Input.dispatchTouchEvent", { type, touchPoints: [{ x: 400, y }] });
+      }
+      await finger.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+      await sees("scrolled").toBeGreaterThan(250);
+
+      await show(`${DRAG_AND_DROP}<select><option>One</select>`);
+      await drag(await viewer.row(0), await viewer.row(1));
+      await sees("dropped").toBe("parcel");
+      await viewer.click(2);
+      const list = await viewer.page.getByRole("listbox").boundingBox();
+      expect(list!.y - (await viewer.surface()).y).toBe(3 * ROW);
+      await viewer.page.keyboard.press("Escape");
     } finally {
       await viewer.context.close();
       viewer = first;
@@ -143,16 +170,9 @@ describe("input", () => {
   test("the mouse hovers, double-clicks, slides, drags and drops, and scrolls", async () => {
     await show(`<a href="#" ondblclick="saw('double', true)">Link</a>
       <input type="range" value="0" onchange="saw('slid', value)">
-      <p draggable="true" ondragstart="event.dataTransfer.setData('text', 'parcel')">Drag</p>
-      <p ondragover="event.preventDefault()" ondrop="saw('dropped', event.dataTransfer.getData('text'))">Drop</p>
+      ${DRAG_AND_DROP}
       <p style="height: 5000px"></p><script>onscrollend = () => saw("scrolled", scrollY)</script>`);
     const { mouse } = viewer.page;
-    async function drag(from: [number, number], to: [number, number]) {
-      await mouse.move(...from);
-      await mouse.down();
-      await mouse.move(...to, { steps: 5 });
-      await mouse.up();
-    }
     await mouse.dblclick(...(await viewer.row(0)));
     await sees("double").toBe(true);
     await eventually(() => viewer.page.locator(".live-surface").getAttribute("style")).toContain("pointer");
@@ -276,6 +296,24 @@ describe("tabs", () => {
     await person.disconnect();
   });
 
+  test("a crashed page says so, and Reload brings it back", async () => {
+    const page = site.add(FIELD);
+    await viewer.visit(page);
+    const connection = await connectCdp(new URL(home.endpoint()));
+    const { targetInfos } = await connection.send("Target.getTargets");
+    const tab = await connection.attach(targetInfos.find(({ url }) => url === page)!.targetId);
+    await expect(tab.send("Page.crash")).rejects.toThrow("crashed");
+    await connection.close();
+    await viewer.page.getByText("This page has crashed.").waitFor();
+    site.seen.length = 0;
+    await button("Reload").click();
+    await site.loaded(page);
+    await eventually(viewer.titles).toEqual([new URL(page).pathname]);
+    await viewer.click(0);
+    await viewer.page.keyboard.type("alive");
+    await enters("alive");
+  });
+
   test("a hostile title and favicon stay inert", async () => {
     const attack = `fetch('${site.url("/saw")}', { method: 'POST', body: JSON.stringify({ name: 'attack' }) })`;
     const title = `<img src=x onerror="${attack}">`;
@@ -325,6 +363,37 @@ describe("the connection", () => {
       headers: { authorization: "Bearer wrong" },
     });
     expect(done.status).toBe(401);
+  });
+
+  test.each([{ origin: "https://evil.example" }, { host: "evil.example" }])(
+    "the right token is not enough with %o",
+    async (headers) => {
+      const socket = new WebSocket(`ws://${url.host}/view?token=${url.hash.slice(1)}`, { headers });
+      await expect(once(socket, "open")).rejects.toThrow("403");
+    },
+  );
+
+  test("a viewer that paints nothing is sent three frames, and its nonsense is dropped", async () => {
+    await show(`<p></p><script>let ticks = 0; (function tick() {
+      document.title = location.pathname + " " + (document.body.textContent = ++ticks); requestAnimationFrame(tick) })()</script>`);
+    const socket = new WebSocket(`ws://${url.host}/view?token=${url.hash.slice(1)}`);
+    let [frames, ticks] = [0, 0];
+    socket.on("message", (data, binary) => {
+      if (binary) frames++;
+      else ticks = Number(JSON.parse(String(data)).tabs?.[0].title.split(" ")[1] ?? ticks);
+    });
+    await once(socket, "open");
+    for (const nonsense of ["{", "null", '{"type":"size","width":-1}', '{"type":"tab"}'])
+      socket.send(nonsense);
+    socket.send(JSON.stringify({ type: "size", width: 400, height: 300, ratio: 1 }));
+    await eventually(() => frames && ticks && frames).toBeGreaterThanOrEqual(3);
+    const later = ticks + 20;
+    await eventually(() => ticks).toBeGreaterThan(later);
+    expect(frames).toBe(3);
+    socket.send(JSON.stringify({ type: "painted" }));
+    await eventually(() => frames).toBe(4);
+    await Promise.all([once(socket, "close"), button("Connect again").click()]);
+    await viewer.page.locator(".live-state").waitFor({ state: "detached" });
   });
 });
 

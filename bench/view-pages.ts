@@ -1,0 +1,70 @@
+const WORDS = "Log in once, and use that login from any browser, tool or agent. ";
+
+/** A page of text. Each press turns its corner from red to blue or back, and the middle button sets it scrolling. */
+export const SCENE = `<!doctype html><body style="margin: 0; overflow: hidden; font: 16px/24px sans-serif">
+<div id="text" style="will-change: transform">${`<p>${WORDS.repeat(8)}</p>`.repeat(30)}</div>
+<div id="corner" style="position: fixed; top: 0; width: 64px; height: 64px; background: red"></div>
+<script>
+  const motion = text.animate({ transform: ["none", "translateY(-600px)"] }, { duration: 3000, iterations: Infinity });
+  motion.pause();
+  onmousedown = (event) => {
+    event.preventDefault();
+    corner.style.background = corner.style.background === "red" ? "blue" : "red";
+    if (event.button === 1) motion.playState === "paused" ? motion.play() : motion.pause();
+  };
+</script>`;
+
+export const BARE_VIEWER = `<!doctype html><body style="margin: 0"><canvas style="display: block"></canvas><script>
+  const canvas = document.querySelector("canvas");
+  const socket = new WebSocket("ws://" + location.host);
+  socket.onmessage = async ({ data }) => {
+    const image = await createImageBitmap(data);
+    if (canvas.width !== image.width || canvas.height !== image.height)
+      Object.assign(canvas, { width: image.width, height: image.height });
+    canvas.getContext("2d").drawImage(image, 0, 0);
+    image.close();
+  };
+  onmousedown = onmouseup = (event) => {
+    event.preventDefault();
+    const type = event.type === "mousedown" ? "mousePressed" : "mouseReleased";
+    socket.send(JSON.stringify({ type, x: event.x, y: event.y, button: event.button ? "middle" : "left" }));
+  };
+</script>`;
+
+/**
+ * Runs in either viewer. A frame counts as painted once the window has rendered after its drawing,
+ * so two frames drawn between renderings count as one.
+ */
+export const PROBE = `{
+  const { drawImage } = CanvasRenderingContext2D.prototype;
+  let corner, size, due, pressed, answer, painted = 0;
+  CanvasRenderingContext2D.prototype.drawImage = function (...args) {
+    drawImage.apply(this, args);
+    due ??= requestAnimationFrame(() => {
+      due = undefined;
+      painted++;
+      const [red, green, blue] = this.getImageData(32, 32, 1, 1).data;
+      corner = green < 99 && red + blue > 199 ? (red > blue ? "red" : "blue") : undefined;
+      size = [this.canvas.width, this.canvas.height];
+      if (!pressed || corner === pressed.corner) return;
+      const { at, resolve } = pressed;
+      pressed = undefined;
+      setTimeout(() => resolve(performance.now() - at));
+    });
+  };
+  addEventListener("mousedown", ({ timeStamp: at }) => {
+    answer = new Promise((resolve, reject) => {
+      pressed = { at, corner, resolve };
+      setTimeout(() => reject(new Error("No frame showed the click.")), 10000);
+    });
+  }, true);
+  globalThis.probe = {
+    shows: (width, height) => corner && size[0] === width && size[1] === height,
+    answered: () => answer,
+    async rate(seconds) {
+      const [before, start] = [painted, performance.now()];
+      await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+      return ((painted - before) * 1000) / (performance.now() - start);
+    },
+  };
+}`;
