@@ -1,0 +1,116 @@
+import type { IncomingMessage } from "node:http";
+import { type WebSocket, WebSocketServer } from "ws";
+import { hasCode, PspError } from "../../base/errors.js";
+import { isRecord } from "../../base/json.js";
+import { MAX_MESSAGE_BYTES, VIEW_ROUTE } from "../../contract/live-view.js";
+import { TAKEN_OVER, turnAway, type Viewing } from "../../viewer/share.js";
+import { browsersOf } from "../browsers/index.js";
+import type { Access, Caller, ServerContext } from "../context.js";
+import { Stages } from "./stages.js";
+
+const [PREFIX = ""] = VIEW_ROUTE.split(":id");
+const PATH = new RegExp(`^${VIEW_ROUTE.replace(":id", "([\\w-]{1,64})")}(\\?|$)`);
+/** Tells the other replicas that a browser has a new viewer. */
+const TAKEN_TOPIC = "browser.viewed";
+const REVIEW_MS = 4000;
+/** The close code on which a viewer tries again. */
+const TRY_AGAIN = 1013;
+
+interface Viewer {
+  browserId: string;
+  access: Access;
+  viewing: Viewing;
+}
+
+/** Streams a running browser, whichever replica has it, to a caller who may connect to its session. */
+export function viewPlugin(context: ServerContext): void {
+  const views = new Views(context);
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
+  context.gauge("viewers", "Live views that this replica streams.", () => views.viewers.size);
+  context.onShutdown(() => {
+    for (const socket of sockets.clients) socket.close(TRY_AGAIN);
+  });
+  context.subscribe((event) => {
+    if (event.type === "key.revoked" || event.type === "share.changed" || event.type === "resync")
+      for (const viewer of views.viewers) void views.review(viewer);
+    if (event.type !== "topic" || event.topic !== TAKEN_TOPIC || !isRecord(event.data)) return;
+    if (event.data.replica !== context.replicaId) void views.giveUp(String(event.data.browserId));
+  });
+
+  context.onUpgrade(PREFIX, async (request, socket, head) => {
+    const browserId = PATH.exec(request.url ?? "")?.[1];
+    if (!browserId) throw new PspError("not_found", "There is no such WebSocket.", `Use ${VIEW_ROUTE}.`);
+    const caller = await context.authenticate(request);
+    sockets.handleUpgrade(request, socket, head, (viewer) => {
+      viewer.on("error", () => viewer.terminate());
+      views.serve(viewer, request, caller, browserId).catch((error: unknown) => {
+        // A page cannot read why a handshake was refused, so it is told after one.
+        if (error instanceof PspError && hasCode(error, "not_found", "forbidden"))
+          return turnAway(viewer, `${error.message} ${error.fix}`);
+        context.logError(error);
+        viewer.close(TRY_AGAIN);
+      });
+    });
+  });
+}
+
+class Views {
+  readonly viewers = new Set<Viewer>();
+  readonly #stages = new Stages();
+
+  constructor(private readonly context: ServerContext) {}
+
+  async serve(socket: WebSocket, request: IncomingMessage, caller: Caller, browserId: string): Promise<void> {
+    const { context } = this;
+    const browsers = browsersOf(context);
+    const { user, keyId } = caller;
+    const entry = {
+      action: "viewBrowser",
+      user,
+      keyId,
+      address: request.socket.remoteAddress,
+      detail: browserId,
+    };
+    const found = await browsers.find(caller, browserId, "connect").catch((error: unknown) => {
+      if (error instanceof PspError) context.audit({ ...entry, outcome: "refused", code: error.code });
+      throw error;
+    });
+    const { access } = found;
+    const { id: sessionId, name: sessionName, owner } = access.session;
+    const { renewing, idleTimeoutMs } = found.entry.browser;
+    context.audit({ ...entry, outcome: "allowed", sessionId, sessionName, owner });
+    await context.publish(TAKEN_TOPIC, { browserId, replica: context.replicaId });
+
+    const reach = () => browsers.endpoint(caller, browserId);
+    await this.#stages.using(browserId, reach, async (shared) => {
+      if (socket.readyState !== socket.OPEN) return;
+      // A view keeps its browser from being idle, so a forgotten one would hold the lease for ever.
+      const idle = setTimeout(() => viewing.end("The view was left unused for too long."), idleTimeoutMs);
+      const viewing = shared.admit(socket, { automated: !renewing, onActivity: () => idle.refresh() });
+      const viewer = { browserId, access, viewing };
+      const reviews = setInterval(() => this.review(viewer), REVIEW_MS);
+      this.viewers.add(viewer);
+      // A revocation while it connected found no viewer to end.
+      void this.review(viewer);
+      await viewing.closed;
+      this.viewers.delete(viewer);
+      clearTimeout(idle);
+      clearInterval(reviews);
+    });
+  }
+
+  /** While the database is away nothing can be revoked, so an error ends nothing. */
+  async review({ access, viewing }: Viewer): Promise<void> {
+    try {
+      if (!(await this.context.stillAllowed(access, "connect")))
+        viewing.end("You may no longer use this session. Ask its owner.");
+    } catch (error) {
+      this.context.logError(error);
+    }
+  }
+
+  async giveUp(browserId: string): Promise<void> {
+    for (const viewer of this.viewers) if (viewer.browserId === browserId) viewer.viewing.end(TAKEN_OVER);
+    await this.#stages.release(browserId);
+  }
+}
