@@ -5,7 +5,7 @@ import type { Host, TaskOptions } from "../operations/options.js";
 import { type BrowserJar, browserJars } from "../operations/use/browser-jar.js";
 import type { Jar } from "../operations/use/jar.js";
 import { shareConnection } from "../providers/shared-connection.js";
-import { EXTENSIONS_VERSION, type PSPSession } from "../session/schema.js";
+import type { PSPSession } from "../session/schema.js";
 import { emptyArea, emptyState, type State, stateOf, withState } from "../session/state.js";
 import type { StoredSession } from "../store/store.js";
 
@@ -88,22 +88,15 @@ export class WindowJar implements Jar {
       const shared = await shareConnection(wsUrl, { signal });
       return { ...shared, exited: shared.closed };
     };
-    const how = { headless: false, ignoreProfile: !ownProfile, provide, signal, onProgress };
-    const stored = { ...this.stored, session: forWindow(session, keepIdentity) };
+    const how = { headless: false, ignoreProfile: !ownProfile, keepIdentity, provide, signal, onProgress };
+    const stored = { ...this.stored, session: withoutColorScheme(session) };
     this.#inner = await browserJars(how, this.host).open(stored);
     return this.#inner;
   }
 }
 
 /** The window decides the colour scheme. */
-function forWindow(session: PSPSession, keepIdentity: boolean): PSPSession {
+function withoutColorScheme(session: PSPSession): PSPSession {
   const { colorScheme: _, ...browserContext } = session.browserContext;
-  if (!keepIdentity) return { ...session, browserContext };
-  const { userAgent, viewport } = browserContext;
-  const placeholders = ["userAgent" as const, "viewport" as const];
-  return {
-    ...session,
-    browserContext: { userAgent, viewport },
-    extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders },
-  };
+  return { ...session, browserContext };
 }

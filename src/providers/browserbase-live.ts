@@ -18,12 +18,19 @@ export interface SessionWish {
   pollMs: number;
 }
 
+export type Feature = "Verified" | "proxies";
+
+export interface LiveOptions {
+  signal: AbortSignal;
+  onStep(step: string): void;
+  /** Hears what was wished for, and the plan does not have. */
+  onDropped?(features: Feature[]): void;
+}
+
 export interface LiveSession {
   id: string;
   /** A credential: it must reach no log, error or page. */
   connectUrl: string;
-  /** What was wished for, and the plan does not have. */
-  dropped: ("Verified" | "proxies")[];
   /** Undefined while it runs, and while Browserbase cannot be asked. */
   whyEnded(): Promise<PspError | undefined>;
   liveViewOf(tabId: string, signal: AbortSignal): Promise<string>;
@@ -42,11 +49,12 @@ const ENDINGS: Record<string, string> = { TIMED_OUT: "timed out", ERROR: "failed
 export async function startLiveSession(
   client: BrowserbaseClient,
   wish: SessionWish,
-  { signal, onStep }: { signal: AbortSignal; onStep(step: string): void },
+  { signal, onStep, onDropped }: LiveOptions,
 ): Promise<LiveSession> {
   const { sdk, ask, account } = client;
   onStep("Starting a Browserbase session…");
   const { created, dropped } = await create(client, wish, signal);
+  if (dropped.length > 0) onDropped?.(dropped);
   const { id, projectId } = created;
   const endingOf = (status: string): PspError | undefined => {
     if (!Object.hasOwn(ENDINGS, status)) return undefined;
@@ -88,7 +96,7 @@ export async function startLiveSession(
     await release();
     throw error;
   }
-  return { id, connectUrl, dropped, whyEnded, release, ...listings(client, id) };
+  return { id, connectUrl, whyEnded, release, ...listings(client, id) };
 }
 
 /** Without Verified if the plan lacks it, and then without proxies too. */
@@ -96,9 +104,9 @@ async function create(
   { sdk, ask, account }: BrowserbaseClient,
   wish: SessionWish,
   signal: AbortSignal,
-): Promise<{ created: Browserbase.SessionCreateResponse; dropped: LiveSession["dropped"] }> {
+): Promise<{ created: Browserbase.SessionCreateResponse; dropped: Feature[] }> {
   let { verified, proxies } = wish;
-  const dropped: LiveSession["dropped"] = [];
+  const dropped: Feature[] = [];
   for (;;) {
     const body = {
       projectId: wish.projectId,

@@ -25,7 +25,7 @@ export const failure = (status: number, message: string, headers = {}): Answer =
   body: { statusCode: status, error: "Error", message },
 });
 
-async function startApi(
+export async function startApi(
   route: (call: string, body: any, request: IncomingMessage) => Promise<Answer> | Answer,
 ) {
   const calls: { call: string; body: any }[] = [];
@@ -38,7 +38,8 @@ async function startApi(
     const answer =
       (index >= 0 && (await planned.splice(index, 1)[0].answer())) || (await route(call, body, request));
     response.writeHead(answer.status ?? 200, { "content-type": "application/json", ...answer.headers });
-    response.end(typeof answer.body === "string" ? answer.body : JSON.stringify(answer.body));
+    const raw = typeof answer.body === "string" || Buffer.isBuffer(answer.body);
+    response.end(raw ? answer.body : JSON.stringify(answer.body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
@@ -91,9 +92,10 @@ export async function startBrowserbase() {
     const dates = { createdAt: "2026-01-01T00:00:00Z", updatedAt: "2026-01-01T00:00:00Z" };
     if (call === `GET /v1/contexts/${contextId}`)
       return { body: { id: contextId, name: "Shop", projectId: "project", ...dates } };
-    if (call === "POST /v1/sessions" && body.browserSettings.context.id === contextId) {
+    const context = body?.browserSettings?.context;
+    if (call === "POST /v1/sessions" && (!context || context.id === contextId)) {
       const id = randomUUID();
-      sessions.set(id, { status: "RUNNING", released: false, persist: body.browserSettings.context.persist });
+      sessions.set(id, { status: "RUNNING", released: false, persist: context?.persist ?? false });
       const connectUrl = `${api.url.replace("http", "ws")}/?signingKey=${SIGNING_KEY}&id=${id}`;
       return { status: 201, body: { id, projectId: "project", status: "RUNNING", connectUrl, ...dates } };
     }

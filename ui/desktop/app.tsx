@@ -1,4 +1,4 @@
-import type { ComponentChild, JSX } from "preact";
+import { type ComponentChild, Fragment, type JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { ShortcutAction } from "../../src/contract/desktop-page.js";
 import type { Controller } from "./channel.js";
@@ -10,7 +10,9 @@ import { Window } from "./window.js";
 
 export function App({ controller }: { controller: Controller }): JSX.Element {
   const [{ link, state }, setSnapshot] = useState(controller.now());
-  const [popup, show] = useState<ComponentChild>(null);
+  const [popup, setPopup] = useState<{ content: ComponentChild; key: number }>({ content: null, key: 0 });
+  // With a new key each one opens afresh, even in place of its like.
+  const show = (content: ComponentChild): void => setPopup(({ key }) => ({ content, key: key + 1 }));
   const tab = state && activeTabOf(state);
   const title = tab ? titleOf(tab) : "PSP";
 
@@ -36,7 +38,7 @@ export function App({ controller }: { controller: Controller }): JSX.Element {
   return (
     <DesktopContext value={{ state, tab, send: controller.send, act, show }}>
       <Window link={link} pass={controller.pass} />
-      {popup}
+      <Fragment key={popup.key}>{popup.content}</Fragment>
     </DesktopContext>
   );
 }

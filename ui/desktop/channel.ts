@@ -45,7 +45,7 @@ export function connect(pass: Pass): Controller {
   function want(id: string | undefined): void {
     wanted = id;
     clearTimeout(giveUp);
-    if (id) giveUp = setTimeout(() => want(undefined), SWITCH_MS);
+    if (id) giveUp = window.setTimeout(() => want(undefined), SWITCH_MS);
     changed();
   }
 

@@ -1,5 +1,5 @@
 import { render } from "preact";
-import { passIn } from "../../src/contract/desktop-page.js";
+import { type Pass, passIn } from "../../src/contract/desktop-page.js";
 import { App } from "./app.js";
 import { connect } from "./channel.js";
 import { Stopped } from "./content/status.js";
@@ -10,7 +10,8 @@ import "./styles/content.css";
 import "./styles/popups.css";
 import "./styles/profile.css";
 
-const pass = passIn(location.hash);
+// Electron hands it over through its preload script.
+const pass = (globalThis as { pspPass?: Pass }).pspPass ?? passIn(location.hash);
 
 render(
   pass ? (

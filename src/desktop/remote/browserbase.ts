@@ -1,6 +1,6 @@
 import { PspError } from "../../base/errors.js";
 import { browserbaseClient } from "../../providers/browserbase.js";
-import { startLiveSession } from "../../providers/browserbase-live.js";
+import { type Feature, startLiveSession } from "../../providers/browserbase-live.js";
 import { shareConnection } from "../../providers/shared-connection.js";
 import type { Config } from "../config.js";
 import { type Provider, refuseProxy } from "./remote.js";
@@ -17,13 +17,17 @@ export async function browserbaseProvider(config: Config, say: (text: string) =>
   const client = await browserbaseClient(config.env);
   return async ({ setup, viewport, signal, onStep, onNotice }) => {
     refuseProxy(setup);
-    const session = await startLiveSession(client, { ...config.browserbase, viewport }, { signal, onStep });
-    const { id, connectUrl, dropped } = session;
-    if (dropped.length > 0) {
+    const onDropped = (dropped: Feature[]): void => {
       const message = `This Browserbase plan has no ${dropped.join(" and no ")}, so the session runs without. It will work much better with both Verified and proxies.`;
       onNotice({ kind: "info", message, links: LINKS });
       say(`${message} See ${LINKS.map(({ url }) => url).join(" and ")}`);
-    }
+    };
+    const session = await startLiveSession(
+      client,
+      { ...config.browserbase, viewport },
+      { signal, onStep, onDropped },
+    );
+    const { id, connectUrl } = session;
     return {
       details: {
         sessionId: id,

@@ -2,6 +2,7 @@ import type { Protocol } from "devtools-protocol";
 import type { StorageKey } from "../../session/schema.js";
 import { keyLabel, webOrigin } from "../../session/storage-key.js";
 import { STUB_PATH } from "../driver.js";
+import { localFrames } from "./frames.js";
 import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 import { parseStorageKey } from "./storage-key.js";
 import { TabStorage } from "./tab-storage.js";
@@ -70,6 +71,10 @@ export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: Watch
     return [session.send("Page.enable"), tab.storage.follow(session), attachUnder(session, tab)];
   };
 
+  /** For a target that was running before the watch began. */
+  const catchUp = async (tab: WatchedTab, session: CdpSession): Promise<unknown> =>
+    Promise.all((await localFrames(session)).map((frame) => navigated(tab, session, frame)));
+
   const attachUnder = (parent: CdpSession, owner?: WatchedTab): Promise<void> => {
     parent.on("Target.attachedToTarget", ({ sessionId, targetInfo, waitingForDebugger }) => {
       const session = browser.adopt?.(sessionId);
@@ -87,6 +92,8 @@ export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: Watch
           work.push(...follow(tab, session), onTab?.(tab));
         }
       }
+      const followed = owner ?? all.find((tab) => tab.targetId === targetId);
+      if (followed && !waitingForDebugger) work.push(catchUp(followed, session));
       // All are sent before any is awaited: a paused page answers some only once it runs.
       if (waitingForDebugger) work.push(session.send("Runtime.runIfWaitingForDebugger"));
       const done: Promise<unknown> = Promise.all(work)

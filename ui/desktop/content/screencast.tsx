@@ -75,7 +75,7 @@ function keepOpen(url: string, opened: (channel: ZoomedChannel | "taken") => voi
     };
     own.onclose = ({ code }) => {
       if (code === VIEW_TAKEN) opened("taken");
-      else retry = setTimeout(open, RETRY_MS);
+      else retry = window.setTimeout(open, RETRY_MS);
     };
   }
 

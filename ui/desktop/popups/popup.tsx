@@ -36,11 +36,10 @@ export function Popup({ label, place, class: extra = "", children }: PopupProps)
   const { show } = useDesktop();
   const ref = useRef<HTMLDialogElement>(null);
 
+  useLayoutEffect(() => ref.current?.showModal(), []);
   useLayoutEffect(() => {
     const dialog = ref.current;
-    if (!dialog) return;
-    if (!dialog.open) dialog.showModal();
-    if (!place) return;
+    if (!dialog || !place) return;
     const within = (start: number, room: number): string =>
       `${Math.max(MARGIN, Math.min(start, room - MARGIN))}px`;
     const { offsetWidth: width, offsetHeight: height } = dialog;

@@ -1,0 +1,129 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { get } from "node:http";
+import { chromium } from "playwright-core";
+import { expect, test } from "vitest";
+import { API_KEY, failure } from "../providers/stand-ins.js";
+import { tempDir } from "../support/temp.js";
+import { startOrchard } from "./site.js";
+import { SIGNING_KEY, startLiveBrowserbase } from "./stand-in.js";
+import { eventually, openChannel, openUi, startDesktop, startLocalBrowser } from "./support.js";
+
+const DEFERRED = { BROWSERBASE_ASYNC_BROWSERS: "true", BROWSERBASE_ASYNC_POLL_INTERVAL_MS: "20" };
+const featuresOf = (body: any) => [body.browserSettings.verified, body.proxies];
+
+test("a deferred session without Verified: its live view, scrolling, downloads, automation, end and release", async () => {
+  using home = tempDir();
+  using site = await startOrchard();
+  await using service = await startLiveBrowserbase({ verified: false, proxies: true, pending: 2 });
+  const env = {
+    ...{ ...service.env, ...DEFERRED, BROWSERBASE_DEFAULT_URL: site.page("Home") },
+    ...{ BROWSERBASE_ACCELERATED_SCROLL: "true", BROWSERBASE_AUTOMATION_SERVER: "true" },
+  };
+  await using desktop = await startDesktop(home.path, ["--no-window", "--view", "native"], env);
+  await using local = await startLocalBrowser();
+  const channel = await openChannel(desktop.url);
+  const ui = await openUi(local.context, desktop.url);
+  await ui.arrivesAt("Home");
+  expect(service.creates().map(featuresOf)).toEqual([
+    [true, true],
+    [false, true],
+  ]);
+  expect(service.creates()[1]).toMatchObject({
+    scheduleMode: "deferred",
+    browserSettings: { recordSession: false },
+  });
+  expect(await ui.page.getByRole("status").innerText()).toContain("no Verified, so");
+  const [id] = service.sessions.keys();
+  expect(service.calls.filter(({ call }) => call === `GET /v1/sessions/${id}`)).toHaveLength(3);
+
+  const ask = async (path: string) => (await fetch(desktop.automationUrl + path)).json() as Promise<any>;
+  expect(await ask("/session")).toMatchObject({
+    sessionId: id,
+    connectUrl: expect.stringContaining(SIGNING_KEY),
+  });
+  expect(await ask("/json/list")).toContainEqual(expect.objectContaining({ url: site.page("Home") }));
+  for (const headers of [{ origin: site.origin }, { host: "rebound.test" }]) {
+    const [response] = await once(get(`${desktop.automationUrl}/session`, { headers }), "response");
+    expect(response.resume().statusCode).toBe(403);
+  }
+  const program = await chromium.connectOverCDP((await ask("/json/version")).webSocketDebuggerUrl, {
+    noDefaults: true,
+  });
+  const [page] = program.contexts()[0].pages();
+  await page.evaluate(`document.body.style.height = "9000px"`);
+
+  const liveView = () => ui.page.frameLocator("iframe").locator("p").innerText();
+  await eventually(liveView).toBe(`Live view of page=${channel.state.activeTab}&navbar=false`);
+  await ui.page.mouse.move(400, 400);
+  await eventually(() => ui.page.mouse.wheel(0, 300).then(() => page.evaluate("scrollY"))).toBeGreaterThan(0);
+  await program.close();
+  await ui.button("New tab").click();
+  await ui.shows("New Tab");
+  await eventually(liveView).toContain(channel.state.tabs[1].id);
+
+  // The second comes through the browser, as for an account without the downloads API.
+  for (const name of ["first.bin", "second.bin"]) {
+    channel.send({ type: "navigate", text: `${site.origin}/files/${name}` });
+    await eventually(() => channel.state.downloads[0]?.name).toBe(name);
+    site.finishDownloads();
+    await eventually(() => channel.state.downloads[0]).toMatchObject({ state: "done" });
+    expect(readFileSync(home.file("Downloads", name)).equals(site.file)).toBe(true);
+    service.next(/v1\/downloads/, failure(403, "Not for this account"));
+  }
+  expect(service.calls.filter(({ call }) => call.startsWith("GET /v1/downloads/"))).toHaveLength(1);
+
+  await service.timeOut(id);
+  await ui.page.getByText(`Browserbase session ${id} timed out.`).waitFor();
+  await ui.button("Start a new browser").click();
+  await ui.arrivesAt("Home");
+  desktop.child.kill();
+  const { all } = await desktop.done;
+  expect([...service.sessions.values()].map(({ released }) => released)).toEqual([true, true]);
+  for (const secret of [API_KEY, SIGNING_KEY]) expect(all + channel.heard.join()).not.toContain(secret);
+});
+
+test("with neither Verified nor proxies it says so, and a session that is never ready is released", async () => {
+  using home = tempDir();
+  await using service = await startLiveBrowserbase({ verified: false, proxies: false, pending: 0 });
+  const env = { ...service.env, ...DEFERRED, BROWSERBASE_ASYNC_READY_TIMEOUT_MS: "200" };
+  // The service stalls in the middle of a poll.
+  service.next(/GET \/v1\/sessions/, () => new Promise(() => {}));
+  await using desktop = await startDesktop(home.path, ["--no-window"], env, { settings: { homeUrl: "" } });
+  const channel = await openChannel(desktop.url);
+  await eventually(() => channel.state.connection).toMatchObject({
+    status: "failed",
+    problem: { code: "timeout" },
+  });
+  expect(service.creates().map(featuresOf)).toEqual([
+    [true, true],
+    [false, true],
+    [false, false],
+  ]);
+  expect([...service.sessions.values()]).toMatchObject([{ released: true }]);
+  const { message, links } = channel.state.notices[0];
+  expect(message).toMatch(/no Verified and no proxies.*much better with both/);
+  for (const { url } of links!) expect(desktop.output.stderr).toContain(url);
+
+  service.next(/POST \/v1\/sessions$/, failure(401, `Bad key ${API_KEY}`));
+  channel.send({ type: "restart" });
+  await eventually(() => channel.state.connection).toMatchObject({
+    problem: { code: "provider_unauthorized" },
+  });
+  expect(channel.heard.join() + desktop.output.stderr).not.toContain(API_KEY);
+});
+
+test("closing the window while its session waits releases that session", async () => {
+  using home = tempDir();
+  await using service = await startLiveBrowserbase({ verified: true, proxies: true, pending: Infinity });
+  const env = { ...service.env, ...DEFERRED, BROWSERBASE_PROXIES: "false" };
+  await using desktop = await startDesktop(home.path, ["--no-window"], env);
+  const channel = await openChannel(desktop.url);
+  await eventually(() => channel.state.connection).toMatchObject({
+    step: expect.stringContaining("schedule"),
+  });
+  channel.send({ type: "window", action: "close" });
+  expect((await desktop.done).status).toBe(0);
+  expect(service.creates().map(featuresOf)).toEqual([[true, false]]);
+  expect([...service.sessions.values()]).toMatchObject([{ released: true }]);
+});

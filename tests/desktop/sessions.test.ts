@@ -1,0 +1,87 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { connectCdp } from "../../src/driver/cdp/connect.js";
+import { runCli } from "../support/cli.js";
+import { tempDir } from "../support/temp.js";
+import { type Orchard, PASSWORD, startOrchard } from "./site.js";
+import { eventually, openUi, startDesktop, startLocalBrowser, uiOf } from "./support.js";
+
+// With the default provider: a headless browser on this machine.
+
+const home = tempDir();
+let site: Orchard;
+let local: Awaited<ReturnType<typeof startLocalBrowser>>;
+const psp = (...args: string[]) => runCli([...args, "--json"], { env: { PSP_HOME: home.file("psp") } });
+
+beforeAll(async () => {
+  [site, local] = await Promise.all([startOrchard(), startLocalBrowser()]);
+});
+afterAll(async () => {
+  await local.close();
+  site.close();
+  home[Symbol.dispose]();
+});
+
+test("a person logs in by typing, pasting and choosing, saves the login and quits", async () => {
+  await using desktop = await startDesktop(home.path, ["--no-window"]);
+  const ui = await openUi(local.context, desktop.url);
+  await ui.go(`${site.origin}/account`, "Log in");
+  await ui.click("user");
+  await ui.page.keyboard.type("a.b-c![");
+  await ui.press("Tab");
+  await ui.page.evaluate((text) => navigator.clipboard.writeText(text), PASSWORD);
+  await ui.press("ControlOrMeta+V");
+  await ui.click("team");
+  await ui.page.getByRole("option", { name: "Plums" }).click();
+  await ui.click("submit");
+  await ui.arrivesAt("Hello a.b-c![");
+  expect(site.logins).toEqual([{ user: "a.b-c![", password: PASSWORD, team: "Plums" }]);
+  expect(site.userAgents.join()).not.toContain("Headless");
+
+  await ui.press("ControlOrMeta+D");
+  await ui.saveAs("orchard");
+  await ui.press("Escape");
+  await ui.button("Menu").click();
+  await ui.choose("Close window");
+  await ui.page.getByText("This window is closed").waitFor();
+  expect((await desktop.done).status).toBe(0);
+  const check = await psp("check", "orchard", "--probe", `${site.origin}/me`, "--identity", "json:user");
+  expect(check.status, check.all).toBe(0);
+});
+
+test("it reopens logged in, outlives its browser, and shares the login with no other window", async () => {
+  const env = { BROWSERBASE_AUTOMATION_SERVER: "true" };
+  await using desktop = await startDesktop(home.path, ["--no-window", "--session", "orchard"], env);
+  const ui = await openUi(local.context, desktop.url);
+  await ui.arrivesAt("Hello a.b-c![");
+  await ui.page.getByRole("toolbar", { name: "Bookmarks" }).getByText("Hello a.b-c![").waitFor();
+  await ui.button("Profile: orchard").click();
+  await ui.page.getByText("a.b-c![ · Logged in").waitFor();
+  await ui.press("Escape");
+
+  const { cdpUrl } = (await (await fetch(`${desktop.automationUrl}/session`)).json()) as any;
+  const program = await connectCdp(new URL(cdpUrl));
+  const { processInfo } = await program.send("SystemInfo.getProcessInfo");
+  process.kill(processInfo.find(({ type }) => type === "browser")!.id, "SIGKILL");
+  await ui.page.getByText("A new browser gets the state that was saved").waitFor();
+  await ui.button("Start a new browser").click();
+  await ui.arrivesAt("Hello a.b-c![");
+
+  const [page] = await Promise.all([local.context.waitForEvent("page"), ui.press("ControlOrMeta+N")]);
+  const other = uiOf(page);
+  await other.shows("New Tab");
+  await other.go(`${site.origin}/account`, "Log in");
+  await other.button("Profile").click();
+  await page.getByRole("button", { name: /^orchard In use by/ }).click();
+  await eventually(() => page.getByRole("alert").innerText()).toContain("in use");
+  expect(await other.titles()).toEqual(["Log in"]);
+
+  await ui.press("ControlOrMeta+Shift+W");
+  await ui.page.getByText("This window is closed").waitFor();
+  await other.button("Profile").click();
+  await page.getByRole("button", { name: /^orchard Logged in/ }).click();
+  await other.arrivesAt("Hello a.b-c![");
+
+  desktop.child.kill();
+  expect((await desktop.done).stderr).not.toContain("Error");
+  expect((await psp("history", "orchard")).json()).toMatchObject({ kept: [] });
+});
