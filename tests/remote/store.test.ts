@@ -26,15 +26,11 @@ test("the store's commands work on the server, and leave no session here", async
   const file = team.dir.file("out.psp.json");
   await team.store("work", "ada");
   expect((await json("check", "work", "--fresh")).manifest.status).toBe("authenticated");
-  await json("export", "work", "--output", file);
+  const [manifest] = await Promise.all([json("manifest", "work"), json("export", "work", "--output", file)]);
   expect(readFileSync(file, "utf8")).toContain(team.site.logins.at(-1)!.token);
   await Promise.all([json("import", file, "--name", name), json("clone", "work", "copy")]);
   await Promise.all([json("tag", name, "staff"), json("rollback", "work", "1"), json("release", "work")]);
-  const [listed, history, manifest] = await Promise.all([
-    json("list", "--tag", "staff"),
-    json("history", "work"),
-    json("manifest", "work"),
-  ]);
+  const [listed, history] = await Promise.all([json("list", "--tag", "staff"), json("history", "work")]);
   expect(listed.sessions.map((one) => one.name)).toEqual([name]);
   expect(history.revisions.length).toBeGreaterThan(1);
   expect(manifest.services[0].identity).toBe("ada");
