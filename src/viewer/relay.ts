@@ -1,3 +1,4 @@
+import { hasCode } from "../base/errors.js";
 import { type RelayChannel, type ViewInput, viewInputSchema } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import type { Sighting } from "../page/live/api.js";
@@ -7,6 +8,8 @@ import { FrameFlow, pauseScreen, restoreScreen, type Size, scaleOf, startScreen 
 import type { LiveTab } from "./tab.js";
 
 const RESTORE_MS = 1000;
+const RETRY_MS = 100;
+const START_TRIES = 30;
 
 interface Showing {
   tab: LiveTab;
@@ -57,10 +60,15 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     return { tab, input, stop };
   };
 
-  const stream = (): void => {
-    if (!showing || !size) return;
-    showing.input.scale = scale;
-    startScreen(showing.tab.session, size, scale);
+  const stream = (tries = START_TRIES): void => {
+    const shown = showing;
+    if (!shown || !size) return;
+    shown.input.scale = scale;
+    startScreen(shown.tab.session, size, scale).catch((error: unknown) => {
+      // The browser refuses for a moment while one page takes over from another.
+      if (tries > 0 && hasCode(error, "browser_error"))
+        setTimeout(() => showing === shown && stream(tries - 1), RETRY_MS).unref();
+    });
   };
 
   const follow = (): void => {

@@ -48,12 +48,16 @@ export class FrameFlow {
  * A screencast ignores an emulated pixel ratio, so the page is drawn larger in a larger view, as
  * DevTools zooms a device. Input positions then count in those larger pixels.
  */
-export function startScreen(session: CdpSession, { width, height, dark }: Size, scale: number): void {
+export async function startScreen(
+  session: CdpSession,
+  { width, height, dark }: Size,
+  scale: number,
+): Promise<void> {
   const view = { width: Math.round(width * scale), height: Math.round(height * scale) };
   const metrics = { width, height, mobile: false, deviceScaleFactor: scale, scale, dontSetVisibleSize: true };
   const scheme = dark === undefined ? "" : dark ? "dark" : "light";
-  // None is awaited, since a page with a dialog open answers only afterwards.
-  Promise.all([
+  // None waits for another, since a page with a dialog open answers only afterwards.
+  await Promise.all([
     session.send("Emulation.setDeviceMetricsOverride", metrics),
     session.send("Emulation.setVisibleSize", view),
     session.send("Emulation.setEmulatedMedia", {
@@ -68,7 +72,7 @@ export function startScreen(session: CdpSession, { width, height, dark }: Size, 
       maxHeight: view.height,
       sendLastFrame: true,
     }),
-  ]).catch(ignoreGone);
+  ]);
 }
 
 export function pauseScreen(session: CdpSession): void {

@@ -56,6 +56,7 @@ export class LiveTab extends EventEmitter<Events> {
       if (frameId !== id) return;
       questions.withdraw("auth");
       this.update({ loading: false });
+      this.#readAddress();
       this.#readHistory();
     });
     session.on("Page.frameNavigated", ({ frame }) => frame.id === id && this.#navigated(frame));
@@ -65,6 +66,7 @@ export class LiveTab extends EventEmitter<Events> {
       this.#readHistory();
     });
     this.frames.follow({ id, session });
+    this.#readAddress();
     this.#readHistory();
   }
 
@@ -109,13 +111,13 @@ export class LiveTab extends EventEmitter<Events> {
     if (asked) this.questions.answer(asked.id, { accept: false }).catch(ignoreGone);
   }
 
-  #navigated({ url, urlFragment = "", unreachableUrl }: Protocol.Page.Frame): void {
-    const next = unreachableUrl ?? url + urlFragment;
+  #navigated(frame: Protocol.Page.Frame): void {
+    const { url: next, failed } = placeOf(frame);
     const sameSite = next.split("/", 3)[2] === this.state.url.split("/", 3)[2];
     this.#icon = "";
     this.questions.withdraw("files", "select");
     const favicon = sameSite ? this.state.favicon : undefined;
-    this.update({ url: next, title: "", favicon, failed: unreachableUrl !== undefined });
+    this.update({ url: next, title: "", favicon, failed });
     this.#readHistory();
   }
 
@@ -132,6 +134,14 @@ export class LiveTab extends EventEmitter<Events> {
     this.#icon = url;
     const favicon = await loadFavicon(this.session, this.id, url);
     if (this.#icon === url) this.update({ favicon });
+  }
+
+  /** A page that arrives before `Page.enable` has been answered is never announced. */
+  #readAddress(): void {
+    this.session.send("Page.getFrameTree", undefined, DIALOG_MS).then(({ frameTree: { frame } }) => {
+      // Before its first page, a tab has no address of its own.
+      if (URL.canParse(frame.url)) this.update(placeOf(frame));
+    }, ignoreGone);
   }
 
   #readHistory(): void {
@@ -152,4 +162,12 @@ export class LiveTab extends EventEmitter<Events> {
       return this.#history(tries - 1);
     }
   }
+}
+
+function placeOf({
+  url,
+  urlFragment = "",
+  unreachableUrl,
+}: Protocol.Page.Frame): Pick<Tab, "url" | "failed"> {
+  return { url: unreachableUrl ?? url + urlFragment, failed: unreachableUrl !== undefined };
 }

@@ -11,6 +11,7 @@ import { LiveTab } from "./tab.js";
 /** How long a page may take to learn that its tab is no longer in front. */
 const SETTLE_MS = 300;
 const SETTLE_TRIES = 10;
+const CLOSE_MS = 700;
 
 /** Follows the browser's tabs. See `Tabs`. */
 export async function trackTabs(connection: ViewerConnection, options: TabsOptions = {}): Promise<Tabs> {
@@ -89,6 +90,16 @@ class TabStrip implements Tabs {
         return tab.session.send("Page.stopLoading");
       case "close":
         await this.connection.send("Target.closeTarget", { targetId: tab.id });
+        this.#insistOnClosing(tab).catch(ignoreGone);
+    }
+  }
+
+  /** The browser forgets the request if a new page takes over the tab meanwhile. */
+  async #insistOnClosing(tab: LiveTab): Promise<void> {
+    for (let tries = 0; tries < SETTLE_TRIES; tries++) {
+      await delay(CLOSE_MS, undefined, { ref: false });
+      if (!this.#all.includes(tab)) return;
+      await this.connection.send("Target.closeTarget", { targetId: tab.id });
     }
   }
 
