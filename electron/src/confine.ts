@@ -1,0 +1,19 @@
+import { shell, type WebContents } from "electron";
+
+const PERMISSIONS = new Set(["clipboard-read", "clipboard-sanitized-write"]);
+
+/** Keeps a window on PSP's own page, with no right but the clipboard. */
+export function confine(contents: WebContents, origin: string): void {
+  contents.on("will-navigate", (event) => {
+    if (event.url !== `${origin}/`) event.preventDefault();
+  });
+  contents.setWindowOpenHandler(({ url }) => {
+    // A notice's links to documentation. The live view's frame is sandboxed, and cannot open any.
+    if (url.startsWith("https://")) shell.openExternal(url).catch(console.error);
+    return { action: "deny" };
+  });
+  contents.session.setPermissionRequestHandler((_, permission, answer) =>
+    answer(PERMISSIONS.has(permission)),
+  );
+  contents.session.setPermissionCheckHandler((_, permission) => PERMISSIONS.has(permission));
+}
