@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
+import { createServer, IncomingMessage } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { createSecureContext } from "node:tls";
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from "fastify";
@@ -27,6 +27,20 @@ export const SMALL_BODY_BYTES = 1024 * 1024;
 const REQUEST_MS = 300_000;
 /** Longer than a proxy's, so that it never sends a request down a connection that is being closed. */
 const KEEP_ALIVE_MS = 75_000;
+
+const upgrading = new WeakSet<IncomingMessage>();
+
+/** Java's client and `curl --http2` offer an upgrade to HTTP/2 with ordinary requests, which must stay ordinary. */
+class Request extends IncomingMessage {
+  get upgrade(): boolean {
+    return upgrading.has(this) && this.headers.upgrade?.toLowerCase() === "websocket";
+  }
+
+  set upgrade(wanted: boolean) {
+    if (wanted) upgrading.add(this);
+    else upgrading.delete(this);
+  }
+}
 
 export interface Certificate {
   cert: Buffer;
@@ -56,7 +70,7 @@ export function createApp(
   stopping: AbortSignal,
   certificate: Certificate | undefined,
 ): FastifyInstance {
-  const timeouts = { requestTimeout: REQUEST_MS, keepAliveTimeout: KEEP_ALIVE_MS };
+  const listener = { IncomingMessage: Request, requestTimeout: REQUEST_MS, keepAliveTimeout: KEEP_ALIVE_MS };
   const refuse = (cause: unknown, request: FastifyRequest, reply: FastifyReply): void => {
     const visit = request.visit ?? gate.visit("request", request.raw);
     const { status, headers, error } = gate.refuse(visit, translated(cause, request));
@@ -65,8 +79,8 @@ export function createApp(
   const app: FastifyInstance = fastify({
     serverFactory: (handler) =>
       certificate
-        ? createTlsServer({ ...timeouts, ...certificate }, handler)
-        : createServer(timeouts, handler),
+        ? createTlsServer({ ...listener, ...certificate }, handler)
+        : createServer(listener, handler),
     bodyLimit: SMALL_BODY_BYTES,
     routerOptions: { maxParamLength: 4096 },
     frameworkErrors: refuse,

@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { hasCode, PspError } from "../../base/errors.js";
 import { type AuditEntry, ROUTES } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
 import { withDeadline } from "../../system/deadline.js";
@@ -29,6 +29,7 @@ export function serviceRoutes(core: Core): void {
     });
   core.route("getHealth", ROUTES.getHealth, async () => {
     await withDeadline(core.backend.ping(), HEALTH_MS, unwell).catch((cause: unknown) => {
+      if (hasCode(cause, "database_unavailable")) throw cause;
       core.logError(cause);
       throw unwell(cause);
     });

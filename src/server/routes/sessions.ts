@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import type { Loss } from "../../base/report.js";
@@ -9,7 +10,7 @@ import { saveNamed } from "../../operations/named/save.js";
 import { refuseExpired } from "../../session/expiry.js";
 import { isSealed, parseSealed, type SealedSession } from "../../session/seal.js";
 import { labelled } from "../../store/contents.js";
-import type { AnyDraft } from "../../store/hosted.js";
+import type { AnyDraft, HostedStore } from "../../store/hosted.js";
 import { checkName, checkTags } from "../../store/names.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
 import type { SessionInfo } from "../../store/store.js";
@@ -22,7 +23,8 @@ import { refuseOtherKind } from "../sessions/drafts.js";
 import { sessionFrom } from "../sessions/fields.js";
 import { matchedRevision, setEtag } from "../sessions/revisions.js";
 
-const MERGE_TRIES = 20;
+const MERGE_MS = 30_000;
+const MERGE_PAUSE_MS = 10;
 
 type Fields = BodyOf<"updateSession">;
 type Answer = ResponseOf<"updateSession">;
@@ -65,6 +67,7 @@ export function sessionRoutes(core: Core): void {
   });
 
   core.sessionRoute("updateSession", ROUTES.updateSession, "write", async (call, first) => {
+    const deadline = performance.now() + MERGE_MS;
     for (let access = first, tries = 1; ; tries++) {
       try {
         const saved = await update(core, access, call.body, matchedRevision(call, access.session));
@@ -72,8 +75,9 @@ export function sessionRoutes(core: Core): void {
         return answerOf("updated", saved);
       } catch (error) {
         // With no If-Match, the fields are laid over whatever another writer has just saved.
-        if (!hasCode(error, "revision_conflict") || call.request.headers["if-match"] || tries === MERGE_TRIES)
-          throw error;
+        if (!hasCode(error, "revision_conflict") || performance.now() > deadline) throw error;
+        if ((call.request.headers["if-match"] ?? "*") !== "*") throw error;
+        await delay(Math.random() * MERGE_PAUSE_MS * tries);
         access = await call.authorize(first.session.id, "write");
       }
     }
@@ -146,21 +150,26 @@ async function update(
   matched: number | undefined,
 ): Promise<Saved> {
   const { id, name: before, expires } = access.session;
-  const store = core.storeFor(access.caller.user, access.session);
+  const plain = core.storeFor(access.caller.user, access.session);
   const name = nameIn(fields) ?? before;
   if (name !== before) demand(access, "own");
   refuseOtherKind(access.session, isSealed(fields));
-  const rename = async (): Promise<unknown> => name !== before && store.rename(id, name);
+  // The name changes last, once nothing in the request can still be refused.
+  const store: HostedStore = {
+    ...plain,
+    async save(_, draft, options) {
+      if (name !== before) await plain.rename(id, name);
+      return plain.save(name, draft, options);
+    },
+  };
   if (isSealed(fields)) {
     const draft = envelopeIn(fields, "update");
-    await rename();
     return { info: await store.save(name, draft, { ifRevision: matched }), session: draft.sealed };
   }
   const current = await store.get(id);
   const { session, losses } = sessionFrom(fields, current.session);
   const tags = fields.tags && checkTags(fields.tags);
   const ttl = session.timestamps.expires === expires ? undefined : ttlOf(session);
-  await rename();
   const ifRevision = matched ?? current.record.revision;
   const options = defined({ tags, ttl, ifRevision, force: true, reason: "update" });
   const info = await saveNamed(name, session, options, core.hostOver(store));
