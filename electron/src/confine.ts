@@ -1,4 +1,4 @@
-import { shell, type WebContents } from "electron";
+import type { WebContents } from "electron";
 
 const PERMISSIONS = new Set(["clipboard-read", "clipboard-sanitized-write"]);
 
@@ -7,11 +7,7 @@ export function confine(contents: WebContents, origin: string): void {
   contents.on("will-navigate", (event) => {
     if (event.url !== `${origin}/`) event.preventDefault();
   });
-  contents.setWindowOpenHandler(({ url }) => {
-    // A notice's links to documentation. The live view's frame is sandboxed, and cannot open any.
-    if (url.startsWith("https://")) shell.openExternal(url).catch(console.error);
-    return { action: "deny" };
-  });
+  contents.setWindowOpenHandler(() => ({ action: "deny" }));
   contents.session.setPermissionRequestHandler((_, permission, answer) =>
     answer(PERMISSIONS.has(permission)),
   );

@@ -167,6 +167,8 @@ class TabStrip implements Tabs {
 
   /** CDP does not say which tab is in front, but its page knows. A choice made here meanwhile wins. */
   async #followBrowser(tab: LiveTab): Promise<void> {
+    // The tab that is shown always says it is visible, and must not win against one that has just opened.
+    if (tab === this.#active) return;
     const switches = this.#switches;
     let visible: boolean | undefined;
     // Between two documents there is nobody to ask.
