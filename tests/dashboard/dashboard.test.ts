@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { WRITABLE_FORMATS } from "../../src/formats/names.js";
-import { SET_UP_BRIDGE } from "../../src/providers/bridge-settings.js";
+import { runCli } from "../support/cli.js";
 import { startServer } from "../support/server.js";
 import { area, cookie, entries } from "../support/sessions.js";
 import { page as sitePage, startSite } from "../support/site.js";
@@ -63,7 +63,7 @@ test("a key that the admin makes signs in, until it is revoked", async () => {
 });
 
 test("the list follows the server, and is searched and opened by keyboard", async () => {
-  const { user, page, main, row, names, press } = await signedIn("listing");
+  const { user, page, main, row, names, press, follow } = await signedIn("listing");
   const soon = healthOf("shop.example.com", "orders@example.com", { expires: inDays(3) });
   await store(user, "shop", { tags: ["ci"], health: soon });
   await store(user, "wiki", { tags: ["ci", "docs"], ttl: "20d" });
@@ -101,6 +101,15 @@ test("the list follows the server, and is searched and opened by keyboard", asyn
   await eventually(names).toEqual(["shop", "wiki"]);
   await user.call("DELETE", "/sessions/shop");
   await eventually(names).toEqual(["wiki"]);
+
+  await Promise.all(Array.from({ length: 50 }, (_, index) => store(user, `job-${index}`, { tags: ["ci"] })));
+  await shows(main, "1–50 of 51");
+  await press("Next");
+  await eventually(names).toEqual(["wiki"]);
+  await follow("wiki");
+  await press("Release");
+  await press("Release", page.getByRole("dialog"));
+  await eventually(async () => (await user.call("GET", "/sessions/wiki/summary")).holder).toBeUndefined();
 });
 
 test("contents stay masked, and a revision is compared, rolled back, tagged and deleted", async () => {
@@ -276,22 +285,24 @@ test("a run shows its timeline and its wait, and a missing bridge is not a failu
     "Succeeded",
   ]);
 
-  const fail = (name: string, code: string, fix: string) =>
-    reporter(user, name)("failed", "It stopped.", {
-      error: { code, message: "It stopped.", fix },
-      endedAt: inDays(0),
-    });
-  await fail("no bridge", "host_browser_bridge_unavailable", SET_UP_BRIDGE);
-  await fail("too slow", "timeout", "Try again.");
+  const error = { code: "timeout", message: "It stopped.", fix: "Try again." };
+  await reporter(user, "too slow")("failed", error.message, { error, endedAt: inDays(0) });
+  await store(user, "chats");
+  const job = await runCli(["run", "chats", "--json", "--", process.execPath, "--version"], {
+    env: {
+      PSP_SERVER_URL: dashboard.server.url,
+      PSP_API_KEY: user.key,
+      PSP_HOST_BROWSER_BRIDGE_URL: "ws://127.0.0.1:7670",
+    },
+  });
   await follow("Runs");
   await shows(row("too slow"), "Failed");
-  await shows(row("no bridge"), "Set-up needed");
-  await follow("no bridge");
+  await row("Set-up needed").getByRole("link").click();
   await shows(main, "This job needs the host browser bridge");
   expect(await main.innerText()).not.toContain("Failed");
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await press("Copy the fix");
-  await eventually(() => page.evaluate("navigator.clipboard.readText()")).toBe(SET_UP_BRIDGE);
+  await eventually(() => page.evaluate("navigator.clipboard.readText()")).toBe(job.json().error.fix);
 });
 
 test("a teammate renews a dead login in the live view", async () => {
@@ -310,12 +321,14 @@ test("a teammate renews a dead login in the live view", async () => {
     dashboard.server.user("lead"),
     signedIn("teammate"),
   ]);
-  const probe = { kind: "http" as const, method: "GET" as const, url: `${origin}/account`, trusted: true };
+  const probe = { kind: "http" as const, method: "GET" as const, url: `${origin}/account`, trusted: false };
   await store(owner, "portal", { setup: { probes: [probe], loginUrl: `${origin}/login` } });
-  await owner.call("POST", "/sessions/portal/check", { fresh: true });
   await owner.call("PUT", "/sessions/portal/shares/teammate", { permissions: ["write", "connect"] });
 
   await follow("portal");
+  await shows(main, `GET ${probe.url}`);
+  expect(site.requests).toEqual([]);
+  await press("Trust and check");
   await shows(main, "The site no longer accepts this login.");
   await press("Log in again");
   await page.getByRole("tab", { name: "Log in" }).waitFor({ timeout: 90_000 });
@@ -327,8 +340,8 @@ test("a teammate renews a dead login in the live view", async () => {
   await shows(main.locator("header").first(), "Logged in");
 
   site.requests.length = 0;
-  const { manifest } = await owner.call("POST", "/sessions/portal/check", { fresh: true });
-  expect(manifest.status).toBe("authenticated");
+  await press("Check now");
+  await page.getByText("The site accepts this login.").waitFor();
   expect(site.requests).toContainEqual({ method: "GET", url: probe.url, cookie: "sid=operator" });
   await follow("Browsers");
   await shows(main, "No browser is running");

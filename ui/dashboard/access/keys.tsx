@@ -7,9 +7,10 @@ import { Button } from "../parts/button.js";
 import { Dialog } from "../parts/dialog.js";
 import { Field, type Values } from "../parts/form.js";
 import { Page } from "../parts/page.js";
+import { Snippet } from "../parts/snippet.js";
 import { Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
-import { Badge, Snippet, Time } from "../parts/text.js";
+import { Badge, Time } from "../parts/text.js";
 import { useNow } from "../time.js";
 
 export function KeysPage({ me }: { me: Me }): JSX.Element {

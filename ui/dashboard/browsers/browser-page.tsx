@@ -70,7 +70,7 @@ function Browser({
     <>
       {browser.renewing
         ? "Log in below as you usually would, and then save."
-        : `Started by ${browser.startedBy}. What you do here is done with this login.`}{" "}
+        : `Started by ${browser.startedBy}. Type the site's address to use this login.`}{" "}
       <kbd>F6</kbd> takes the keyboard out of the page.
     </>
   );

@@ -19,6 +19,10 @@ export function Dialog({ title, submit, fixes, onClose, children }: DialogProps)
   const dialog = useRef<HTMLDialogElement>(null);
   const action = useAction();
   useEffect(() => dialog.current?.showModal(), []);
+  // In a long form, the failure would be below the fold.
+  useEffect(() => {
+    if (action.problem) dialog.current?.scrollTo({ top: dialog.current.scrollHeight });
+  }, [action.problem]);
   const close = (): void => dialog.current?.close();
   const onSubmit = submitted((values) =>
     action.run(async () => {

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Button } from "./button.js";
+import { Prose } from "./text.js";
 
 interface Toast {
   id: number;
@@ -32,7 +33,9 @@ export function Toasts(): JSX.Element {
     <div class="toasts" aria-live="polite">
       {toasts.map(({ id, text }) => (
         <div class="toast" key={id}>
-          <span>{text}</span>
+          <span>
+            <Prose text={text} />
+          </span>
           <Button kind="quiet" icon="close" label="Dismiss" onClick={() => dismiss(id)} />
         </div>
       ))}

@@ -43,7 +43,7 @@ export function Contents({ session: { id, revision } }: { session: SessionSummar
         return (
           <>
             <div class="row spread">
-              <p class="muted">It holds {countsInWords(counts)}. Their values are not sent to this page.</p>
+              <p class="muted">It holds {countsInWords(counts)}. Values stay on the server.</p>
               <div class="search">
                 <Icon name="search" />
                 <input
@@ -104,7 +104,7 @@ function detailsOf({ kind, details }: Item): unknown[] {
     const { path, expires, httpOnly, secure, sameSite } = details;
     const ends = new Date(Number(expires) * 1000);
     return [
-      expires === -1 ? "Until the browser closes" : `Expiry ${relative(ends.toJSON(), Date.now())}`,
+      expires === -1 ? "Until the browser closes" : `Ends ${relative(ends.toJSON(), Date.now())}`,
       path !== "/" && path,
       httpOnly && "HttpOnly",
       secure && "Secure",

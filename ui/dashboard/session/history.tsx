@@ -112,7 +112,7 @@ function Diff({ id, from, to }: { id: string; from: number; to: number }): JSX.E
           {changes.slice(0, MOST_CHANGES).map(({ change, subject, fields }, index) => (
             <li key={index}>
               <Badge tone={TONES[change]}>{change}</Badge> <span>{subject}</span>{" "}
-              {fields && <small>{listed(fields)}</small>}
+              {fields && <small>({listed(fields)})</small>}
             </li>
           ))}
           {changes.length > MOST_CHANGES && <li class="muted">And {changes.length - MOST_CHANGES} more.</li>}

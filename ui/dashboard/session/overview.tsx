@@ -9,9 +9,10 @@ import { Button } from "../parts/button.js";
 import { submitted, tagsIn } from "../parts/form.js";
 import { Icon } from "../parts/icon.js";
 import { Card } from "../parts/page.js";
+import { Snippet } from "../parts/snippet.js";
 import { Callout, Failure } from "../parts/states.js";
 import { Table } from "../parts/table.js";
-import { Facts, Prose, Snippet, Time } from "../parts/text.js";
+import { Facts, Prose, Time } from "../parts/text.js";
 import { toast } from "../parts/toasts.js";
 import { ExpiryAxis, ExpiryBar } from "../sessions/expiry.js";
 import { StatusBadge } from "../sessions/health.js";
@@ -35,13 +36,8 @@ export async function checkNow(id: string, trustProbes?: true): Promise<void> {
   toast(heldBy ? "It is in use, so it was not probed. The last result stands." : VERDICTS[manifest.status]);
 }
 
-export function Overview({ session }: Props): JSX.Element {
-  const { id, owner, permissions, revision, ttl, savedAt, createdAt, health, sealed } = session;
-  const command = permissions.includes("write")
-    ? `psp run ${id} -- node job.mjs`
-    : permissions.includes("read")
-      ? `psp run ${id} --read-only -- node job.mjs`
-      : `psp connect --session-id ${id}`;
+export function Overview({ session, owned }: Props & { owned: boolean }): JSX.Element {
+  const { owner, permissions, revision, ttl, savedAt, createdAt, health, sealed } = session;
   return (
     <>
       {permissions.includes("write") && !sealed && <Consent session={session} />}
@@ -71,12 +67,24 @@ export function Overview({ session }: Props): JSX.Element {
             <p class="muted">
               With your key in <code>PSP_API_KEY</code>, this gives a job a browser that is logged in.
             </p>
-            <Snippet name="the commands" text={`export PSP_SERVER_URL=${location.origin}\n${command}`} />
+            <Snippet
+              name="the commands"
+              text={`export PSP_SERVER_URL=${location.origin}\n${commandFor(session, owned)}`}
+            />
           </div>
         </Card>
       </div>
     </>
   );
+}
+
+function commandFor({ id, name, permissions }: SessionSummary, owned: boolean): string {
+  // Another user's name may also be one of the caller's own, and must not carry shell syntax into a paste.
+  const plain = (word: string): boolean => /^\w[\w.-]*$/.test(word);
+  const reference = [owned ? name : "", id].find(plain) ?? "NAME";
+  if (permissions.includes("write")) return `psp run ${reference} -- node job.mjs`;
+  if (permissions.includes("read")) return `psp run ${reference} --read-only -- node job.mjs`;
+  return `psp connect --session-id ${reference}`;
 }
 
 function Logins({ session: { health, expires, sealed } }: Props): JSX.Element {

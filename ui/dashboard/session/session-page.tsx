@@ -63,7 +63,7 @@ function Session({ session, me, tab = "" }: SessionProps & { session: SessionSum
     go("browsers", browserId);
   };
   const tabs: [path: string, name: string, shown: boolean, body: JSX.Element][] = [
-    ["", "Overview", true, <Overview key="overview" session={session} />],
+    ["", "Overview", true, <Overview key="overview" session={session} owned={owned} />],
     ["contents", "Contents", read && !sealed, <Contents key="contents" session={session} />],
     ["history", "History", read, <History key="history" session={session} />],
     ["sharing", "Sharing", owned, <Sharing key="sharing" session={session} />],
@@ -74,7 +74,7 @@ function Session({ session, me, tab = "" }: SessionProps & { session: SessionSum
 
   const actions = (
     <>
-      {write && !sealed && (
+      {(write || connect) && !sealed && (
         <Button
           icon="refresh"
           busy={action.busy === "check"}

@@ -47,9 +47,7 @@ export function ExpiryBar({ at, otherwise = "never" }: { at?: string; otherwise?
   return (
     <div class={`expiry ${tone}`} title={at && exact(at)}>
       <span>{at ? relative(at, now) : otherwise}</span>
-      <div class="expiry-track">
-        <div style={{ width: `${shareOfAxis(left) * 100}%` }} />
-      </div>
+      <div class="expiry-track">{at && <div style={{ width: `${shareOfAxis(left) * 100}%` }} />}</div>
     </div>
   );
 }
