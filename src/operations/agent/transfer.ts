@@ -1,6 +1,6 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { emptyReport, type Report } from "../../base/report.js";
-import { type ChosenProfile, chooseProfile } from "../../browsers/profiles/choose.js";
+import { browserFor, type ChosenProfile, chooseProfile } from "../../browsers/profiles/choose.js";
 import { profileBrowser, profilesOf } from "../../browsers/profiles/discover.js";
 import { titleOf } from "../../browsers/profiles/profile.js";
 import { parseBrowserUrl } from "../../driver/endpoint.js";
@@ -28,8 +28,12 @@ export async function planCapture(
 ): Promise<CapturePlan> {
   const { name = wanted.browser } = wanted;
   const existing = await admitTarget(name, undefined, host);
-  const choose = (browser: string): Promise<ChosenProfile> =>
-    chooseProfile(profileBrowser(browser), wanted.profile, host.settings);
+  const choose = async (browser: string): Promise<ChosenProfile> => {
+    const chosen = await chooseProfile(profileBrowser(browser), wanted.profile, host.settings);
+    // A path is found whichever browser is named.
+    if (browser === "chrome") await browserFor(browser, chosen, host.settings);
+    return chosen;
+  };
   // The tool's schema has no word for Chromium.
   const profile = await choose(wanted.browser).catch((error: unknown) => {
     if (wanted.browser !== "chrome" || !hasCode(error, "browser_not_found", "profile_not_found")) throw error;

@@ -32,7 +32,12 @@ async function callExport() {
   const browser = await require(found).chromium.connectOverCDP(process.env.PSP_CDP_URL);
   const [context] = browser.contexts();
   const page = context.pages()[0] ?? (await context.newPage());
-  await logIn({ page, context, url: process.env.PSP_LOGIN_URL });
+  try {
+    await logIn({ page, context, url: process.env.PSP_LOGIN_URL });
+  } finally {
+    // Over CDP this only disconnects, and removes Playwright's temporary folder.
+    await browser.close();
+  }
   process.exit();
 }`;
 
