@@ -15,6 +15,14 @@ export function noDisplay({ title }: InstalledBrowser): PspError {
   );
 }
 
+function displayRefused({ title }: InstalledBrowser): PspError {
+  return new PspError(
+    "no_display",
+    `${title} needs a display to show its window, and could not open the one that is set.`,
+    "Run this in a terminal of your desktop. Elsewhere (ssh, sudo, tmux, a service), copy both DISPLAY and XAUTHORITY from one.",
+  );
+}
+
 export function profileInUse({ title }: InstalledBrowser, profile: string, pid?: number): PspError {
   return new PspError(
     "profile_in_use",
@@ -30,7 +38,7 @@ export function earlyExit(
   exit: BrowserExit,
   output: string,
 ): PspError {
-  if (NO_DISPLAY.test(output)) return noDisplay(browser);
+  if (NO_DISPLAY.test(output)) return displayRefused(browser);
   if (IN_USE.test(output) || exit.code === IN_USE_STATUS) return profileInUse(browser, profile);
   const how = exit.signal ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
   return new PspError(

@@ -55,8 +55,7 @@ async function start(
     const owner = await openContext(browser, profile, options, settings);
     context = owner;
     const closed = new Promise((done) => owner.once("close", done));
-    // With no listener it would dismiss each dialog, which is a client's or the person's to answer.
-    owner.on("dialog", () => {});
+    await leaveTabsAlone(owner);
     const pid = await processOf(owner);
     callOffGuard = guardAgainstOrphan(pid, temporary);
     const exited = exitOf(pid, profile, closed).finally(callOffGuard);
@@ -87,6 +86,7 @@ async function openContext(
   { env }: Settings,
 ): Promise<BrowserContext> {
   const { chromium, errors } = await import("patchright-core");
+  if (!process.listeners("unhandledRejection").includes(forgive)) process.on("unhandledRejection", forgive);
   const { headless, timeoutMs = START_MS } = options;
   const args = chromiumLauncher.prepare(profile, options).filter((arg) => !ITS_OWN.test(arg));
   try {
@@ -106,6 +106,37 @@ async function openContext(
     const code = Number(/exitCode=(\d+)/.exec(log)?.[1] ?? 1);
     throw earlyExit(browser, profile, { code, signal: null }, output);
   }
+}
+
+interface Internals {
+  _connection?: {
+    toImpl?(context: unknown): {
+      _browser?: { _session?: { send(method: string, params: object): Promise<unknown> } };
+    };
+  };
+}
+
+/**
+ * The tabs are the clients' and the person's. While Patchright is attached to them it intercepts their
+ * requests, dismisses their dialogs, and can loop for ever on one that crashes, which freezes this process.
+ * It has no public way to let go, so the listener is for a version in which the private one has moved.
+ */
+async function leaveTabsAlone(context: BrowserContext): Promise<void> {
+  context.on("dialog", () => {});
+  const session = (context as Internals)._connection?.toImpl?.(context)._browser?._session;
+  await session?.send("Target.setAutoAttach", {
+    autoAttach: false,
+    waitForDebuggerOnStart: false,
+    flatten: true,
+  });
+}
+
+/**
+ * Patchright prepares a tab with commands that it does not await. If the tab goes first, they fail with
+ * nobody to catch them, which would end the process.
+ */
+function forgive(reason: unknown): void {
+  if (!(reason instanceof Error && /[\\/]patchright-core[\\/]/.test(reason.stack ?? ""))) throw reason;
 }
 
 async function processOf(context: BrowserContext): Promise<number> {

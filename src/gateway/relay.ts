@@ -4,7 +4,8 @@ import { Lane } from "./lane.js";
 import { closeSocket } from "./sockets.js";
 import { type Awaitable, type Command, type Link, type Message, parseCommand, type Stage } from "./stage.js";
 
-// The gateway's own commands take ids from the top of the range, which clients may not use.
+// The gateway's own commands take ids from the top of the range. A client that uses one, as another
+// gateway does, has it exchanged.
 const FIRST_OWN_ID = 2 ** 31 - 2 ** 24;
 const OWN_IDS = 2 ** 24;
 const CHROMIUM_START = /^\{"(?:id":(\d+),|method":"([\w.]+)")/;
@@ -41,7 +42,7 @@ export function relay(client: WebSocket, browser: WebSocket, stagesFor: (link: L
 
   const admit = async (data: Buffer): Promise<string | undefined> => {
     const command = parseCommand(data.toString());
-    if (!command || command.id >= FIRST_OWN_ID) return answer({ id: command?.id, error: INVALID_REQUEST });
+    if (!command) return answer({ error: INVALID_REQUEST });
     const { id, sessionId } = command;
     const watchers: ((reply: Message) => Awaitable<Message>)[] = [];
     const watch = (reply: Message): Awaitable<Message> =>
@@ -61,7 +62,7 @@ export function relay(client: WebSocket, browser: WebSocket, stagesFor: (link: L
         }
       }
       // Under an id of the gateway's, no other reply can be passed off as this one.
-      return watchers.length > 0 ? withOwnId(command, watch) : JSON.stringify(command);
+      return watchers.length > 0 || id >= FIRST_OWN_ID ? withOwnId(command, watch) : JSON.stringify(command);
     } catch (error) {
       return answer(await watch({ id, error: { code: SERVER_ERROR, message: messageOf(error) }, sessionId }));
     }

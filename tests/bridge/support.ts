@@ -15,10 +15,13 @@ export async function startBridge(args: string[], options: CliOptions) {
     once(run.child.stdout, "data", { signal: AbortSignal.timeout(90_000) }),
     run.done.then(({ all }) => Promise.reject(new Error(`The bridge ended:\n${all}`))),
   ]);
+  if ("error" in JSON.parse(run.output.stdout)) throw new Error((await run.done).stderr);
   const ready: BridgeReady = JSON.parse(run.output.stdout);
   const stop = (signal: NodeJS.Signals = "SIGTERM") => {
     run.child.kill(signal);
-    return run.done;
+    // A bridge that has frozen must fail its test, and not outlive it.
+    const timer = setTimeout(() => run.child.kill("SIGKILL"), 60_000);
+    return run.done.finally(() => clearTimeout(timer));
   };
   return {
     ...run,

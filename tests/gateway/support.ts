@@ -29,7 +29,7 @@ export async function rawSocket(url: string) {
   const closed = new Promise<number>((done) => socket.once("close", done));
   await once(socket, "open");
   /** Sends text as it is, and gives the next reply. */
-  const exchange = (text: string) =>
+  const exchange = (text: string | Buffer) =>
     new Promise<any>((done) => {
       const listen = (data: Buffer) => {
         const message = JSON.parse(String(data));

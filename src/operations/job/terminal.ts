@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Announcer } from "../../gateway/interaction.js";
 
@@ -8,8 +9,9 @@ export function announceAtTerminal(say: (line: string) => void, input?: NodeJS.R
   return ({ message }, confirm, over) => {
     // The job wrote this text, and must not be able to forge a line or move the cursor.
     const text = message.replace(/\p{Cc}+/gu, " ");
-    say(`kind=host_browser_required ${text}${input?.isTTY ? " (Press Enter here once that is done.)" : ""}`);
-    if (!input?.isTTY) return;
+    const canAsk = input?.isTTY && !isInBackground();
+    say(`kind=host_browser_required ${text}${canAsk ? " (Press Enter here once that is done.)" : ""}`);
+    if (!canAsk) return;
     waiting.add(confirm);
     const opened = performance.now();
     lines ??= createInterface({ input, terminal: false })
@@ -25,4 +27,13 @@ export function announceAtTerminal(say: (line: string) => void, input?: NodeJS.R
       lines = undefined;
     });
   };
+}
+
+/** A shell stops a background process that reads its terminal, which would freeze every job on a bridge. */
+function isInBackground(): boolean {
+  if (process.platform === "win32") return false;
+  const args = ["-o", "pgid=", "-o", "tpgid=", "-p", String(process.pid)];
+  const [own, front] =
+    spawnSync("ps", args, { encoding: "utf8", timeout: 5000 }).stdout?.match(/-?\d+/g) ?? [];
+  return Number(front) > 0 && own !== front;
 }

@@ -1,0 +1,171 @@
+import { once } from "node:events";
+import type { AddressInfo, Socket } from "node:net";
+import fc from "fast-check";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { type WebSocket, WebSocketServer } from "ws";
+import { interactions } from "../../src/gateway/interaction.js";
+import { type ListeningGateway, listenGateway } from "../../src/gateway/listen.js";
+import { safeCloseCode } from "../../src/gateway/sockets.js";
+import { damaged, fuzzing } from "../support/fuzz.js";
+import { tempDir } from "../support/temp.js";
+import { waitFor } from "../support/wait.js";
+import { rawSocket, TOKEN } from "./support.js";
+
+const dir = tempDir();
+/** In the browser's place, so that the test sees exactly what the gateway lets through. It agrees to everything. */
+let upstream: WebSocketServer;
+let newest: WebSocket;
+let gateway: ListeningGateway;
+const passed: { method: string; params: any }[] = [];
+
+beforeAll(async () => {
+  upstream = new WebSocketServer({ host: "127.0.0.1", port: 0 }).on("connection", (socket) => {
+    newest = socket;
+    socket.on("message", (data) => {
+      const { id, method, params } = JSON.parse(String(data));
+      passed.push({ method, params });
+      socket.send(JSON.stringify({ id, result: { browserContextIds: [], targetInfos: [] } }));
+    });
+  });
+  await once(upstream, "listening");
+  gateway = await listenGateway({
+    upstream: `ws://127.0.0.1:${(upstream.address() as AddressInfo).port}`,
+    gate: { token: TOKEN },
+    confine: { ownProxy: false, filesIn: dir.path },
+    stages: (link) => [interactions(() => {}, link)],
+  });
+});
+
+afterAll(async () => {
+  await gateway.close();
+  upstream.close();
+  dir[Symbol.dispose]();
+});
+
+/** Every client has been let go of on both sides, and a new one is served. */
+async function expectUnharmed() {
+  await waitFor("the connections to end", () => gateway.clients() === 0 && upstream.clients.size === 1);
+  const { exchange, socket, closed } = await rawSocket(gateway.wsUrl);
+  expect(await exchange('{"id":7,"method":"Browser.getVersion"}')).toMatchObject({ id: 7, result: {} });
+  socket.close();
+  await closed;
+}
+
+const path = dir.file("private.txt");
+const scheme = fc.mixedCase(
+  fc.constantFrom("file:", "chrome:", "view-source:file:", "blob:file:", "http:", "data:"),
+);
+const address = fc
+  .tuple(fc.constantFrom("", " ", "\t", "\0"), scheme, fc.constantFrom(`//${path}`, "//site.test/", ""))
+  .map((parts) => parts.join(""));
+const value = fc.oneof(address, fc.constant(path), fc.constant([path]), fc.jsonValue({ maxDepth: 2 }));
+const names =
+  "url files paths downloadPath behavior name path data guid offset id message timeoutMs targetId";
+const plain = fc.record({
+  id: fc.oneof(fc.nat(), fc.integer({ min: 2 ** 31 - 2 ** 24, max: 2 ** 31 - 2 ** 24 + 50 })),
+  method: fc.constantFrom(
+    ...`Page.navigate Target.createTarget DOM.setFileInputFiles Browser.setDownloadBehavior Target.getTargets
+    Target.createBrowserContext Target.attachToTarget Input.dispatchDragEvent Browser.crash PSP.writeUpload
+    PSP.readDownload PSP.beginInteraction PSP.endInteraction constructor.name`.split(/\s+/),
+  ),
+  params: fc
+    .tuple(
+      fc.record({ url: address, files: value }, { requiredKeys: [] }),
+      fc.dictionary(fc.constantFrom(...names.split(" ")), value, { maxKeys: 3 }),
+    )
+    .map(([usual, odd]) => ({ ...usual, ...odd })),
+});
+const wrapped = plain.map((inner) => ({
+  id: inner.id,
+  method: "Target.sendMessageToTarget",
+  params: { message: JSON.stringify(inner) },
+}));
+const command = fc.oneof({ arbitrary: plain, weight: 4 }, wrapped);
+const bytesOf = (message: unknown) => Buffer.from(JSON.stringify(message));
+
+function expectConfined({ method, params }: (typeof passed)[number]) {
+  if (method === "Target.sendMessageToTarget") return expectConfined(JSON.parse(params.message));
+  expect(method).not.toMatch(/^(PSP\.|Browser\.(crash|close)$)/);
+  if (/^(Page\.navigate|Target\.createTarget)$/.test(method) && params.url)
+    expect(new URL(params.url).protocol).toMatch(/^(https?|data|about):$/);
+  if (method === "Browser.setDownloadBehavior") expect(params.downloadPath).toContain("psp-files-");
+  expect([params.files ?? [], params.paths ?? []].flat()).toEqual([]);
+}
+
+test("any frame gets one answer, and nothing that reaches the browser names the host's disk", async () => {
+  const { socket, exchange } = await rawSocket(gateway.wsUrl);
+  let answers = 0;
+  let frames = 0;
+  socket.on("message", () => answers++);
+  const frame = fc.oneof(
+    { arbitrary: command.map((one) => ({ bytes: bytesOf(one), id: one.id })), weight: 3 },
+    command.chain((one) => damaged(bytesOf(one))).map((bytes) => ({ bytes, id: undefined })),
+    fc.json().map((text) => ({ bytes: Buffer.from(text), id: undefined })),
+  );
+  passed.length = 0;
+  await fc.assert(
+    fc.asyncProperty(frame, async ({ bytes, id }) => {
+      const from = passed.length;
+      frames++;
+      const answer = await exchange(bytes);
+      expect("result" in answer).not.toBe("error" in answer);
+      if (id !== undefined) expect(answer.id).toBe(id);
+      for (const one of passed.slice(from)) expectConfined(one);
+    }),
+    fuzzing(1500),
+  );
+  expect(answers).toBe(frames);
+  // Refusing everything would pass the above.
+  expect(
+    passed.filter(({ method, params }) => method === "Page.navigate" && params.url).length,
+  ).toBeGreaterThan(0);
+  socket.close();
+  await expectUnharmed();
+});
+
+test("bytes that are no WebSocket frame end only their own connection", async () => {
+  const payload = bytesOf({ id: 1, method: "Target.getTargets" });
+  const valid = Buffer.concat([Buffer.from([0x81, 0x80 | payload.length, 0, 0, 0, 0]), payload]);
+  await fc.assert(
+    fc.asyncProperty(fc.oneof(damaged(valid), fc.uint8Array({ maxLength: 40 })), async (bytes) => {
+      const { socket, closed } = await rawSocket(gateway.wsUrl);
+      (socket as unknown as { _socket: Socket })._socket.end(bytes);
+      await closed;
+    }),
+    fuzzing(100),
+  );
+  await expectUnharmed();
+});
+
+test("whatever the browser sends, and however it hangs up, the client gets a close code that may be sent", async () => {
+  const event = fc.record({
+    method: fc.constantFrom("Target.attachedToTarget", "Target.detachedFromTarget", "Target.targetCreated"),
+    params: fc.oneof(
+      fc.jsonValue({ maxDepth: 1 }),
+      fc.record({ targetInfo: fc.oneof(value, fc.record({ url: value })) }),
+    ),
+  });
+  const frames = fc.array(
+    fc.oneof(
+      event.map(bytesOf),
+      event.chain((one) => damaged(bytesOf(one))),
+    ),
+    { maxLength: 4 },
+  );
+  await fc.assert(
+    fc.asyncProperty(
+      frames,
+      fc.constantFrom(undefined, 1000, 1013, 4000, "abrupt" as const),
+      async (all, ending) => {
+        const { closed } = await rawSocket(gateway.wsUrl);
+        for (const frame of all) newest.send(frame);
+        if (ending === "abrupt") newest.terminate();
+        else newest.close(ending);
+        expect([ending, 1011]).toContain(await closed);
+      },
+    ),
+    fuzzing(100),
+  );
+  expect([999, 1004, 1005, 1006, 1015, 2999, 5000].map(safeCloseCode)).toEqual(Array(7).fill(1011));
+  await expectUnharmed();
+});
