@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { ErrorCode } from "../base/errors.js";
 import type { Platform, ShortcutAction } from "./desktop-page.js";
 import type { Status } from "./manifest.js";
 
@@ -62,7 +63,7 @@ export const settingsSchema = z.object({
 export type DesktopSettings = z.infer<typeof settingsSchema>;
 
 export interface Problem {
-  code: string;
+  code: ErrorCode;
   message: string;
   fix: string;
 }

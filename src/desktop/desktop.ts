@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import type { WebSocket } from "ws";
-import type { DesktopEvent } from "../contract/desktop.js";
+import type { Connection, DesktopEvent, Problem } from "../contract/desktop.js";
 import { CHANNEL_PATH, pageUrl } from "../contract/desktop-page.js";
 import type { Host } from "../operations/options.js";
 import { cancelled } from "../system/deadline.js";
@@ -27,6 +27,8 @@ export interface Desktop {
   readonly url: string;
   readonly provider: Config["provider"];
   readonly automationUrl?: string;
+  /** Resolves when the first window's browser has started, or with why it could not. The window shows that too. */
+  readonly started: Promise<Problem | undefined>;
   /** Resolves after the last window has closed, with what kept any session from being written back. */
   readonly closed: Promise<unknown[]>;
   /** Gives the window's URL. */
@@ -46,6 +48,7 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
   const windows = new Map<string, DesktopWindow>();
   const failures: unknown[] = [];
   let used: string | undefined;
+  let first: Promise<Connection> | undefined;
   let quitting = false;
   let lastClosed: () => void;
 
@@ -88,9 +91,14 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
       throw error;
     }
     if (!windows.has(id)) await window.frame.close();
-    window.open(session).catch((error: unknown) => {
-      window.board.set({ connection: { status: "failed", problem: problemOf(error) } });
-    });
+    const opened = window.open(session).then(
+      () => window.board.state.connection,
+      (error: unknown) => {
+        window.board.set({ connection: { status: "failed", problem: problemOf(error) } });
+        return window.board.state.connection;
+      },
+    );
+    first ??= opened;
     return url;
   };
   const context: Context = { config, host, shell, provider, preferences, say, openWindow };
@@ -119,7 +127,18 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
     if (config.automationPort !== undefined)
       automation = await serveAutomation(config.automationPort, active);
     const url = await openWindow(options.session);
-    return { url, provider: config.provider, automationUrl: automation?.url, closed, openWindow, quit };
+    const started = Promise.resolve(first).then((now) =>
+      now?.status === "failed" ? now.problem : undefined,
+    );
+    return {
+      url,
+      started,
+      provider: config.provider,
+      automationUrl: automation?.url,
+      closed,
+      openWindow,
+      quit,
+    };
   } catch (error) {
     stopServing();
     throw error;

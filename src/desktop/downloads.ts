@@ -7,6 +7,8 @@ import { safeName, saveDownload } from "./download-file.js";
 import type { RemoteBrowser } from "./remote/remote.js";
 import type { Shell } from "./shell.js";
 
+const COLLECT_MS = 30_000;
+
 interface Entry {
   shown: Download;
   suggested: string;
@@ -63,9 +65,14 @@ export class Downloads {
     this.#publish();
   }
 
-  /** Waits for the files that are on their way from the browser to this machine. */
+  /** Waits a while for the files that are on their way from the browser to this machine. */
   async collected(): Promise<void> {
-    await Promise.all([...this.#entries.values()].map(({ collecting }) => collecting));
+    const entries = [...this.#entries.values()];
+    const timer = setTimeout(() => {
+      for (const { cancel } of entries) cancel.abort();
+    }, COLLECT_MS);
+    await Promise.all(entries.map(({ collecting }) => collecting));
+    clearTimeout(timer);
   }
 
   #progress(progress: Protocol.Browser.DownloadProgressEvent, remote: RemoteBrowser): void {

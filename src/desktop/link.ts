@@ -9,6 +9,7 @@ const HEARTBEAT_MS = 5000;
 const ANSWER_MS = 20_000;
 const RETRY_MS = 500;
 const GIVE_UP_MS = 30_000;
+const FIRST_TAB_MS = 3000;
 
 /** One stretch of being connected. */
 export interface Contact {
@@ -38,9 +39,7 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
     if (this.signal.aborted) await this.#line.close();
     const { wsUrl } = this.#line;
     const connection = await connectCdp(new URL(wsUrl), { signal });
-    const { targetInfos } = await connection.send("Target.getTargets");
-    if (!targetInfos.some(({ type }) => type === "page"))
-      await connection.send("Target.createTarget", { url: "about:blank" });
+    await ensureTab(connection);
     this.contact = { wsUrl, connection };
     return this.contact;
   }
@@ -80,6 +79,15 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
     const message = `The browser has not answered for ${GIVE_UP_MS / 1000} s.`;
     return new PspError("browser_disconnected", message, "Check the network, and that the browser runs.");
   }
+}
+
+/** A browser that has just started answers before it has its first tab, and some open none. */
+async function ensureTab(connection: ViewerConnection): Promise<void> {
+  for (const deadline = Date.now() + FIRST_TAB_MS; Date.now() < deadline; await delay(20)) {
+    const { targetInfos } = await connection.send("Target.getTargets");
+    if (targetInfos.some(({ type }) => type === "page")) return;
+  }
+  await connection.send("Target.createTarget", { url: "about:blank" });
 }
 
 /** A network that goes away closes no socket, so the browser is asked now and then. */

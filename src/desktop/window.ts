@@ -142,13 +142,13 @@ export class DesktopWindow {
       await this.#finishVisit().catch((error: unknown) => {
         if (!hasCode(error, "browser_disconnected")) this.board.fail(error);
       });
+      this.context.say(`${why.message} ${why.fix}`);
       await this.#stopped("ended", why);
     }).catch(this.board.fail);
   }
 
   async #stopped(status: "ended" | "failed", error: unknown): Promise<void> {
     const problem = problemOf(error);
-    this.context.say(`${problem.message} ${problem.fix}`);
     await this.listSessions().catch(this.board.fail);
     const savedAt = this.board.state.profile.sessions.find(({ name }) => name === this.#session)?.savedAt;
     this.board.set({ connection: { status, problem, savedAt } });

@@ -65,10 +65,11 @@ test("a key chooses Browserbase, with the spec's defaults, and its live view in 
 test.for([
   [["--provider", "browserbase"], {}, "BROWSERBASE_API_KEY is not set"],
   [["--provider", "local", "--browser-url", "1"], {}, "do not go together"],
+  [[], { PSP_BROWSER_PATH: "/no/such/browser" }, "browser_not_found"],
   [["--session", "nobody"], {}, "session_not_found"],
   [[], { BROWSERBASE_VERIFIED: "maybe" }, "true or false"],
   [[], { BROWSERBASE_AUTOMATION_SERVER: "1", BROWSERBASE_AUTOMATION_PORT: "70000" }, "0 to 65535"],
-] as const)("psp desktop %j %j is refused before anything starts", async ([args, env, words]) => {
+] as const)("psp desktop %j %j is refused", async ([args, env, words]) => {
   using home = tempDir();
   const { status, stdout } = await runCli(["desktop", "--json", "--no-window", ...args], {
     cwd: home.path,

@@ -48,7 +48,7 @@ test("a person logs in by typing, pasting and choosing, saves the login and quit
   expect(check.status, check.all).toBe(0);
 });
 
-test("it reopens logged in, outlives its browser, and shares the login with no other window", async () => {
+test("it reopens logged in, outlives its browser, is held by one window at a time, and can be renewed", async () => {
   const env = { BROWSERBASE_AUTOMATION_SERVER: "true" };
   await using desktop = await startDesktop(home.path, ["--no-window", "--session", "orchard"], env);
   const ui = await openUi(local.context, desktop.url);
@@ -77,11 +77,21 @@ test("it reopens logged in, outlives its browser, and shares the login with no o
 
   await ui.press("ControlOrMeta+Shift+W");
   await ui.page.getByText("This window is closed").waitFor();
+
+  // The login dies, and is renewed in the other window.
+  site.logEveryoneOut();
   await other.button("Profile").click();
   await page.getByRole("button", { name: /^orchard Logged in/ }).click();
+  await other.button("Profile: orchard, logged out").waitFor();
+  await other.arrivesAt("Log in");
+  await other.click("user");
+  await page.keyboard.type("a.b-c![");
+  await other.press("Tab");
+  await page.keyboard.type(`${PASSWORD}\n`);
   await other.arrivesAt("Hello a.b-c![");
 
   desktop.child.kill();
-  expect((await desktop.done).stderr).not.toContain("Error");
-  expect((await psp("history", "orchard")).json()).toMatchObject({ kept: [] });
+  expect((await desktop.done).status).toBe(0);
+  const check = await psp("check", "orchard", "--fresh");
+  expect(check.status, check.all).toBe(0);
 });

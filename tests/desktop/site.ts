@@ -85,6 +85,7 @@ export async function startOrchard() {
     requests,
     userAgents,
     logins,
+    logEveryoneOut: () => users.clear(),
     file,
     page: (name: string) => `${origin}/page/${name}`,
     /** A download stops half way until this is called. */

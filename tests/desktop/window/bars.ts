@@ -1,4 +1,8 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { generate } from "selfsigned";
 import { expect, test } from "vitest";
 import { eventually } from "../support.js";
 import type { SharedWindow } from "./shared-window.js";
@@ -58,6 +62,20 @@ export function barTests(shared: SharedWindow) {
     await ui.arrivesAt("Start");
     await ui.page.getByRole("button", { name: "Bookmark this tab", pressed: true }).click();
     await ui.button("Mine").waitFor({ state: "detached" });
+  });
+
+  test("the security indicator tells of a bad certificate", async () => {
+    const { ui } = shared;
+    const { private: key, cert } = await generate([{ name: "commonName", value: "localhost" }], {
+      keyType: "ec",
+    });
+    const server = createServer({ key, cert }).listen(0, "127.0.0.1").unref();
+    await once(server, "listening");
+    await ui.button("Site information").waitFor();
+    await ui.address.fill(`https://127.0.0.1:${(server.address() as AddressInfo).port}/`);
+    await ui.press("Enter");
+    await eventually(() => ui.button("Certificate is not valid").innerText()).toBe("Not secure");
+    server.close();
   });
 
   test("a refused address becomes a notice", async () => {

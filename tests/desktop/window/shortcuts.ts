@@ -89,6 +89,11 @@ export function shortcutTests(shared: SharedWindow) {
     await ui.press(`${MOD}+=`);
     await eventually(width).toBeLessThan(900);
     await ui.button("Zoom: 110%. Reset").waitFor();
+    await tab.evaluate("void (onmousemove = ({ clientX }) => (window.x = clientX))");
+    await eventually(async () => {
+      await ui.page.mouse.move(550, 400, { steps: 2 });
+      return Math.abs((await tab.evaluate("window.x")) - 500);
+    }).toBeLessThan(2);
     await ui.press(`${MOD}+0`);
     await eventually(width).toBe(900);
     await ui.press(`${MOD}+-`);

@@ -86,7 +86,11 @@ function Health({ session }: { session: NamedSession }): JSX.Element {
         </p>
       ))}
       <p class="hint">Saved {timeOf(session.savedAt)}</p>
-      {session.checkedAt && <p class="hint">Checked {timeOf(session.checkedAt)}</p>}
+      {session.status === "unknown" ? (
+        <p class="hint">To have it checked, give it a probe with psp check --probe.</p>
+      ) : (
+        session.checkedAt && <p class="hint">Checked {timeOf(session.checkedAt)}</p>
+      )}
     </>
   );
 }

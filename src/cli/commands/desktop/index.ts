@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
+import { PspError } from "../../../base/errors.js";
 import type { DesktopOptions } from "../../../desktop/index.js";
 import type { CommandSpec } from "../../command.js";
 import { portNumber } from "../../flags.js";
@@ -46,10 +47,18 @@ const desktop: CommandSpec<Flags> = {
       ? (await import("../../../desktop/shells/app.js")).appShell(settings)
       : (await import("../../../desktop/shells/tab.js")).tabShell(settings);
     const downloadsDir = downloads && resolve(downloads);
-    const { url, provider, automationUrl, quit, closed } = await startDesktop(
+    const { url, provider, automationUrl, started, quit, closed } = await startDesktop(
       { ...flags, shell, downloadsDir },
       { settings, say },
     );
+    if (signal.aborted) void quit();
+    signal.addEventListener("abort", quit);
+    // With no window to show a failure in, it ends the command. Browserbase may take minutes, so it starts in view.
+    const problem = !window && provider !== "browserbase" && (await started);
+    if (problem) {
+      await quit();
+      throw new PspError(problem.code, problem.message, problem.fix);
+    }
     const lines = [
       window
         ? "The window is open. Close it, or press Ctrl-C, to quit."
@@ -57,8 +66,7 @@ const desktop: CommandSpec<Flags> = {
       ...(automationUrl ? [`The automation server is at ${automationUrl}`] : []),
     ];
     cli.ready({ json: { url, provider, automationUrl }, text: lines.join("\n") });
-    if (signal.aborted) void quit();
-    signal.addEventListener("abort", quit);
+    void started.then((problem) => problem && say(`${problem.message} ${problem.fix}`));
     const [failure] = await closed;
     if (failure) throw failure;
     return undefined;
