@@ -7,6 +7,8 @@ export type Size = Extract<ViewInput, { type: "size" }>;
 export const JPEG_QUALITY = 80;
 /** Enough to keep a link with some delay busy, and too few for a slow viewer to fall behind. */
 const MAX_UNPAINTED = 3;
+/** A frame that seems older than this means that the clock was set back. */
+const CLOCK_STEP_SECONDS = 5;
 const MAX_PIXELS = 3840 * 2400;
 
 /** How many pixels a frame has for each CSS pixel. */
@@ -19,10 +21,15 @@ export class FrameFlow {
   #unpainted = 0;
   #waiting: { data: string; width: number; height: number } | undefined;
   #viewport = "";
+  #latest = 0;
 
   constructor(private readonly channel: RelayChannel) {}
 
   offer({ data, metadata }: Protocol.Page.ScreencastFrameEvent, scale: number): void {
+    // The browser encodes several frames at once, and an older one that came last would stay on the screen.
+    const { timestamp = this.#latest } = metadata;
+    if (timestamp < this.#latest && this.#latest - timestamp < CLOCK_STEP_SECONDS) return;
+    this.#latest = timestamp;
     const [width, height] = [metadata.deviceWidth / scale, metadata.deviceHeight / scale];
     this.#waiting = { data, width, height };
     this.#flush();
