@@ -317,18 +317,17 @@ test("a teammate renews a dead login in the live view", async () => {
     return logins.has(headers.cookie ?? "") ? sitePage("Account") : { redirect: "/login" };
   });
   const origin = site.origin("app.localhost");
-  const [owner, { page, main, follow, press }] = await Promise.all([
-    dashboard.server.user("lead"),
-    signedIn("teammate"),
-  ]);
+  const [owner, { page, main, follow, press }] = await Promise.all([signedIn("lead"), signedIn("teammate")]);
   const probe = { kind: "http" as const, method: "GET" as const, url: `${origin}/account`, trusted: false };
-  await store(owner, "portal", { setup: { probes: [probe], loginUrl: `${origin}/login` } });
-  await owner.call("PUT", "/sessions/portal/shares/teammate", { permissions: ["write", "connect"] });
+  await store(owner.user, "portal", { setup: { probes: [probe], loginUrl: `${origin}/login` } });
+  await owner.user.call("PUT", "/sessions/portal/shares/teammate", { permissions: ["write", "connect"] });
+
+  await owner.follow("portal");
+  await shows(owner.main, `GET ${probe.url}`);
+  expect(site.requests).toEqual([]);
+  await owner.press("Trust and check");
 
   await follow("portal");
-  await shows(main, `GET ${probe.url}`);
-  expect(site.requests).toEqual([]);
-  await press("Trust and check");
   await shows(main, "The site no longer accepts this login.");
   await press("Log in again");
   await page.getByRole("tab", { name: "Log in" }).waitFor({ timeout: 90_000 });

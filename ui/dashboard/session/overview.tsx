@@ -40,7 +40,7 @@ export function Overview({ session, owned }: Props & { owned: boolean }): JSX.El
   const { owner, permissions, revision, ttl, savedAt, createdAt, health, sealed } = session;
   return (
     <>
-      {permissions.includes("write") && !sealed && <Consent session={session} />}
+      {owned && !sealed && <Consent session={session} />}
       <Card title="Logins">
         <Logins session={session} />
       </Card>
