@@ -1,24 +1,36 @@
 const WORDS = "Log in once, and use that login from any browser, tool or agent. ";
 
-/** A page of text. Each press turns its corner from red to blue or back, and the middle button sets it scrolling. */
+/**
+ * A page of text. Each press turns its corner from red to blue or back. The right button also starts
+ * or stops a box, and the middle one the scrolling of all the text.
+ */
 export const SCENE = `<!doctype html><body style="margin: 0; overflow: hidden; font: 16px/24px sans-serif">
 <div id="text" style="will-change: transform">${`<p>${WORDS.repeat(8)}</p>`.repeat(30)}</div>
 <div id="corner" style="position: fixed; top: 0; width: 64px; height: 64px; background: red"></div>
+<div id="box" style="position: fixed; top: 200px; width: 200px; height: 200px; background: teal"></div>
 <script>
-  const motion = text.animate({ transform: ["none", "translateY(-600px)"] }, { duration: 3000, iterations: Infinity });
-  motion.pause();
+  const move = (element, to) => element.animate({ transform: ["none", to] }, { duration: 3000, iterations: Infinity });
+  const motions = [, move(text, "translateY(-600px)"), move(box, "translateX(1000px)")];
+  motions.forEach((motion) => motion.pause());
+  oncontextmenu = (event) => event.preventDefault();
   onmousedown = (event) => {
     event.preventDefault();
     corner.style.background = corner.style.background === "red" ? "blue" : "red";
-    if (event.button === 1) motion.playState === "paused" ? motion.play() : motion.pause();
+    const motion = motions[event.button];
+    motion?.playState === "paused" ? motion.play() : motion?.pause();
   };
 </script>`;
 
 export const BARE_VIEWER = `<!doctype html><body style="margin: 0"><canvas style="display: block"></canvas><script>
   const canvas = document.querySelector("canvas");
   const socket = new WebSocket("ws://" + location.host);
+  let [received, drawn] = [0, 0];
+  oncontextmenu = (event) => event.preventDefault();
   socket.onmessage = async ({ data }) => {
+    const number = ++received;
     const image = await createImageBitmap(data);
+    if (number < drawn) return image.close();
+    drawn = number;
     if (canvas.width !== image.width || canvas.height !== image.height)
       Object.assign(canvas, { width: image.width, height: image.height });
     canvas.getContext("2d").drawImage(image, 0, 0);
@@ -27,7 +39,7 @@ export const BARE_VIEWER = `<!doctype html><body style="margin: 0"><canvas style
   onmousedown = onmouseup = (event) => {
     event.preventDefault();
     const type = event.type === "mousedown" ? "mousePressed" : "mouseReleased";
-    socket.send(JSON.stringify({ type, x: event.x, y: event.y, button: event.button ? "middle" : "left" }));
+    socket.send(JSON.stringify({ type, x: event.x, y: event.y, button: ["left", "middle", "right"][event.button] }));
   };
 </script>`;
 

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
-import { chromium, type Page } from "playwright-core";
 import { WebSocketServer } from "ws";
 import { connectCdp } from "../src/driver/cdp/connect.js";
 import { ignoreGone } from "../src/driver/cdp/session.js";
@@ -20,6 +19,7 @@ const SIZE = { width: 1280, height: 720 };
 const TARGET = { milliseconds: 100, framesASecond: 30 };
 const FLAT = { unit: "MB", atMost: 1.2 };
 const SAMPLES = 50;
+const RUN_MS = 600_000;
 
 export interface ViewOptions {
   rounds?: number;
@@ -40,60 +40,92 @@ export async function benchView(options: ViewOptions = {}): Promise<void> {
   await using local = await startBrowser();
   await using bare = await startBare(`http://127.0.0.1:${site.port}/`);
   await using psp = await startPsp(`http://127.0.0.1:${site.port}/`, minutes);
-  await using browser = await chromium.connectOverCDP(local.wsUrl);
 
-  async function view(url: string): Promise<Page> {
-    const page = await browser.newPage({ viewport: SIZE });
-    await page.addInitScript(PROBE);
-    await page.goto(url);
-    const top = (await page.locator("canvas").boundingBox())?.y ?? 0;
-    await page.setViewportSize({ ...SIZE, height: SIZE.height + top });
-    await waitFor("the first frame", () => page.evaluate(`probe.shows(${SIZE.width}, ${SIZE.height})`));
-    return page;
-  }
-  const pages = { bare: await view(bare.url), psp: await view(psp.url) };
-  const measure = async (page: Page) => {
+  const pages = {
+    bare: await openViewer(local.wsUrl, bare.url),
+    psp: await openViewer(local.wsUrl, psp.url),
+  };
+  const measure = async (page: Viewer) => {
     await settle();
     const times = [];
-    for (let count = 0; count < clicks; count++) times.push(await click(page, "left"));
-    await click(page, "middle");
-    const rate = await page.evaluate<number>(`probe.rate(${seconds})`);
-    await click(page, "middle");
-    return { times, rate };
+    for (let count = 0; count < clicks; count++) times.push(await page.click("left"));
+    const rates = [];
+    for (const button of ["right", "middle"] as const) {
+      await page.click(button);
+      rates.push(await page.run(`probe.rate(${seconds})`));
+      await page.click(button);
+    }
+    return { times, rates };
   };
   const results = await inTurn(rounds, { bare: () => measure(pages.bare), psp: () => measure(pages.psp) });
   const [theirs, ours] = [results.bare, results.psp].map((all) => {
     const times = all.flatMap(({ times }) => times).sort((a, b) => a - b);
     const p95 = times[Math.ceil(times.length * 0.95) - 1];
-    return { p50: median(times), p95, rate: median(all.map(({ rate }) => rate)) };
+    const [box, page] = [0, 1].map((index) => median(all.map(({ rates }) => rates[index])));
+    return { p50: median(times), p95, box, page };
   });
   printHeading("Bare", "PSP");
   printRow("Live view, click to painted frame, median", theirs.p50, ours.p50, { unit: "ms" });
   printRow("Live view, click to painted frame, p95", theirs.p95, ours.p95, { unit: "ms" });
-  printRow("Live view, painted frames at 1280x720", theirs.rate, ours.rate, { unit: "fps" });
-  if (ours.p95 >= TARGET.milliseconds) console.log(`The p95 misses the target of ${TARGET.milliseconds} ms.`);
-  if (ours.rate < TARGET.framesASecond) console.log(`The rate misses the target of ${TARGET.framesASecond}.`);
+  if (ours.p95 >= TARGET.milliseconds) console.log(`  not under the target of ${TARGET.milliseconds} ms`);
+  for (const [name, motion] of [
+    ["box", "a box moves"],
+    ["page", "all text scrolls"],
+  ] as const) {
+    printRow(`Live view, 1280x720 painted, ${motion}`, theirs[name], ours[name], { unit: "fps" });
+    if (ours[name] < TARGET.framesASecond) console.log(`  below the target of ${TARGET.framesASecond} fps`);
+  }
 
   await pages.bare.close();
   await watchMemory(pages.psp, psp.pid, local.pid, minutes);
 }
 
-/** Milliseconds from the press to the frame that shows its effect. The middle button also starts and stops the motion. */
-async function click(page: Page, button: "left" | "middle"): Promise<number> {
-  await page.mouse.click(600, 400, { button });
-  const time = await page.evaluate<number>("probe.answered()");
-  // Or every click would fall at the same point between two frames.
-  await delay(30 + Math.random() * 17);
-  return time;
+/** Over plain CDP, since Playwright has the browser report every WebSocket message, frames and all. */
+async function openViewer(browser: string, url: string) {
+  const connection = await connectCdp(new URL(browser));
+  const { targetId } = await connection.send("Target.createTarget", { url: "about:blank", newWindow: true });
+  const tab = await connection.attach(targetId);
+  const resize = (height: number) =>
+    tab.send("Emulation.setDeviceMetricsOverride", { ...SIZE, height, deviceScaleFactor: 1, mobile: false });
+  async function run(expression: string): Promise<number> {
+    const { result, exceptionDetails } = await tab.send(
+      "Runtime.evaluate",
+      { expression, awaitPromise: true },
+      RUN_MS,
+    );
+    if (exceptionDetails) throw new Error(exceptionDetails.exception?.description);
+    return result.value;
+  }
+  await tab.send("Page.enable");
+  await tab.send("Page.addScriptToEvaluateOnNewDocument", { source: PROBE });
+  await tab.send("Page.navigate", { url });
+  await waitFor("the canvas", () => run("!!document.querySelector('canvas')"));
+  await resize(SIZE.height + (await run("document.querySelector('canvas').getBoundingClientRect().y")));
+  await waitFor("the first frame", () => run(`probe.shows(${SIZE.width}, ${SIZE.height})`));
+  return {
+    run,
+    close: () => connection.send("Target.closeTarget", { targetId }),
+    /** Milliseconds from the press to the frame that shows its effect. */
+    async click(button: "left" | "middle" | "right"): Promise<number> {
+      for (const type of ["mousePressed", "mouseReleased"] as const)
+        await tab.send("Input.dispatchMouseEvent", { type, x: 600, y: 400, button, clickCount: 1 });
+      const time = await run("probe.answered()");
+      // Or every click would fall at the same point between two frames.
+      await delay(30 + Math.random() * 17);
+      return time;
+    },
+  };
 }
 
+type Viewer = Awaited<ReturnType<typeof openViewer>>;
+
 /** Under constant motion and clicks. The first fifth is left out, since heaps and caches are still filling. */
-async function watchMemory(page: Page, psp: number, viewer: number, minutes: number): Promise<void> {
+async function watchMemory(page: Viewer, psp: number, viewer: number, minutes: number): Promise<void> {
   const samples: number[][] = [];
-  await click(page, "middle");
+  await page.click("middle");
   for (const start = performance.now(); samples.length < SAMPLES; ) {
     const due = start + ((samples.length + 1) / SAMPLES) * minutes * 60_000;
-    while (performance.now() < due) await click(page, "left");
+    while (performance.now() < due) await page.click("left");
     const [server, local] = [megabytesOf(psp), megabytesOf(viewer)];
     samples.push([server.own, server.descendants, local.own + local.descendants]);
   }
@@ -149,9 +181,11 @@ async function startBare(scene: string) {
   await tab.send("Emulation.setDeviceMetricsOverride", { ...SIZE, deviceScaleFactor: 1, mobile: false });
   const server = htmlServer(BARE_VIEWER);
   new WebSocketServer({ server }).once("connection", (viewer) => {
-    tab.on("Page.screencastFrame", ({ sessionId, data }) => {
+    let latest = 0;
+    tab.on("Page.screencastFrame", ({ sessionId, data, metadata: { timestamp = 0 } }) => {
       tab.send("Page.screencastFrameAck", { sessionId }).catch(ignoreGone);
-      viewer.send(Buffer.from(data, "base64"));
+      if (timestamp >= latest) viewer.send(Buffer.from(data, "base64"));
+      latest = Math.max(latest, timestamp);
     });
     viewer.on("message", (data) => void tab.send("Input.dispatchMouseEvent", JSON.parse(String(data))));
     void tab.send("Page.startScreencast", { format: "jpeg", quality: JPEG_QUALITY, sendLastFrame: true });
