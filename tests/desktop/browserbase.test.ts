@@ -5,7 +5,7 @@ import { chromium } from "playwright-core";
 import { expect, test } from "vitest";
 import { API_KEY, failure } from "../providers/stand-ins.js";
 import { tempDir } from "../support/temp.js";
-import { startOrchard } from "./site.js";
+import { PASSWORD, startOrchard } from "./site.js";
 import { SIGNING_KEY, startLiveBrowserbase } from "./stand-in.js";
 import { eventually, openChannel, openUi, startDesktop, startLocalBrowser } from "./support.js";
 
@@ -33,7 +33,7 @@ test("a deferred session without Verified: its live view, scrolling, downloads, 
     scheduleMode: "deferred",
     browserSettings: { recordSession: false },
   });
-  expect(await ui.page.getByRole("status").innerText()).toContain("no Verified, so");
+  expect(await ui.page.locator(".notice").innerText()).toContain("no Verified, so");
   const [id] = service.sessions.keys();
   expect(service.calls.filter(({ call }) => call === `GET /v1/sessions/${id}`)).toHaveLength(3);
 
@@ -57,7 +57,12 @@ test("a deferred session without Verified: its live view, scrolling, downloads, 
   await eventually(liveView).toBe(`Live view of page=${channel.state.activeTab}&navbar=false`);
   await ui.page.mouse.move(400, 400);
   await eventually(() => ui.page.mouse.wheel(0, 300).then(() => page.evaluate("scrollY"))).toBeGreaterThan(0);
+  await page.evaluate(
+    `fetch("/account", { method: "POST", body: "${new URLSearchParams({ user: "cloud", password: PASSWORD })}" })`,
+  );
   await program.close();
+  await ui.saveAs("cloud");
+  await ui.press("Escape");
   await ui.button("New tab").click();
   await ui.shows("New Tab");
   await eventually(liveView).toContain(channel.state.tabs[1].id);
@@ -77,6 +82,7 @@ test("a deferred session without Verified: its live view, scrolling, downloads, 
   await ui.page.getByText(`Browserbase session ${id} timed out.`).waitFor();
   await ui.button("Start a new browser").click();
   await ui.arrivesAt("Home");
+  await ui.go(`${site.origin}/account`, "Hello cloud");
   desktop.child.kill();
   const { all } = await desktop.done;
   expect([...service.sessions.values()].map(({ released }) => released)).toEqual([true, true]);
