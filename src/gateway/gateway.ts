@@ -12,7 +12,7 @@ import { Confinement, type ConfineOptions } from "./confinement.js";
 import { BROWSER_PATH, discover } from "./discovery.js";
 import { hiding } from "./hiding.js";
 import { relay } from "./relay.js";
-import { BROWSER_SOCKET, CLIENT_SOCKET, closeSocket } from "./sockets.js";
+import { BROWSER_SOCKET, CLIENT_SOCKET, closeSocket, UNMASKED } from "./sockets.js";
 import type { Link, Stage } from "./stage.js";
 
 const KEEP_ALIVE_MS = 30_000;
@@ -163,6 +163,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       incoming.socket.setKeepAlive(true, KEEP_ALIVE_MS);
       const browser = new WebSocket(isTab ? `ws://${direct}${path}` : upstream, {
         ...BROWSER_SOCKET,
+        ...(isLoopback(upstream.hostname) && UNMASKED),
         headers,
         handshakeTimeout: timeoutMs,
       }).on("error", () => {});

@@ -8,6 +8,8 @@ export const BROWSER_SOCKET = {
   skipUTF8Validation: true,
   maxPayload: 512 * 2 ** 20,
 };
+/** Masking guards proxies on the way. Loopback has none, and `ws` skips the work for a mask of zeros. */
+export const UNMASKED = { generateMask: (mask: Buffer) => void mask.fill(0) };
 /** Chromium itself hangs up on a message of a little over 100 MB. */
 export const CLIENT_SOCKET = { ...BROWSER_SOCKET, maxPayload: 128 * 2 ** 20 };
 

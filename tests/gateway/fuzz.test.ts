@@ -68,12 +68,11 @@ const plain = fc.record({
     Target.createBrowserContext Target.attachToTarget Input.dispatchDragEvent Browser.crash PSP.writeUpload
     PSP.readDownload PSP.beginInteraction PSP.endInteraction constructor.name`.split(/\s+/),
   ),
-  params: fc
-    .tuple(
-      fc.record({ url: address, files: value }, { requiredKeys: [] }),
-      fc.dictionary(fc.constantFrom(...names.split(" ")), value, { maxKeys: 3 }),
-    )
-    .map(([usual, odd]) => ({ ...usual, ...odd })),
+  params: fc.oneof(
+    fc.record({ url: address }),
+    fc.record({ files: value }),
+    fc.dictionary(fc.constantFrom(...names.split(" ")), value, { maxKeys: 4 }),
+  ),
 });
 const wrapped = plain.map((inner) => ({
   id: inner.id,
@@ -158,7 +157,7 @@ test("whatever the browser sends, and however it hangs up, the client gets a clo
       fc.constantFrom(undefined, 1000, 1013, 4000, "abrupt" as const),
       async (all, ending) => {
         const { closed } = await rawSocket(gateway.wsUrl);
-        for (const frame of all) newest.send(frame);
+        for (const frame of all) newest.send(String(frame));
         if (ending === "abrupt") newest.terminate();
         else newest.close(ending);
         expect([ending, 1011]).toContain(await closed);

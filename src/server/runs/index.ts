@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { PspError } from "../../base/errors.js";
+import { ADMIN } from "../../contract/api.js";
 import { RUNS_PATH, type Run, runListSchema, runReportSchema, runSchema } from "../../contract/runs.js";
 import type { Caller, ServerContext } from "../context.js";
 import { Runs } from "./runs.js";
@@ -10,7 +11,7 @@ const RUN = `${RUNS_PATH}/:id`;
 export function runsPlugin(context: ServerContext): void {
   const runs = new Runs(context.records("run"));
   const announce = (type: "run.updated" | "run.deleted", run: Run, { user }: Caller): Promise<void> =>
-    context.notify({ users: [...new Set([run.owner, user])] }, { type, runId: run.id });
+    context.notify({ users: [...new Set([run.owner, user, ADMIN])] }, { type, runId: run.id });
 
   context.route(
     "listRuns",
