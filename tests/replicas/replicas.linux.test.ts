@@ -108,6 +108,16 @@ test.each([0, 1])("replica %i's browser is driven and closed through the other",
   expect(await starter.call("GET", "/browsers")).toEqual({ browsers: [] });
 });
 
+test("a replica that shuts down writes its browser back, and frees the session", async () => {
+  await using leaving = await startReplica();
+  await team.store("leaving", "lee");
+  const { userAt } = await attach((await (await adminAt(leaving)).connect("leaving")).browserWSEndpoint);
+  expect(await userAt(`${team.site.url}/work`)).toBe("lee");
+  await leaving.stop();
+  expect([await team.whyClosed("leaving"), await team.storedUser("leaving")]).toEqual(["shutdown", "lee"]);
+  expect((await team.stored("leaving")).holder).toBeUndefined();
+});
+
 /**
  * Writers who never pause, over all the replicas. Each write that is acknowledged makes a session,
  * which must then exist, or adds a cookie to the writer's own, which must then hold it.

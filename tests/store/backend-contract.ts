@@ -87,6 +87,19 @@ export function backendContract(open: () => Promise<Watched>) {
     await heard({ type: "share.changed", sessionId: shop, user: "bob", permissions: ["read"] });
     expect(await catalog.shares(shop)).toMatchObject([{ user: "bob", permissions: ["read"] }]);
     expect(await catalog.locate("bob", "shop")).toMatchObject([{ id: shop, permissions: ["read"] }]);
+    const asked = [
+      ["eve", shop],
+      ["ada", crypto.randomUUID()],
+      ["bob", shop],
+      ["ada", shop],
+    ];
+    const together = await Promise.all(asked.map(([user, id]) => catalog.locate(user, id)));
+    expect(together.map(([found]) => found?.permissions.join())).toEqual([
+      "",
+      undefined,
+      "read",
+      "read,write,connect",
+    ]);
     expect(await list("bob", { search: "service" })).toEqual([2, "own", "shop"]);
 
     await expect(storeOf("ada").rename(shop, "mail")).rejects.toMatchObject({ code: "session_exists" });

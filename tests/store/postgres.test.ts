@@ -21,6 +21,29 @@ async function open(url?: string, key = KEY) {
   return watched((hooks) => openPostgresBackend(readSettings(env), hooks));
 }
 
+// First, since recovery syncs the files of every database that there is.
+test("events of any size, and a held lease with its write, outlast a crash of the database", async () => {
+  const url = await postgres.newDatabase();
+  await using one = await open(url);
+  await using other = await open(url);
+  await one.save("ada", "work");
+  const lease = await one.storeOf("ada").acquire("work", { purpose: "a test" });
+  await postgres.stop("crash");
+  await expect(other.ping()).rejects.toMatchObject({ code: "database_unavailable" });
+  const written = lease.commit(draftOf("kept"), 1);
+  await postgres.start();
+  expect((await written).record.revision).toBe(2);
+  await other.heard({ type: "resync" });
+  await other.ping();
+  await sql(url, `notify psp_events, '0 1 {"type":"topic"}'`);
+  const event = { type: "topic", topic: "long", data: "é".repeat(20_000) } as const;
+  await one.publish(event);
+  await waitFor("the event", () => other.events.at(-1)?.type === "topic");
+  expect(other.events.filter(({ type }) => type === "topic")).toEqual([event]);
+  expect((await other.storeOf("ada").find("work"))?.holder).toEqual(lease.holder);
+  await lease.release();
+});
+
 describe("the PostgreSQL store", () =>
   storeContract(async () => {
     const backend = await open();
@@ -103,26 +126,4 @@ test("counts stay true under writers who cross each other", async () => {
   );
   expect(await backend.list("ada")).toHaveLength(21);
   expect(await backend.catalog.tags("bob")).toEqual(other.map((tag) => ({ tag, count: 20 })));
-});
-
-test("events of any size, and a held lease with its write, outlast a crash of the database", async () => {
-  const url = await postgres.newDatabase();
-  await using one = await open(url);
-  await using other = await open(url);
-  await one.save("ada", "work");
-  const lease = await one.storeOf("ada").acquire("work", { purpose: "a test" });
-  await postgres.stop("crash");
-  await expect(other.ping()).rejects.toMatchObject({ code: "database_unavailable" });
-  const written = lease.commit(draftOf("kept"), 1);
-  await postgres.start();
-  expect((await written).record.revision).toBe(2);
-  await other.heard({ type: "resync" });
-  await other.ping();
-  await sql(url, `notify psp_events, '0 1 {"type":"topic"}'`);
-  const event = { type: "topic", topic: "long", data: "é".repeat(20_000) } as const;
-  await one.publish(event);
-  await waitFor("the event", () => other.events.at(-1)?.type === "topic");
-  expect(other.events.filter(({ type }) => type === "topic")).toEqual([event]);
-  expect((await other.storeOf("ada").find("work"))?.holder).toEqual(lease.holder);
-  await lease.release();
 });

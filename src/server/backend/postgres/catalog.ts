@@ -8,11 +8,19 @@ import { INFO_COLUMNS, type InfoRow, infoOf, lockSession, withoutNul } from "../
 import type { ServerEvent } from "../../events.js";
 import type { Catalog, ListQuery } from "../backend.js";
 import { summaryOf } from "../summary.js";
+import { gathered } from "./gather.js";
 
-// In every statement here, $1 is the user who asks.
+const summaryColumns = (user: string): string => `${INFO_COLUMNS}, s.owner, case when s.owner <> ${user} then
+  (select permissions from psp_shares where session_id = s.id and viewer = ${user}) end as permissions`;
 
-const SUMMARY_COLUMNS = `${INFO_COLUMNS}, s.owner, case when s.owner <> $1 then
-  (select permissions from psp_shares where session_id = s.id and viewer = $1) end as permissions`;
+// The inner selects hide the arrays' length, for which the database would plan each batch anew.
+const BY_IDS = `select ${summaryColumns("asked.who")}
+  from unnest((select $1::text[]), (select $2::uuid[])) with ordinality as asked (who, id, place)
+  left join lateral (select * from psp_sessions where id = asked.id limit 1) as s on true
+  order by place`;
+
+// In the statements below, $1 is the user who asks.
+const SUMMARY_COLUMNS = summaryColumns("$1");
 
 interface SummaryRow extends InfoRow {
   owner: string;
@@ -38,7 +46,7 @@ const UNDER_ONE_TAG = page(
   "select coalesce(sum(total), 0) from psp_counts where viewer = $1 and tag = $4",
 );
 
-// An exact total must count every match, so this one grows with them, though not with the rest.
+// An exact total must count every match, so this one grows with them.
 const MATCHING = page(
   `(select name, id as session_id from psp_sessions
     where ($4::text[] is null or tags @> $4) and ($5::text is null or search like $5)
@@ -48,6 +56,10 @@ const MATCHING = page(
 
 export function postgresCatalog(database: Database): Catalog {
   const { query } = database;
+  // Nearly every request begins with this.
+  const byId = gathered((asked: { user: string; id: string }[]) =>
+    query<SummaryRow>(BY_IDS, [asked.map(({ user }) => user), asked.map(({ id }) => id)]),
+  );
 
   function pageOf(
     user: string,
@@ -65,16 +77,15 @@ export function postgresCatalog(database: Database): Catalog {
 
   return {
     async locate(user, reference) {
-      const rows = isId(reference)
-        ? await query<SummaryRow>(`select ${SUMMARY_COLUMNS} from psp_sessions s where id = $2`, [
-            user,
-            reference,
-          ])
-        : await query<SummaryRow>(
-            `select ${SUMMARY_COLUMNS} from psp_listed l join psp_sessions s on s.id = l.session_id
-             where l.viewer = $1 and l.tag = $2 and l.name = $3`,
-            [user, EVERY_TAG, withoutNul(reference.normalize("NFC"))],
-          );
+      if (isId(reference)) {
+        const row = await byId({ user, id: reference });
+        return row?.info ? [summaryFor(user, row)] : [];
+      }
+      const rows = await query<SummaryRow>(
+        `select ${SUMMARY_COLUMNS} from psp_listed l join psp_sessions s on s.id = l.session_id
+         where l.viewer = $1 and l.tag = $2 and l.name = $3`,
+        [user, EVERY_TAG, withoutNul(reference.normalize("NFC"))],
+      );
       const own = rows.filter(({ owner }) => owner === user);
       return (own.length > 0 ? own : rows).map((row) => summaryFor(user, row));
     },
