@@ -1,8 +1,8 @@
 const WORDS = "Log in once, and use that login from any browser, tool or agent. ";
 
 /**
- * A page of text. Each press turns its corner from red to blue or back. The right button also starts
- * or stops a box, and the middle one the scrolling of all the text.
+ * A page of text. Each press turns its corner from red to blue or back. The middle button also starts
+ * or stops the scrolling of all the text, and the right one a box that moves on an emptied page.
  */
 export const SCENE = `<!doctype html><body style="margin: 0; overflow: hidden; font: 16px/24px sans-serif">
 <div id="text" style="will-change: transform">${`<p>${WORDS.repeat(8)}</p>`.repeat(30)}</div>
@@ -16,6 +16,7 @@ export const SCENE = `<!doctype html><body style="margin: 0; overflow: hidden; f
   onmousedown = (event) => {
     event.preventDefault();
     corner.style.background = corner.style.background === "red" ? "blue" : "red";
+    if (event.button === 2) text.hidden = !text.hidden;
     const motion = motions[event.button];
     motion?.playState === "paused" ? motion.play() : motion?.pause();
   };
@@ -49,12 +50,14 @@ export const BARE_VIEWER = `<!doctype html><body style="margin: 0"><canvas style
  */
 export const PROBE = `{
   const { drawImage } = CanvasRenderingContext2D.prototype;
-  let corner, size, due, pressed, answer, painted = 0;
+  let corner, size, due, pressed, answer, counting, painted = 0;
   CanvasRenderingContext2D.prototype.drawImage = function (...args) {
     drawImage.apply(this, args);
     due ??= requestAnimationFrame(() => {
       due = undefined;
       painted++;
+      // Reading a pixel back costs time that a real viewer does not spend.
+      if (counting) return;
       const [red, green, blue] = this.getImageData(32, 32, 1, 1).data;
       corner = green < 99 && red + blue > 199 ? (red > blue ? "red" : "blue") : undefined;
       size = [this.canvas.width, this.canvas.height];
@@ -75,7 +78,9 @@ export const PROBE = `{
     answered: () => answer,
     async rate(seconds) {
       const [before, start] = [painted, performance.now()];
+      counting = true;
       await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+      counting = false;
       return ((painted - before) * 1000) / (performance.now() - start);
     },
   };

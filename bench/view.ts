@@ -69,10 +69,10 @@ export async function benchView(options: ViewOptions = {}): Promise<void> {
   printRow("Live view, click to painted frame, p95", theirs.p95, ours.p95, { unit: "ms" });
   if (ours.p95 >= TARGET.milliseconds) console.log(`  not under the target of ${TARGET.milliseconds} ms`);
   for (const [name, motion] of [
-    ["box", "a box moves"],
-    ["page", "all text scrolls"],
+    ["box", "a box on a plain page"],
+    ["page", "a page of text scrolls"],
   ] as const) {
-    printRow(`Live view, 1280x720 painted, ${motion}`, theirs[name], ours[name], { unit: "fps" });
+    printRow(`Live view at 1280x720, ${motion}`, theirs[name], ours[name], { unit: "fps" });
     if (ours[name] < TARGET.framesASecond) console.log(`  below the target of ${TARGET.framesASecond} fps`);
   }
 

@@ -4,7 +4,15 @@ import { ignoreGone } from "../driver/cdp/session.js";
 import type { Sighting } from "../page/live/api.js";
 import type { Relay, RelayOptions, Tabs } from "./api.js";
 import { InputQueue } from "./input.js";
-import { FrameFlow, pauseScreen, restoreScreen, type Size, scaleOf, startScreen } from "./screen.js";
+import {
+  FrameFlow,
+  keepsLastFrame,
+  pauseScreen,
+  restoreScreen,
+  type Size,
+  scaleOf,
+  startScreen,
+} from "./screen.js";
 import type { LiveTab } from "./tab.js";
 
 const RESTORE_MS = 1000;
@@ -24,6 +32,7 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
   let flow = new FrameFlow(channel);
   let size: Size | undefined;
   let scale = 1;
+  let paced = false;
   let showing: Showing | undefined;
 
   const ask = (): void => {
@@ -43,9 +52,18 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
 
   const show = (tab: LiveTab): Showing => {
     const input = new InputQueue(tab);
+    if (!paced) {
+      void keepsLastFrame(tab.session).then((keeps) => {
+        paced ||= keeps;
+      });
+    }
     const stopFrames = tab.session.on("Page.screencastFrame", (frame) => {
-      tab.session.send("Page.screencastFrameAck", { sessionId: frame.sessionId }).catch(ignoreGone);
+      const { sessionId } = frame;
+      const ack = (): void =>
+        void tab.session.send("Page.screencastFrameAck", { sessionId }).catch(ignoreGone);
       flow.offer(frame, scale);
+      if (paced) flow.whenReady(ack);
+      else ack();
     });
     sized.set(tab.id, tab);
     if (tab.crashed) crashed();

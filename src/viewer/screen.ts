@@ -22,6 +22,7 @@ export class FrameFlow {
   #waiting: { data: string; width: number; height: number } | undefined;
   #viewport = "";
   #latest = 0;
+  readonly #acks: (() => void)[] = [];
 
   constructor(private readonly channel: RelayChannel) {}
 
@@ -35,9 +36,16 @@ export class FrameFlow {
     this.#flush();
   }
 
+  /** Calls `ack` once the viewer has room for another frame, so that none is encoded only to be dropped. */
+  whenReady(ack: () => void): void {
+    if (this.#waiting) this.#acks.push(ack);
+    else ack();
+  }
+
   painted(): void {
     this.#unpainted = Math.max(0, this.#unpainted - 1);
     this.#flush();
+    for (const ack of this.#acks.splice(0, this.#unpainted === 0 ? this.#acks.length : 1)) ack();
   }
 
   #flush(): void {
@@ -80,6 +88,17 @@ export async function startScreen(
       sendLastFrame: true,
     }),
   ]);
+}
+
+/**
+ * Whether the browser has `sendLastFrame`. Without it, a late acknowledgement loses a page's last change.
+ * Unknown options are ignored, so this gives a wrong value to the one that came with it.
+ */
+export function keepsLastFrame(session: CdpSession): Promise<boolean> {
+  return session.send("Page.startScreencast", { maxFramesInFlight: 0 }).then(
+    () => false,
+    (error: Error) => error.message.includes("maxFramesInFlight"),
+  );
 }
 
 export function pauseScreen(session: CdpSession): void {

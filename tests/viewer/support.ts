@@ -74,7 +74,9 @@ export async function startLocalBrowser(site: ViewSite) {
         await address.fill(target);
         await address.press("Enter");
         await site.loaded(target);
-        await waitFor("its title", () => page.getByRole("tab", { name: new URL(target).pathname }).count());
+        // Until it has a title, a tab is named by its whole address.
+        const name = new RegExp(`^${new URL(target).pathname}\\b`);
+        await waitFor("its title", () => page.getByRole("tab", { name }).count());
       },
       /** The colour painted at a point of the remote page, each channel rounded to off or on. */
       colourAt: (x: number, y: number) =>

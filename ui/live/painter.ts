@@ -15,6 +15,16 @@ export function createPainter(canvas: HTMLCanvasElement, done: () => void): Pain
   let next: { frame: Frame; width: number } | undefined;
   let busy = false;
   let drawnWidth = 0;
+  let owed = 0;
+
+  // One at each rendering, so that frames come no faster than they are shown, and not at all to a hidden window.
+  const repay = (): void => {
+    done();
+    if (--owed > 0) requestAnimationFrame(repay);
+  };
+  const finish = (): void => {
+    if (owed++ === 0) requestAnimationFrame(repay);
+  };
 
   const drain = async (): Promise<void> => {
     busy = true;
@@ -30,9 +40,7 @@ export function createPainter(canvas: HTMLCanvasElement, done: () => void): Pain
         context?.drawImage(image, 0, 0);
         image.close();
       }
-      // A window that is hidden paints nothing, and so is sent nothing more.
-      if (document.hidden) requestAnimationFrame(done);
-      else done();
+      finish();
     }
     busy = false;
   };
@@ -42,7 +50,7 @@ export function createPainter(canvas: HTMLCanvasElement, done: () => void): Pain
       width = newWidth;
     },
     offer(frame) {
-      if (next) done();
+      if (next) finish();
       next = { frame, width };
       if (!busy) void drain();
     },
