@@ -1,21 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { CLI_PATH, testEnv } from "../support/cli.js";
+import { processesOf } from "../support/processes.js";
 import { waitFor } from "../support/wait.js";
 import { type McpWorld, startMcpWorld } from "./support.js";
-
-/** The processes whose arguments name this text. */
-function processesOf(text: string) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(text);
-    } catch {
-      return false;
-    }
-  });
-}
 
 async function expectNothingLeft(world: McpWorld, server: number) {
   await waitFor("the server to end", () => !processesOf(CLI_PATH).includes(String(server)), 60_000);

@@ -1,0 +1,103 @@
+// Runs each page's examples in order, as written but for their addresses, against a local site.
+import { expect, test } from "vitest";
+import { installed } from "../profiles/support.js";
+import { startBrowser, visit } from "../support/browser.js";
+import { startServer } from "../support/server.js";
+import { startXvfb } from "../support/xvfb.js";
+import { blocksOf, PAGES } from "./pages.js";
+import { type Reader, startReader } from "./reader.js";
+
+/** A shell line or a script that matches is only checked by reference.test.ts. */
+const NOT_RUN: Record<string, RegExp> = {
+  "tests/package installs and packs, and this is the test run": /^(npm|npx|cd) /,
+  "the test starts the browser itself": /^(chromium|firefox) /,
+  "it needs a program or a machine that is not here": /\b(claude|ssh|docker|python3) /,
+  "it needs a service, whose stand-in tests/providers and tests/desktop run": /browserbase|gologin/i,
+  "it needs a proxy, a certificate or a public address": /--proxy|--tls-cert|--trust-proxy|--bind-host/,
+  "it needs a login to that service, or its digest": /--require github/,
+  "it needs a Firefox profile, which tests/firefox makes": /--browser firefox|--context-id/,
+  "it needs a person at the window": /await login\(/,
+  "it is a fragment for a tool that tests/peers or tests/use runs":
+    /Builder|Stagehand|puppeteer\.|^test\.|new WebSocket/m,
+  "it is a file that the shell examples run": /^\/\/ job\.mjs|^export default/,
+};
+
+type SetUp = (reader: Reader, keep: <T extends AsyncDisposable>(thing: T) => T) => Promise<unknown>;
+
+const stored: SetUp = (reader) => reader.store("work");
+const nothing: SetUp = async () => {};
+
+/** A logged-in everyday browser on port 9222, and an empty one on 9333. */
+const browsers: SetUp = async (reader, keep) => {
+  const everyday = keep(await startBrowser({ userDataDir: reader.dir.file(".config/chromium") }));
+  await visit(everyday.person, `${reader.site.url}/in`, async () => {});
+  reader.swap("http://127.0.0.1:9222", everyday.httpUrl);
+  reader.swap("http://127.0.0.1:9333", keep(await startBrowser()).httpUrl);
+  reader.swap("--browser chrome", `--browser ${installed.name}`);
+  reader.swap('"chrome", profile: "Work"', `"${installed.name}", profile: "Default"`);
+};
+
+const display: SetUp = async (reader, keep) => {
+  reader.env.DISPLAY = keep(await startXvfb()).display;
+  await reader.store("work");
+};
+
+const SET_UP: Record<string, SetUp> = {
+  "README.md": browsers,
+  "docs/getting-started.md": nothing,
+  "docs/capture.md": browsers,
+  "docs/profiles.md": browsers,
+  "docs/adapters.md": nothing,
+  "docs/convert.md": nothing,
+  "docs/named-sessions.md": (reader) => reader.store("app"),
+  "docs/bridge.md": display,
+  "docs/desktop.md": display,
+  async "docs/login.md"(reader) {
+    reader.swap("--port 4000", "--port 0");
+  },
+  async "docs/firefox.md"(reader, keep) {
+    const firefox = keep(await startBrowser({ name: "firefox" }));
+    await visit(firefox.person, `${reader.site.url}/in`, async () => {});
+    await firefox.person.disconnect();
+    reader.swap("http://127.0.0.1:9222", `http://${new URL(firefox.wsUrl).host}`);
+  },
+  async "docs/api.md"(reader, keep) {
+    reader.swap("http://127.0.0.1:3000", keep(await startServer({ home: reader.env.PSP_HOME })).url);
+    reader.swap("curl ", "curl --fail-with-body ");
+  },
+  async "docs/team.md"(reader, keep) {
+    const server = keep(await startServer());
+    reader.swap("https://psp.example.com PSP_API_KEY=...", `${server.url} PSP_API_KEY=${server.adminKey}`);
+    reader.swap(" --server https://psp.example.com", "");
+  },
+};
+
+const isRun = (text: string) => !Object.values(NOT_RUN).some((pattern) => pattern.test(text));
+
+function examplesOf(page: string) {
+  return blocksOf(page).flatMap(({ language, text }) => {
+    if (language === "js" || language === "ts") return isRun(text) ? { run: "js" as const, text } : [];
+    const lines = language === "sh" ? text.replaceAll("\\\n", "").trim().split("\n").filter(isRun) : [];
+    return lines.length > 0 ? { run: "sh" as const, text: lines.join("\n") } : [];
+  });
+}
+
+test.each(PAGES.filter((page) => examplesOf(page).length > 0))("%s", { timeout: 300_000 }, async (page) => {
+  const kept: AsyncDisposable[] = [];
+  const keep = <T extends AsyncDisposable>(thing: T) => kept[kept.push(thing) - 1] as T;
+  try {
+    await using reader = await startReader();
+    await (SET_UP[page] ?? stored)(reader, keep);
+    reader.site.seen.known = 0;
+    for (const { run, text } of examplesOf(page)) await reader[run](text);
+    const usesLogin = /^psp (run|check|login) |\.goto\(/m.test(
+      examplesOf(page)
+        .map(({ text }) => text)
+        .join("\n"),
+    );
+    if (usesLogin)
+      expect(reader.site.seen.known, "requests that the site knew the user of").toBeGreaterThan(0);
+  } finally {
+    for (const thing of kept) await thing[Symbol.asyncDispose]();
+  }
+});
