@@ -1,9 +1,12 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { benchBridge } from "./bridge.js";
 import { benchCommands, benchGrowth } from "./commands.js";
 import { printHeading } from "./measure.js";
+import { benchServer } from "./server.js";
 import { benchStart } from "./start.js";
 import { benchTransfer } from "./transfer.js";
+import { benchView } from "./view.js";
 import { WORKLOADS } from "./workloads.js";
 
 // npm run bench -- [PART]... [typical] [wide] [deep] [--rounds N]
@@ -30,6 +33,9 @@ const PARTS: Record<string, () => Promise<unknown>> = {
   },
   growth: () => benchGrowth(workloads),
   start: benchStart,
+  server: () => benchServer(),
+  bridge: () => benchBridge(),
+  view: () => benchView({ rounds }),
 };
 
 const known = [...Object.keys(PARTS), ...WORKLOADS.map(({ name }) => name)];
