@@ -37,7 +37,8 @@ export function openLog(say: (line: string) => void, file: string | undefined): 
     event(event) {
       const { peer } = event;
       if (event.type === "connected") line(`${peer} connected`);
-      if (event.type === "disconnected") line(`${peer} disconnected (close code ${event.code})`);
+      if (event.type === "disconnected")
+        line(`${peer} disconnected${event.code === 1006 ? " abruptly" : ""}`);
       if (event.type === "quit") line(`${peer} asked the browser to quit, which only ends its connection`);
       if (event.type !== "refused") return;
       // Anyone who can reach the port can cause these, and must not be able to fill the disk.
