@@ -327,6 +327,17 @@ describe("tabs", () => {
     expect(site.all("attack")).toEqual([]);
   });
 
+  test("typing replaces an address that changed after it was selected", async () => {
+    await show(`<script>onclick = () => setInterval(() => location.hash = Date.now(), 100)</script>`);
+    await viewer.click(0);
+    await viewer.page.keyboard.press("F6");
+    const selected = await viewer.address.inputValue();
+    await eventually(() => viewer.address.inputValue()).not.toBe(selected);
+    await viewer.page.keyboard.insertText("typed");
+    expect(await viewer.address.inputValue()).toBe("typed");
+    await show("");
+  });
+
   test("the host's files cannot be opened", async () => {
     await viewer.address.fill(`file://${home.path}`);
     await viewer.address.press("Enter");

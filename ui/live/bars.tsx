@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Tab, TabCommand, TabList } from "../../src/contract/live-view.js";
 
 type Run = (command: TabCommand) => void;
@@ -67,6 +67,10 @@ interface AddressProps {
 export function AddressBar({ tab, run, input, children }: AddressProps): JSX.Element {
   const [draft, setDraft] = useState<string | undefined>(undefined);
   const address = draft ?? (tab?.url === "about:blank" ? "" : (tab?.url ?? ""));
+  // A new value loses the selection, and what is typed next would be added to it.
+  useLayoutEffect(() => {
+    if (draft === undefined && document.activeElement === input.current) input.current?.select();
+  }, [address]);
   return (
     <div class="live-address">
       <IconButton
