@@ -19,8 +19,6 @@ export interface Tabs {
   onChange(listener: (list: TabList) => void): () => void;
   /** Rejects with a `PspError`. It does not wait for a page to load. */
   run(command: TabCommand): Promise<void>;
-  /** Scrolls the active tab, for a host that shows it by other means than the relay. */
-  wheel(at: { x: number; y: number; deltaX: number; deltaY: number }): Promise<void>;
   /** For the relay. */
   active(): LiveTab | undefined;
   /** For the relay: whether a person is there to answer. */

@@ -59,10 +59,6 @@ class TabStrip implements Tabs {
     for (const tab of this.#all) tab.attend(attended);
   }
 
-  async wheel(at: { x: number; y: number; deltaX: number; deltaY: number }): Promise<void> {
-    await this.active()?.session.send("Input.dispatchMouseEvent", { ...at, type: "mouseWheel" });
-  }
-
   async run(command: TabCommand): Promise<void> {
     if (command.action === "open") return void (await this.#open(command.address, command.background));
     if (command.action === "navigate" && !command.id && !this.active())

@@ -13,7 +13,6 @@ export interface LiveViewHandle {
 export interface LiveViewProps {
   /** Pass a new object whenever there is a new relay at the other end, as after a reconnection. */
   channel: ViewChannel;
-  scrollMultiplier?: number;
   /** Whether the page and the prompts are dark. By default they follow the system. */
   dark?: boolean;
   /** Sees each key press first. Return true to keep it from the page and from the local browser. */

@@ -60,8 +60,7 @@ export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
     focus();
   };
 
-  const scrollMultiplier = (): number => host.props().scrollMultiplier ?? 1;
-  forwardPointer(surface, { send, pressed, scrollMultiplier, toPage: painter.toPage }, signal);
+  forwardPointer(surface, { send, pressed, toPage: painter.toPage }, signal);
   forwardKeyboard(
     field,
     { send, paste, isShortcut: (event) => host.props().onShortcut?.(event) ?? false },

@@ -6,7 +6,6 @@ export interface PointerHost {
   send(input: ViewInput): void;
   toPage: Painter["toPage"];
   pressed(at: { clientX: number; clientY: number }): void;
-  scrollMultiplier(): number;
 }
 
 const BUTTONS = ["left", "middle", "right", "back", "forward"] as const;
@@ -53,7 +52,7 @@ export function forwardPointer(surface: HTMLElement, host: PointerHost, signal: 
   };
   const onWheel = (event: WheelEvent): void => {
     event.preventDefault();
-    const unit = ([1, LINE_PIXELS, surface.clientHeight][event.deltaMode] ?? 1) * host.scrollMultiplier();
+    const unit = [1, LINE_PIXELS, surface.clientHeight][event.deltaMode] ?? 1;
     const deltas = { deltaX: event.deltaX * unit, deltaY: event.deltaY * unit };
     send({ type: "wheel", ...toPage(event), ...deltas, modifiers: modifiersOf(event) });
   };
