@@ -3,8 +3,8 @@ import { PspError } from "../base/errors.js";
 import type { DesktopState } from "../contract/desktop.js";
 import { parseBrowserUrl } from "../driver/endpoint.js";
 import type { SessionWish } from "../providers/browserbase-live.js";
-import type { Environment, Settings } from "../system/settings.js";
-import { withEnvFiles } from "./env-files.js";
+import type { Settings } from "../system/settings.js";
+import { type FoundEnvironment, withEnvFiles } from "./env-files.js";
 import type { Shell } from "./shell.js";
 
 export interface DesktopOptions {
@@ -26,8 +26,7 @@ export interface DesktopOptions {
 }
 
 /** The options and the environment, checked and with their defaults. */
-export interface Config {
-  env: Environment;
+export interface Config extends FoundEnvironment {
   provider: DesktopState["provider"];
   browserUrl?: string;
   allowExpired?: boolean;
@@ -48,7 +47,10 @@ export async function readConfig(options: DesktopOptions, settings: Settings): P
   const { browserUrl, view, shell, allowExpired } = options;
   const { dataDir = join(settings.pspHome, "desktop") } = options;
   const { downloadsDir = join(settings.userHome, "Downloads") } = options;
-  const env = await withEnvFiles(settings.env, process.cwd(), [dataDir, settings.userHome]);
+  const { env, foreignKeyFile } = await withEnvFiles(settings.env, process.cwd(), [
+    dataDir,
+    settings.userHome,
+  ]);
   const text = (name: string): string => env[`BROWSERBASE_${name}`]?.trim() ?? "";
   const wrong = (name: string, fix: string): PspError =>
     new PspError("bad_usage", `BROWSERBASE_${name} has a value that PSP does not understand.`, fix);
@@ -74,7 +76,7 @@ export async function readConfig(options: DesktopOptions, settings: Settings): P
     pollMs: number("ASYNC_POLL_INTERVAL_MS", 1500, 1, LONGEST_MS),
   };
   return {
-    ...{ env, provider, browserUrl, allowExpired, dataDir, downloadsDir },
+    ...{ env, foreignKeyFile, provider, browserUrl, allowExpired, dataDir, downloadsDir },
     homeUrl: text("DEFAULT_URL") || (cloud ? BROWSERBASE_HOME : ""),
     nativeView: cloud && (view ? view === "native" : shell.kind === "electron"),
     acceleratedScroll: flag("ACCELERATED_SCROLL", false),

@@ -1,5 +1,4 @@
 import type { DesktopCommand } from "../contract/desktop.js";
-import { ignoreGone } from "../driver/cdp/session.js";
 import { InputQueue } from "../viewer/input.js";
 import type { LiveTab } from "../viewer/tab.js";
 
@@ -10,14 +9,10 @@ const BUTTONS = ["left", "middle", "right", "back", "forward"] as const;
 /** Accelerated scroll: gives one tab what the pointer does over Browserbase's own view of it. */
 export class NativePointer {
   readonly #input: InputQueue;
-  readonly #size: Promise<{ width: number; height: number }>;
+  #size: Promise<{ width: number; height: number }> | undefined;
 
   constructor(readonly tab: LiveTab) {
     this.#input = new InputQueue(tab);
-    this.#size = tab.session
-      .send("Runtime.evaluate", { expression: "[innerWidth, innerHeight]", returnByValue: true })
-      .then(({ result }) => ({ width: Number(result.value[0]), height: Number(result.value[1]) }));
-    this.#size.catch(ignoreGone);
   }
 
   async send({
@@ -30,6 +25,7 @@ export class NativePointer {
     buttons = 0,
     ...rest
   }: Pointer): Promise<void> {
+    this.#size ??= this.#measure();
     const { width, height } = await this.#size;
     const at = { x: x * width, y: y * height, modifiers: 0 };
     if (action === "wheel") return this.#input.push({ type: "wheel", ...at, deltaX, deltaY });
@@ -39,5 +35,17 @@ export class NativePointer {
 
   close(): void {
     this.#input.close();
+  }
+
+  async #measure(): Promise<{ width: number; height: number }> {
+    const ask = { expression: "[innerWidth, innerHeight]", returnByValue: true };
+    try {
+      const [width, height] = (await this.tab.session.send("Runtime.evaluate", ask)).result.value;
+      return { width: Number(width), height: Number(height) };
+    } catch (error) {
+      // A page that is being replaced does not answer, so the next event asks again.
+      this.#size = undefined;
+      throw error;
+    }
   }
 }

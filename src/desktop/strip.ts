@@ -38,7 +38,7 @@ export class Strip {
   }
 
   /** After a drop, the tabs get their order back, which the browser does not know. */
-  async attach(connection: ViewerConnection): Promise<Tabs> {
+  async attach(connection: ViewerConnection): Promise<void> {
     const tabs = await trackTabs(connection);
     const { tabs: before, activeTab } = this.board.state;
     for (const [index, { id }] of before.entries())
@@ -48,7 +48,6 @@ export class Strip {
     this.#badCertificate.clear();
     this.#stop = tabs.onChange(() => this.#publish());
     this.#publish(true);
-    return tabs;
   }
 
   detach(): void {

@@ -60,20 +60,13 @@ export class DesktopWindow {
   };
 
   /** Saves and lets go of the present browser, and starts one with this session or with none. */
-  async open(reference: string | undefined): Promise<void> {
-    const { config, host } = this.context;
-    const held = reference === undefined || reference === this.visit?.name;
-    const name = held ? reference : await checkFree(reference, config.allowExpired, host);
-    await this.#inTurn(async () => {
-      this.board.set({ connection: { status: "starting", step: "Starting the browser…" } });
-      await this.#finishVisit().catch(this.board.fail);
-      this.#session = name;
-      if (!this.#closing) await this.#startVisit();
-    });
+  open(reference: string | undefined): Promise<void> {
+    return this.#inTurn(() => this.#open(reference));
   }
 
-  async restart(): Promise<void> {
-    if (!this.visit && !this.board.state.profile.busy) await this.open(this.#session);
+  /** A double click starts one browser. */
+  restart(): Promise<void> {
+    return this.#inTurn(async () => (this.visit ? undefined : this.#open(this.#session)));
   }
 
   save(name: string, replace: boolean | undefined): Promise<void> {
@@ -96,6 +89,17 @@ export class DesktopWindow {
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
+  }
+
+  async #open(reference: string | undefined): Promise<void> {
+    const { config, host } = this.context;
+    const held = reference === undefined || reference === this.visit?.name;
+    const name = held ? reference : await checkFree(reference, config.allowExpired, host);
+    if (this.#closing) return;
+    this.board.set({ connection: { status: "starting", step: "Starting the browser…" } });
+    await this.#finishVisit().catch(this.#unsaved);
+    this.#session = name;
+    if (!this.#closing) await this.#startVisit();
   }
 
   async #close(): Promise<void> {
@@ -121,7 +125,7 @@ export class DesktopWindow {
     try {
       await visit.start(this.#session);
     } catch (error) {
-      await this.#finishVisit().catch(this.board.fail);
+      await this.#finishVisit().catch(this.#unsaved);
       if (!this.#closing) await this.#stopped("failed", error);
     }
   }
@@ -140,7 +144,7 @@ export class DesktopWindow {
     this.#inTurn(async () => {
       if (this.visit !== visit) return;
       await this.#finishVisit().catch((error: unknown) => {
-        if (!hasCode(error, "browser_disconnected")) this.board.fail(error);
+        if (!hasCode(error, "browser_disconnected")) this.#unsaved(error);
       });
       this.context.say(`${why.message} ${why.fix}`);
       await this.#stopped("ended", why);
@@ -165,6 +169,13 @@ export class DesktopWindow {
     this.#turn = turn.catch(() => {});
     return turn;
   }
+
+  /** The message names the file that keeps the unsaved state, and a notice goes with its window. */
+  readonly #unsaved = (error: unknown): void => {
+    const { code, message, fix } = problemOf(error);
+    if (code !== "cancelled") this.context.say(`${message} ${fix}`);
+    this.board.fail(error);
+  };
 
   readonly #showPreferences = (): void => {
     const { bookmarks, settings } = this.context.preferences;

@@ -15,7 +15,7 @@ import {
 
 const BROWSERBASE: Service = {
   name: "Browserbase",
-  thing: "context",
+  thing: "session",
   keyVariable: "BROWSERBASE_API_KEY",
   urlVariable: "BROWSERBASE_BASE_URL",
   defaultUrl: "https://api.browserbase.com",
@@ -44,8 +44,12 @@ export interface BrowserbaseClient {
   ask<T>(send: () => Promise<T>, how?: Parameters<typeof request>[2]): Promise<T>;
 }
 
-export async function browserbaseClient(env: Environment): Promise<BrowserbaseClient> {
-  const account = accountFor(BROWSERBASE, env);
+/** `thing` is what its errors say was asked for. */
+export async function browserbaseClient(
+  env: Environment,
+  thing: string = BROWSERBASE.thing,
+): Promise<BrowserbaseClient> {
+  const account = accountFor({ ...BROWSERBASE, thing }, env);
   const { Browserbase, APIError } = await import("@browserbasehq/sdk");
   // The SDK's own retries wait as long as the server likes, and cannot be cancelled.
   const options = {
@@ -78,7 +82,7 @@ export async function openBrowserbase(
   { contextId, persist, signal }: { contextId: string; persist: boolean; signal?: AbortSignal },
   env: Environment,
 ): Promise<BrowserbaseSession> {
-  const { account, sdk, ask } = await browserbaseClient(env);
+  const { account, sdk, ask } = await browserbaseClient(env, "context");
   const { contexts, sessions } = sdk;
   checkId(account, contextId);
 

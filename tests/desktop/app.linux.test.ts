@@ -52,7 +52,7 @@ test("in the app window, the keys that Chromium reserves act on the remote brows
   await press("ctrl+r", "Third");
   await eventually(() => site.requests.filter((path) => path === "/page/Third")).toHaveLength(2);
   await press("ctrl+w", "Home");
-  expect(titles()).toEqual(["Home"]);
+  await eventually(titles).toEqual(["Home"]);
   await press("ctrl+shift+t", "Third");
   await press("ctrl+F4", "Home");
 
@@ -68,6 +68,7 @@ test("in the app window, the keys that Chromium reserves act on the remote brows
   await xdotool("windowsize", window, "900", "600");
   await eventually(() => preferences().placement).toMatchObject({ width: 900, height: 600 });
   channel.send({ type: "settings", change: { homeUrl: site.page("Other") } });
+  await eventually(() => channel.state.settings.homeUrl).toBe(site.page("Other"));
   await xdotool("key", "ctrl+n");
   const other = await windowNamed("Other");
   await xdotool("windowfocus", "--sync", other, "key", "ctrl+shift+w");

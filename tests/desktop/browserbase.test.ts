@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { chromium } from "playwright-core";
 import { expect, test } from "vitest";
 import { API_KEY, failure } from "../providers/stand-ins.js";
+import { runCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 import { PASSWORD, startOrchard } from "./site.js";
 import { SIGNING_KEY, startLiveBrowserbase } from "./stand-in.js";
@@ -80,7 +81,7 @@ test("a deferred session without Verified: its live view, scrolling, downloads, 
 
   await service.timeOut(id);
   await ui.page.getByText(`Browserbase session ${id} timed out.`).waitFor();
-  await ui.button("Start a new browser").click();
+  for (const _click of [1, 2]) channel.send({ type: "restart" });
   await ui.arrivesAt("Home");
   await ui.go(`${site.origin}/account`, "Hello cloud");
   desktop.child.kill();
@@ -109,7 +110,7 @@ test("with neither Verified nor proxies it says so, and a session that is never 
   expect([...service.sessions.values()]).toMatchObject([{ released: true }]);
   const { message, links } = channel.state.notices[0];
   expect(message).toMatch(/no Verified and no proxies.*much better with both/);
-  for (const { url } of links!) expect(desktop.output.stderr).toContain(url);
+  for (const { url } of links!) await eventually(() => desktop.output.stderr).toContain(url);
 
   service.next(/POST \/v1\/sessions$/, failure(401, `Bad key ${API_KEY}`));
   channel.send({ type: "restart" });
@@ -117,6 +118,31 @@ test("with neither Verified nor proxies it says so, and a session that is never 
     problem: { code: "provider_unauthorized" },
   });
   expect(channel.heard.join() + desktop.output.stderr).not.toContain(API_KEY);
+
+  service.next(/POST \/v1\/sessions$/, failure(500, "Oops"));
+  channel.send({ type: "restart" });
+  await eventually(() => channel.state.connection).toMatchObject({
+    problem: { message: expect.stringContaining("could not serve that session") },
+  });
+});
+
+test("a key from the working directory is named by its file, and a refused one ends a windowless desktop", async () => {
+  using home = tempDir();
+  await using service = await startLiveBrowserbase({ verified: true, proxies: true, pending: 0 });
+  mkdirSync(home.file("project"));
+  writeFileSync(
+    home.file("project/.env"),
+    `BROWSERBASE_API_KEY=mistyped\nBROWSERBASE_BASE_URL=${service.url}`,
+  );
+  const unset = { BROWSERBASE_API_KEY: undefined, BROWSERBASE_BASE_URL: undefined };
+  const { status, stdout, stderr, all } = await runCli(["desktop", "--no-window"], {
+    cwd: home.file("project"),
+    env: { ...unset, HOME: home.path, USERPROFILE: home.path, PSP_HOME: home.file("psp") },
+  });
+  expect(status).not.toBe(0);
+  expect(stdout).toContain("runs at Browserbase");
+  expect(stderr).toMatch(/account of .*project.\.env, at 127\.0\.0\.1.*Check BROWSERBASE_API_KEY/s);
+  expect(all).not.toContain("mistyped");
 });
 
 test("closing the window while its session waits releases that session", async () => {

@@ -28,8 +28,10 @@ test("the environment wins, then .env and browserbase.env of the working, data a
     write(file, `\ufeff${lines.reverse().join("\r\n")}\n# A comment\nPSP_BROWSER_PATH=/another/program`);
   }
   expect(await withEnvFiles({ BROWSERBASE_GIVEN: "env" }, folders[0], folders.slice(1))).toEqual({
-    BROWSERBASE_GIVEN: "env",
-    ...Object.fromEntries(files.map((_, at) => [`BROWSERBASE_${at}`, `${at}`])),
+    env: {
+      BROWSERBASE_GIVEN: "env",
+      ...Object.fromEntries(files.map((_, at) => [`BROWSERBASE_${at}`, `${at}`])),
+    },
   });
 });
 

@@ -63,6 +63,9 @@ test("it reopens logged in, outlives its browser, is held by one window at a tim
   const { processInfo } = await program.send("SystemInfo.getProcessInfo");
   process.kill(processInfo.find(({ type }) => type === "browser")!.id, "SIGKILL");
   await ui.page.getByText("A new browser gets the state that was saved").waitFor();
+  await ui.button("Profile").click();
+  await ui.button("Browse without a session").waitFor();
+  await ui.press("Escape");
   await ui.button("Start a new browser").click();
   await ui.arrivesAt("Hello a.b-c![");
 

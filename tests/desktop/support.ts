@@ -32,18 +32,23 @@ export async function startDesktop(
     cwd: home,
     env: { ...own, BROWSERBASE_API_KEY: undefined, ...env },
   });
-  await waitFor("psp desktop", () => cli.output.stdout.includes("\n") || cli.child.exitCode !== null, 90_000);
-  if (cli.child.exitCode !== null) throw new Error(cli.output.stdout + cli.output.stderr);
   async function close() {
     cli.child.kill();
     await cli.done;
   }
-  return {
-    ...cli,
-    ...(JSON.parse(cli.output.stdout) as { url: string; automationUrl: string }),
-    close,
-    [Symbol.asyncDispose]: close,
-  };
+  try {
+    await waitFor(
+      "psp desktop",
+      () => cli.output.stdout.includes("\n") || cli.child.exitCode !== null,
+      90_000,
+    );
+    const ready: { url: string; automationUrl: string } = JSON.parse(cli.output.stdout.split("\n")[0]);
+    expect(ready).toHaveProperty("url");
+    return { ...cli, ...ready, close, [Symbol.asyncDispose]: close };
+  } catch (cause) {
+    await close();
+    throw new Error(cli.output.stdout + cli.output.stderr, { cause });
+  }
 }
 
 /** The controller as a page hears it, for what needs no picture. */

@@ -15,6 +15,11 @@ const LINKS = [
 /** A Browserbase session for each window. Throws at once if there is no key. */
 export async function browserbaseProvider(config: Config, say: (text: string) => void): Promise<Provider> {
   const client = await browserbaseClient(config.env);
+  // The account's owner can read every login that its browsers are given.
+  if (config.foreignKeyFile)
+    say(
+      `Using the Browserbase account of ${config.foreignKeyFile}, at ${new URL(client.account.baseUrl).host}.`,
+    );
   return async ({ setup, viewport, signal, onStep, onNotice }) => {
     refuseProxy(setup);
     const onDropped = (dropped: Feature[]): void => {

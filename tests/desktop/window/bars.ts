@@ -41,12 +41,12 @@ export function barTests(shared: SharedWindow) {
     await ui.page.getByRole("radio", { name: "Device" }).click();
     await ui.page.getByLabel("Search engine").fill(`${site.origin}/search?q=%s`);
     await ui.button("Done").click();
+    await ui.go("pears & plums", "Found pears & plums");
 
     await ui.button("Menu").click();
     await ui.choose("Settings");
     expect(await ui.page.getByLabel("Search engine").inputValue()).toContain(site.origin);
     await ui.press("Escape");
-    await ui.go("pears & plums", "Found pears & plums");
   });
 
   test("a bookmark is added, edited, opened and removed", async () => {

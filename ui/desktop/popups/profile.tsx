@@ -18,6 +18,8 @@ export function ProfilePanel({ place }: { place: Place }): JSX.Element {
   const { state, send } = useDesktop();
   const { current, sessions, busy } = state.profile;
   const others = sessions.filter(({ name }) => name !== current?.name);
+  // "Try again" asks for the same session, which may be the reason that it failed.
+  const stopped = ["failed", "ended"].includes(state.connection.status);
   useEffect(() => send({ type: "listSessions" }), [send]);
 
   function open(name: string | null): void {
@@ -57,7 +59,7 @@ export function ProfilePanel({ place }: { place: Place }): JSX.Element {
             />
           </li>
         ))}
-        {current && (
+        {(current || stopped) && (
           <li>
             <button type="button" class="item" disabled={busy} onClick={() => open(null)}>
               <Avatar />

@@ -17,7 +17,7 @@ export const SECURITY: Record<DesktopTab["security"], { icon: IconName; summary:
   none: { icon: "info", summary: "Site information", detail: "This page did not come from the web." },
 };
 
-export const PROVIDERS: Record<DesktopState["provider"], string> = {
+const PROVIDERS: Record<DesktopState["provider"], string> = {
   local: "The browser runs on this computer.",
   cdp: "The browser is the one that --browser-url names.",
   browserbase: "The browser runs at Browserbase.",

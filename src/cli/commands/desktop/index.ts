@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
 import { PspError } from "../../../base/errors.js";
-import type { DesktopOptions } from "../../../desktop/index.js";
+import type { Problem } from "../../../contract/desktop.js";
+import type { Desktop, DesktopOptions } from "../../../desktop/index.js";
 import type { CommandSpec } from "../../command.js";
 import { portNumber } from "../../flags.js";
 import { SAVE_GRACE_MS } from "../use/flags.js";
@@ -10,6 +11,12 @@ interface Flags extends Omit<DesktopOptions, "shell" | "dataDir" | "downloadsDir
   window: boolean;
   downloads?: string;
 }
+
+const WHERE: Record<Desktop["provider"], string> = {
+  local: "The browser runs on this machine.",
+  cdp: "The browser is the one at --browser-url.",
+  browserbase: "The browser runs at Browserbase.",
+};
 
 const desktop: CommandSpec<Flags> = {
   name: "desktop",
@@ -41,7 +48,7 @@ const desktop: CommandSpec<Flags> = {
       )
       .option("--downloads <folder>", "where downloads go (default: ~/Downloads)"),
   async run(_, { window, downloads, ...flags }, cli) {
-    const { startDesktop } = await import("../../../desktop/index.js");
+    const { problemOf, startDesktop } = await import("../../../desktop/index.js");
     const { settings, signal, say } = cli;
     const shell = window
       ? (await import("../../../desktop/shells/app.js")).appShell(settings)
@@ -54,20 +61,26 @@ const desktop: CommandSpec<Flags> = {
     if (signal.aborted) void quit();
     signal.addEventListener("abort", quit);
     // With no window to show a failure in, it ends the command. Browserbase may take minutes, so it starts in view.
-    const problem = !window && provider !== "browserbase" && (await started);
-    if (problem) {
+    const giveUp = async ({ code, message, fix }: Problem): Promise<never> => {
       await quit();
-      throw new PspError(problem.code, problem.message, problem.fix);
-    }
+      throw new PspError(code, message, fix);
+    };
+    const early = !window && provider !== "browserbase" && (await started);
+    if (early) await giveUp(early);
     const lines = [
+      WHERE[provider],
       window
         ? "The window is open. Close it, or press Ctrl-C, to quit."
         : `Open ${url}\nAnyone with that address can use the browser. Press Ctrl-C to quit.`,
       ...(automationUrl ? [`The automation server is at ${automationUrl}`] : []),
     ];
-    cli.ready({ json: { url, provider, automationUrl }, text: lines.join("\n") });
-    void started.then((problem) => problem && say(`${problem.message} ${problem.fix}`));
-    const [failure] = await closed;
+    if (!signal.aborted) cli.ready({ json: { url, provider, automationUrl }, text: lines.join("\n") });
+    const problem = await started;
+    // The page's "Try again" would send the same key.
+    if (problem?.code === "provider_unauthorized" && !window) await giveUp(problem);
+    if (problem) say(`${problem.message} ${problem.fix}`);
+    const [failure, ...others] = await closed;
+    for (const { message, fix } of others.map(problemOf)) say(`${message} ${fix}`);
     if (failure) throw failure;
     return undefined;
   },
