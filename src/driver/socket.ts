@@ -20,7 +20,6 @@ export interface Socket {
 
 export const CONNECT_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 1000;
-const LOOPBACK = /^(127\.0\.0\.1|\[::1\]|localhost)$/;
 
 /** Only the host is named: the rest of a debugging URL is a credential. */
 export function unreachable(url: URL, reason: string): PspError {
@@ -50,8 +49,6 @@ export function openSocket(url: URL, options: ConnectOptions): Promise<Socket> {
     perMessageDeflate: false,
     skipUTF8Validation: true,
     maxPayload: 512 * 1024 * 1024,
-    // Masking guards proxies on the way. Loopback has none, and `ws` skips the work for a mask of zeros.
-    ...(LOOPBACK.test(url.hostname) && { generateMask: (mask: Buffer) => void mask.fill(0) }),
   });
   const closed = new Promise<void>((resolve) => socket.once("close", () => resolve()));
   const abort = (): void => socket.terminate();
