@@ -5,11 +5,10 @@ import { serveStubs } from "../driver/bidi/stubs.js";
 import { leaveStub } from "../driver/bidi/tabs.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import type { Driver, NewTab } from "../driver/driver.js";
+import { isLoopback } from "../session/site.js";
 import { partitioningNotices, triesApart } from "./partitioning.js";
 import { isBlank } from "./shape.js";
 import { firstTabIn, withNotices } from "./wrap.js";
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** What a connection says of its browser, from the session's capabilities and address. */
 export function aboutFirefox(
@@ -17,7 +16,7 @@ export function aboutFirefox(
   address: string,
 ): Pick<BidiConnection, "browserName" | "browserVersion" | "profileFolder"> {
   const folder = capability("moz:profile");
-  const local = URL.canParse(address) && LOOPBACK.test(new URL(address).hostname);
+  const local = URL.canParse(address) && isLoopback(new URL(address).hostname);
   return {
     browserName: "firefox",
     browserVersion: String(capability("browserVersion") ?? "unknown"),

@@ -55,3 +55,12 @@ export function canonicalJson(value: unknown): string {
   });
   return text;
 }
+
+/** Undefined for text that is not JSON, which the caller's schema then refuses. */
+export function jsonOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { PspError } from "../base/errors.js";
 import { findProgram } from "../browsers/find.js";
-import { isLoopback } from "../http/guards.js";
+import { isLoopback } from "../session/site.js";
 import type { Settings } from "../system/settings.js";
 
 export const DOCKER_HOST_NAME = "host.docker.internal";

@@ -72,4 +72,3 @@ export type ConnectResponse = z.infer<typeof connectResponseSchema>;
 export type BrowserInfo = z.infer<typeof browserSchema>;
 export type BrowserList = z.infer<typeof browserListSchema>;
 export type CloseReason = z.infer<typeof closeReasonSchema>;
-export type BrowserEvent = z.infer<typeof browserEventSchema>;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-export const MANIFEST_SCHEMA_URL = "https://psp.dev/schema/manifest/v1.json";
+const MANIFEST_SCHEMA_URL = "https://psp.dev/schema/manifest/v1.json";
 
 const TIME = { "@type": "http://www.w3.org/2001/XMLSchema#dateTime" };
 

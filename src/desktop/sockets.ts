@@ -1,4 +1,5 @@
 import type { RawData, WebSocket } from "ws";
+import { jsonOrNothing } from "../base/json.js";
 import { desktopCommandSchema } from "../contract/desktop.js";
 import { VIEW_TAKEN } from "../contract/desktop-page.js";
 import type { Relay } from "../viewer/api.js";
@@ -14,7 +15,7 @@ export function serveChannel(window: DesktopWindow, socket: WebSocket, onUse: ()
   const commands = new Commands(window);
   socket.once("close", window.board.watch(sender(socket)));
   socket.on("message", (data) => {
-    const { data: command } = desktopCommandSchema.safeParse(parse(data));
+    const { data: command } = desktopCommandSchema.safeParse(jsonOrNothing(String(data)));
     if (!command) return;
     onUse();
     commands.run(command);
@@ -34,7 +35,7 @@ export function serveView(window: DesktopWindow, socket: WebSocket): void {
   earlier?.socket.close(VIEW_TAKEN);
   void earlier?.relay.close();
   const listen = (listener: (message: unknown) => void): (() => void) => {
-    const receive = (data: RawData): void => listener(parse(data));
+    const receive = (data: RawData): void => listener(jsonOrNothing(String(data)));
     socket.on("message", receive);
     return () => void socket.off("message", receive);
   };
@@ -53,12 +54,4 @@ function sender(socket: WebSocket): (message: object) => void {
     if (socket.bufferedAmount > MAX_BUFFERED_BYTES) socket.terminate();
     else socket.send(message instanceof Uint8Array ? message : JSON.stringify(message));
   };
-}
-
-function parse(data: RawData): unknown {
-  try {
-    return JSON.parse(String(data));
-  } catch {
-    return undefined;
-  }
 }

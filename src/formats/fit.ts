@@ -94,7 +94,7 @@ function impliedCounter(area: StorageArea, database: string, store: string): num
 }
 
 /** The cookie as a format can hold it, or undefined. One bad cookie would make most tools refuse them all. */
-export function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie | undefined {
+function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie | undefined {
   const holds = (feature: Feature): boolean => target.holds.includes(feature);
   const subject = cookieLabel(cookie);
   const noPlace = (what: string): string => `The ${target.name} format has no place for ${what}.`;

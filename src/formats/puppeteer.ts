@@ -7,7 +7,7 @@ export interface PuppeteerCookie extends Omit<CdpCookie, "partitionKey" | "sourc
   partitionKey?: { sourceOrigin: string; hasCrossSiteAncestor: boolean };
 }
 
-export function toPuppeteerCookie(cookie: PSPCookie): PuppeteerCookie {
+function toPuppeteerCookie(cookie: PSPCookie): PuppeteerCookie {
   // `page.setCookie` adds the page's URL, which Chromium requires a source port to match.
   const { partitionKey: key, sourcePort: _, ...rest } = toCdpCookie(cookie);
   if (!key) return rest;

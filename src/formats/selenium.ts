@@ -10,7 +10,7 @@ export interface SeleniumCookie extends CommonCookie {
   sameSite?: PSPCookie["sameSite"];
 }
 
-export function toSeleniumCookie(cookie: PSPCookie): SeleniumCookie {
+function toSeleniumCookie(cookie: PSPCookie): SeleniumCookie {
   const expires = statedExpiry(cookie);
   return defined({
     ...commonFields(cookie),

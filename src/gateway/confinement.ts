@@ -1,6 +1,6 @@
 import type { Protocol } from "devtools-protocol";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
-import { isLoopback } from "../http/guards.js";
+import { isLoopback } from "../session/site.js";
 import { Files } from "./files.js";
 import type { TargetView } from "./hiding.js";
 import { enforce, isWebUrl, type Policy } from "./policy.js";

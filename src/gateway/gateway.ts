@@ -5,7 +5,7 @@ import WebSocket, { WebSocketServer } from "ws";
 import { connectCdp } from "../driver/cdp/connect.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
 import { CONNECT_TIMEOUT_MS } from "../driver/socket.js";
-import { isLoopback } from "../http/guards.js";
+import { isLoopback } from "../session/site.js";
 import { type GatewayGate, gatewayRefusal } from "./admission.js";
 import { ClientTabs } from "./client-tabs.js";
 import { Confinement, type ConfineOptions } from "./confinement.js";

@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
+import { isLoopback } from "../session/site.js";
 
 export interface Gate {
   token: string;
@@ -13,11 +14,6 @@ export interface Refusal {
   status: 401 | 403;
   message: string;
   headers?: Record<string, string>;
-}
-
-/** Takes a URL's `hostname`, in which addresses are already in their usual form. */
-export function isLoopback(hostname: string): boolean {
-  return /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(hostname);
 }
 
 /** Why a request or an upgrade is turned away, if it is. No message quotes a header. */

@@ -12,7 +12,7 @@ export async function listen(server: Server, host: string, port: number): Promis
   return (server.address() as AddressInfo).port;
 }
 
-export function listenError(cause: unknown, host: string, port: number): PspError {
+function listenError(cause: unknown, host: string, port: number): PspError {
   const failure = (message: string, fix: string): PspError =>
     new PspError("listen_failed", message, fix, { cause });
   const another = "Choose another with --port, or give --port 0 for any free one.";

@@ -1,3 +1,4 @@
+import { jsonOrNothing } from "../base/json.js";
 import { itemsOf } from "./items.js";
 import type { PSPSession } from "./schema.js";
 
@@ -123,11 +124,7 @@ export function looksRandom(text: string): boolean {
 }
 
 function parseJson(text: string): unknown {
-  try {
-    return /^\s*["[{]/.test(text) ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
+  return /^\s*["[{]/.test(text) ? jsonOrNothing(text) : undefined;
 }
 
 function percentDecoded(text: string): string {

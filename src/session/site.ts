@@ -10,3 +10,8 @@ export function siteOf(origin: string): string {
   const { protocol, hostname } = new URL(origin);
   return `${protocol}//${registrableDomain(hostname)}`;
 }
+
+/** Takes a URL's `hostname`, in which addresses are already in their usual form. */
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(hostname);
+}

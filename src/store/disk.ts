@@ -74,12 +74,3 @@ export async function createOnce(path: string, text: string): Promise<string> {
   await publish(draft, path).finally(() => rm(draft, { force: true }));
   return readFile(path, "utf8");
 }
-
-/** Undefined for text that is not JSON, which the caller's schema then refuses. */
-export function jsonOrNothing(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -4,9 +4,10 @@ import { basename, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { hasCode, PspError } from "../base/errors.js";
+import { jsonOrNothing } from "../base/json.js";
 import { healthSchema } from "../contract/manifest.js";
 import { type Holder, holderSchema, recordSchema, revisionSchema } from "../contract/record.js";
-import { jsonOrNothing, makeFolder, publish, randomSuffix, unreadable, writeNew } from "./disk.js";
+import { makeFolder, publish, randomSuffix, unreadable, writeNew } from "./disk.js";
 import { isAlive } from "./heartbeat.js";
 import type { SessionInfo } from "./store.js";
 

@@ -2,9 +2,10 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod";
 import { PspError } from "../base/errors.js";
+import { jsonOrNothing } from "../base/json.js";
 import { keyIdOf, rawKey } from "../session/keys.js";
 import type { Settings } from "../system/settings.js";
-import { createOnce, jsonOrNothing, readIfPresent } from "./disk.js";
+import { createOnce, readIfPresent } from "./disk.js";
 
 export type StoreSettings = Pick<Settings, "pspHome" | "storageDir" | "encryptionKey">;
 

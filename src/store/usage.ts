@@ -1,8 +1,9 @@
 import { appendFile, rename, rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { hasCode } from "../base/errors.js";
+import { jsonOrNothing } from "../base/json.js";
 import { type Use, useSchema } from "../contract/record.js";
-import { jsonOrNothing, readIfPresent } from "./disk.js";
+import { readIfPresent } from "./disk.js";
 import type { Actor } from "./hosted.js";
 
 const LOG_BYTES = 256 * 1024;

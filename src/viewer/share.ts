@@ -1,5 +1,6 @@
 import type { WebSocket } from "ws";
 import { PspError } from "../base/errors.js";
+import { jsonOrNothing } from "../base/json.js";
 import { type Frame, type RemoteEvent, remoteRequestSchema } from "../contract/live-view.js";
 import type { RelayOptions, Tabs } from "./api.js";
 import { startRelay } from "./relay.js";
@@ -57,7 +58,7 @@ function serve(tabs: Tabs, socket: WebSocket, options: ShareOptions): Viewing {
   };
   const listen = (toRelay: (message: unknown) => void): (() => void) => {
     const receive = (data: unknown): void => {
-      const request = remoteRequestSchema.safeParse(parseJson(String(data))).data;
+      const request = remoteRequestSchema.safeParse(jsonOrNothing(String(data))).data;
       if (!request) return;
       if (request.type !== "painted") options.onActivity?.();
       if (request.type === "tab") tabs.run(request.command).catch(refused);
@@ -106,12 +107,4 @@ function serve(tabs: Tabs, socket: WebSocket, options: ShareOptions): Viewing {
       turnAway(socket, message);
     },
   };
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 import type { ViewInput } from "../../src/contract/live-view.js";
 
-export const isMac: boolean = /^(Mac|iP)/.test(navigator.platform);
+const isMac: boolean = /^(Mac|iP)/.test(navigator.platform);
 
 /** By the letter that the key has in shortcuts, which holds in every layout. */
 const SHORTCUTS: Record<string, string> = {

@@ -1,11 +1,11 @@
 import { hasCode, PspError } from "../../base/errors.js";
+import { isLoopback } from "../../session/site.js";
 import { ignoreGone } from "../cdp/session.js";
 import { disconnected, RpcChannel } from "../rpc.js";
 import { type ConnectOptions, openSocket } from "../socket.js";
 import type { BidiConnection } from "./connection.js";
 
 const END_TIMEOUT_MS = 5000;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Starts a session of PSP's own at a `ws://HOST:PORT/session` URL. */
 export async function connectBidi(url: URL, options: ConnectOptions = {}): Promise<BidiConnection> {
@@ -31,7 +31,7 @@ export async function connectBidi(url: URL, options: ConnectOptions = {}): Promi
     on: (event, listener) => channel.on(event, listener),
     browserName: capabilities.browserName,
     browserVersion: capabilities.browserVersion,
-    profileFolder: typeof folder === "string" && LOOPBACK.test(url.hostname) ? folder : undefined,
+    profileFolder: typeof folder === "string" && isLoopback(url.hostname) ? folder : undefined,
     closed,
     async close() {
       // Firefox keeps a session whose socket has closed, and then admits nobody until it restarts.

@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { isRecord } from "../../base/json.js";
+import { isRecord, jsonOrNothing } from "../../base/json.js";
 import { type ContainedKey, parseStorageFolder, partitionSite } from "./origin-attributes.js";
 
 // BiDi lists neither origins nor partitions, and gives containers no names. The profile's folder does.
@@ -59,10 +59,6 @@ function textOf(folder: string, name: string): Promise<string> {
 }
 
 function parseJson(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonOrNothing(text);
+  return isRecord(value) ? value : undefined;
 }

@@ -4,7 +4,7 @@ import { browserFor, type ChosenProfile, chooseProfile } from "../../browsers/pr
 import { profileBrowser, profilesOf } from "../../browsers/profiles/discover.js";
 import { titleOf } from "../../browsers/profiles/profile.js";
 import { parseBrowserUrl } from "../../driver/endpoint.js";
-import { isLoopback } from "../../http/guards.js";
+import { isLoopback } from "../../session/site.js";
 import type { SessionInfo } from "../../store/store.js";
 import { captureTo } from "../capture-to.js";
 import { copyWarning } from "../named/copy.js";

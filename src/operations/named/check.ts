@@ -140,7 +140,7 @@ export function defaultRunners(setup: LoginSetup, options: TaskOptions, host: Ho
 }
 
 /** Stores other probes, login settings or proxy for a held session. Its cached result no longer counts. */
-export async function changeSetup(held: Held, setup: LoginSetup, host: Host): Promise<void> {
+async function changeSetup(held: Held, setup: LoginSetup, host: Host): Promise<void> {
   const { session, record, health: before } = held.stored;
   const services = await loadServices(host.settings.pspHome);
   const health = detectHealth({

@@ -2,7 +2,8 @@ import type { IncomingMessage } from "node:http";
 import { BlockList, isIP } from "node:net";
 import { hostname } from "node:os";
 import { PspError } from "../../base/errors.js";
-import { hostnameOf, isLoopback, isOwnHost, isOwnOrigin } from "../../http/guards.js";
+import { hostnameOf, isOwnHost, isOwnOrigin } from "../../http/guards.js";
+import { isLoopback } from "../../session/site.js";
 import type { ServerOptions } from "../options.js";
 
 export const inUrl = (host: string): string => (isIP(host) === 6 ? `[${host}]` : host);

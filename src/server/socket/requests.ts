@@ -1,7 +1,7 @@
 import { PspError } from "../../base/errors.js";
+import { jsonOrNothing } from "../../base/json.js";
 import { ALL_SESSIONS, type ClientMessage, clientMessageSchema } from "../../contract/api.js";
 import { describeIssues } from "../../session/validate.js";
-import { jsonOrNothing } from "../../store/disk.js";
 import { isId } from "../../store/names.js";
 import { authorize, plainReference } from "../access/permissions.js";
 import type { Core } from "../core.js";

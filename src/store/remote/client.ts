@@ -2,11 +2,10 @@ import { once } from "node:events";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { type ErrorCode, errorClass, hasCode, PspError } from "../../base/errors.js";
-import { isRecord } from "../../base/json.js";
+import { isRecord, jsonOrNothing } from "../../base/json.js";
 import { cancelled } from "../../system/deadline.js";
 import { readLimited } from "../../system/files.js";
 import type { Settings } from "../../system/settings.js";
-import { jsonOrNothing } from "../disk.js";
 import { addressOf, adminKeyFor, localServerUrl } from "./local-server.js";
 
 const DEFAULT_URL = "http://127.0.0.1:3000";

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import * as z from "zod";
+import { jsonOrNothing } from "../../base/json.js";
 import { ownerSchema } from "../../contract/record.js";
 import { writePrivateFile } from "../../system/files.js";
 import type { Settings } from "../../system/settings.js";
-import { jsonOrNothing, readIfPresent } from "../disk.js";
+import { readIfPresent } from "../disk.js";
 import { isKnownDead, thisOwner } from "../owner.js";
 
 // How a command finds the server that was started from the same PSP_HOME, and its admin key.

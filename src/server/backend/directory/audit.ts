@@ -1,7 +1,8 @@
-import { appendFile, readFile, rm } from "node:fs/promises";
+import { appendFile, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { jsonOrNothing } from "../../../base/json.js";
 import type { AuditEntry } from "../../../contract/api.js";
-import { jsonOrNothing, makeFolder } from "../../../store/disk.js";
+import { makeFolder, readIfPresent } from "../../../store/disk.js";
 import { writeError } from "../../../system/files.js";
 import type { AuditFilter, AuditTable } from "../backend.js";
 import { namesIn } from "./records.js";
@@ -43,7 +44,8 @@ export function fileAudit(folder: string): AuditTable {
       const before = Number(filter.before ?? Number.POSITIVE_INFINITY);
       for (const first of await newestFirst()) {
         if (first >= before) continue;
-        for (const line of (await readFile(pathOf(first), "utf8")).split("\n").reverse()) {
+        // Retention may have taken the file since it was listed.
+        for (const line of ((await readIfPresent(pathOf(first))) ?? "").split("\n").reverse()) {
           const entry = jsonOrNothing(line) as AuditEntry | undefined;
           if (entry && Number(entry.id) < before && matches(entry, filter)) found.push(entry);
           if (found.length === filter.limit) return found;

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode } from "../../../base/errors.js";
-import { jsonOrNothing, readIfPresent, unreadable } from "../../../store/disk.js";
+import { jsonOrNothing } from "../../../base/json.js";
+import { readIfPresent, unreadable } from "../../../store/disk.js";
 import { syncFolder, writePrivateFile } from "../../../system/files.js";
 import type { RecordTable, Row } from "../backend.js";
 
