@@ -10,15 +10,15 @@ import { type Reader, startReader } from "./reader.js";
 /** A shell line or a script that matches is only checked by reference.test.ts. */
 const NOT_RUN: Record<string, RegExp> = {
   "tests/package installs and packs, and this is the test run": /^(npm|npx|cd) /,
-  "the test starts the browser itself": /^(chromium|firefox) /,
+  "the test starts the browser itself": /^(chromium|google-chrome|firefox) /,
   "it needs a program or a machine that is not here": /\b(claude|ssh|docker|python3) /,
   "it needs a service, whose stand-in tests/providers and tests/desktop run": /browserbase|gologin/i,
   "it needs a proxy, a certificate or a public address": /--proxy|--tls-cert|--trust-proxy|--bind-host/,
   "it needs a login to that service, or its digest": /--require github/,
   "it needs a Firefox profile, which tests/firefox makes": /--browser firefox|--context-id/,
   "it needs a person at the window": /await login\(/,
-  "it is a fragment for a tool that tests/peers or tests/use runs":
-    /Builder|Stagehand|puppeteer\.|^test\.|new WebSocket/m,
+  "it is a fragment for a tool that tests/peers, tests/use or tests/remote runs":
+    /Builder|Stagehand|\bendpoint\b|^test\.|new WebSocket/m,
   "it is a file that the shell examples run": /^\/\/ job\.mjs|^export default/,
 };
 
@@ -39,19 +39,28 @@ const browsers: SetUp = async (reader, keep) => {
 
 const display: SetUp = async (reader, keep) => {
   reader.env.DISPLAY = keep(await startXvfb()).display;
-  await reader.store("work");
 };
 
+const all =
+  (...steps: SetUp[]): SetUp =>
+  async (reader, keep) => {
+    for (const step of steps) await step(reader, keep);
+  };
+
 const SET_UP: Record<string, SetUp> = {
-  "README.md": browsers,
+  "README.md": all(browsers, display),
   "docs/getting-started.md": nothing,
   "docs/capture.md": browsers,
   "docs/profiles.md": browsers,
   "docs/adapters.md": nothing,
   "docs/convert.md": nothing,
   "docs/named-sessions.md": (reader) => reader.store("app"),
-  "docs/bridge.md": display,
-  "docs/desktop.md": display,
+  "docs/desktop.md": all(stored, browsers, display),
+  "docs/bridge.md": all(stored, display, async (reader) => {
+    reader.env.STAYING = "bridge";
+    // An empty profile would call for a person.
+    reader.swap("--profile work", "--session work");
+  }),
   async "docs/login.md"(reader) {
     reader.swap("--port 4000", "--port 0");
   },

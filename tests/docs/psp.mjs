@@ -1,5 +1,6 @@
 // The `psp` of the examples: the real command, with a script for the person, and no waiting for one that stays.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { appendFileSync, openSync, readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 
@@ -10,7 +11,7 @@ if (command === "login" && !has("--script", "--remote")) args.push("--script", "
 if (["serve", "bridge", "mcp"].includes(command)) args.push("--port", "0");
 
 if (["serve", "bridge", "mcp", "desktop"].includes(command) || has("--every", "--watch", "--remote")) {
-  const log = `${process.pid}.log`;
+  const log = `${command}.log`;
   const child = spawn(process.execPath, [process.env.REAL_PSP, ...args, "--json"], {
     stdio: ["ignore", openSync(log, "w"), openSync(`${log}.errors`, "w")],
   });
@@ -18,7 +19,13 @@ if (["serve", "bridge", "mcp", "desktop"].includes(command) || has("--every", "-
   while (child.exitCode === null && !readFileSync(log, "utf8").includes("\n")) await delay(20);
   const said = readFileSync(log, "utf8");
   console.log(said, readFileSync(`${log}.errors`, "utf8"));
-  process.exit(child.exitCode ?? Number(said.includes('"error"')));
+  const status = child.exitCode ?? Number(said.includes('"error"'));
+  // A page lists such commands as choices, and one would hold the lease that the next needs.
+  if (!process.env.STAYING.includes(command) && child.exitCode === null) {
+    child.kill();
+    await once(child, "exit");
+  }
+  process.exit(status);
 }
 spawn(process.execPath, [process.env.REAL_PSP, ...args], { stdio: "inherit" }).on("exit", (status) =>
   process.exit(status ?? 1),

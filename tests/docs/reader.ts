@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
+import { pspToPlaywright } from "../../src/adapters.js";
 import { findBrowser } from "../../src/browsers/find.js";
 import { probeSchema } from "../../src/contract/setup.js";
 import { saveNamed } from "../../src/operations/named/save.js";
@@ -30,14 +31,14 @@ async function startExampleSite() {
     const user = { email: "ada@example.com" };
     if (pathname === "/api/me") return { type: "application/json", body: JSON.stringify({ ...user, user }) };
     return {
-      body: `${page("Account", 'fetch("/api/me")').body}<p class="account-name">ada</p><a href="/out">Log out</a>`,
+      body: `${page("Account", 'fetch("/api/me").then((reply) => reply.json())').body}<p class="account-name">ada</p><a href="/out">Log out</a>`,
     };
   });
   return { ...site, token, seen, url: site.origin(HOST) };
 }
 
 /** A project with PSP and Playwright installed, a stored login `work`, and the files that the docs name. */
-export async function startReader(more: Record<string, string> = {}) {
+export async function startReader() {
   const dir = tempDir();
   const site = await startExampleSite();
   const installed = dir.file("node_modules/@psp/core");
@@ -54,8 +55,9 @@ export async function startReader(more: Record<string, string> = {}) {
       PSP_HOME: dir.file(".psp"),
       PATH: `${dir.path}:${process.env.PATH}`,
       REAL_PSP: CLI_PATH,
+      STAYING: "serve",
     },
-    ...{ PSP_PASSPHRASE: "a passphrase", SITE_USER: "ada", SITE_PASSWORD: "a password", ...more },
+    ...{ PSP_PASSPHRASE: "a passphrase", SITE_USER: "ada", SITE_PASSWORD: "a password" },
   });
 
   const swaps: [RegExp | string, string][] = [];
@@ -79,7 +81,7 @@ export async function startReader(more: Record<string, string> = {}) {
     "person.mjs": example("docs/login.md", "export default"),
     "work.psp.json": JSON.stringify(session),
     "session.psp.json": JSON.stringify(session),
-    "auth.json": readFileSync("tests/fixtures/formats/peers/playwright.json", "utf8"),
+    "auth.json": JSON.stringify(pspToPlaywright(session)),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(dir.file(name), text);
   const probe = {
@@ -127,9 +129,16 @@ export async function startReader(more: Record<string, string> = {}) {
     // A reader waits for a server to start before typing on, and here `psp` does.
     sh: (text: string) => exec("bash", ["-eo", "pipefail", "-c", local(text).replace(/ &( |$)/gm, "$1")]),
     js(text: string) {
+      // The reader pastes the variables that a bridge has printed, for a job that is on the host itself.
+      const printed = dir.file("bridge.log");
+      if (env.STAYING === "bridge")
+        Object.assign(
+          env,
+          JSON.parse(readFileSync(printed, "utf8").replaceAll("host.docker.internal", "127.0.0.1")).env,
+        );
       writeFileSync(
         dir.file("example.mjs"),
-        `${prelude(text)}\n${local(text)}\nawait globalThis.browser?.close();`,
+        `${prelude(text)}\n${local(text)}\nawait globalThis.browser?.close();\nprocess.exit();`,
       );
       return exec(process.execPath, ["example.mjs"]);
     },
