@@ -13,6 +13,7 @@ export const SOCKET_CLOSE = {
   shuttingDown: 1001,
   missedEvents: 1012,
   keyRevoked: 4401,
+  signedOut: 4401,
   tooSlow: 4408,
 } as const;
 

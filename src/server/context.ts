@@ -15,6 +15,8 @@ export interface Caller {
   user: string;
   keyId: string;
   admin: boolean;
+  /** The hash of the dashboard's cookie, if that is what stood for the key. */
+  cookieId?: string;
 }
 
 /** `see` is met by any share, and `own` by none. */
@@ -85,6 +87,8 @@ export interface ServerContext {
   onUpgrade(prefix: string, handler: UpgradeHandler): void;
   /** The caller of an upgrade, by bearer key, cookie or `?ticket=`. Throws `unauthorized`. */
   authenticate(request: IncomingMessage): Promise<Caller>;
+  /** False once the cookie that the caller came with has ended. Throws if that cannot be found out. */
+  stillSignedIn(caller: Caller): Promise<boolean>;
 
   /** Throws `session_not_found` if the caller may not see it, and `forbidden` if they may not do this. */
   authorize(caller: Caller, reference: string, need: Need): Promise<Access>;

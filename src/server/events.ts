@@ -11,6 +11,7 @@ export type ServerEvent =
   /** A share was made, changed or revoked. `permissions` are those that the user now has, if any. */
   | { type: "share.changed"; sessionId: string; user: string; permissions: Permission[] }
   | { type: "key.revoked"; keyId: string }
+  | { type: "cookie.ended"; cookieId: string }
   | { type: "topic"; topic: string; data: unknown }
   | { type: "notify"; audience: Audience; message: ServerMessage }
   /** Events may have been missed, as when the database restarted. Ask again what still holds. */

@@ -139,8 +139,14 @@ test("the dashboard's cookie works only from the server's own pages, and ends at
   expect(await upgradeStatus(server.socketUrl, { headers: { cookie }, origin: "https://other.test" })).toBe(
     403,
   );
+  const [feed, keyed] = [
+    await listen(server.socketUrl, { cookie }),
+    await listen(server.socketUrl, ada.headers),
+  ];
   await nobody.request("POST", "/logout", undefined, { cookie });
   expect(await me()).toBe(401);
+  expect(await feed.closed).toBe(4401);
+  expect(await keyed.ask({ type: "ping" })).toEqual({ type: "pong" });
 });
 
 test("a ticket opens one WebSocket and nothing else", async () => {

@@ -27,8 +27,8 @@ export class Credentials {
     const key = bearerOf(request.headers);
     if (key !== undefined) return this.keys.callerOf(key);
     const token = this.#cookieOf(request);
-    const keyId = token && (await this.cookies.get(idOf(token)))?.value;
-    if (keyId) return this.keys.callerById(keyId);
+    const cookie = token && (await this.cookies.get(idOf(token)));
+    if (cookie) return { ...(await this.keys.callerById(cookie.value)), cookieId: cookie.id };
     const fix =
       "Send one as `Authorization: Bearer KEY`. The server's admin makes them with `psp keys create USER`.";
     throw new PspError("unauthorized", "This needs an API key.", fix);
@@ -53,10 +53,15 @@ export class Credentials {
     return this.#setCookie(request, await issue(this.cookies, caller, COOKIE_MS), COOKIE_MS);
   }
 
-  async logOut(request: IncomingMessage): Promise<string> {
+  /** Gives the Set-Cookie header, and the id of the cookie that has ended. */
+  async logOut(request: IncomingMessage): Promise<{ header: string; cookieId?: string }> {
     const token = this.#cookieOf(request);
-    if (token) await this.cookies.delete(idOf(token));
-    return this.#setCookie(request, "", 0);
+    const ended = token ? await this.cookies.delete(idOf(token)) : undefined;
+    return { header: this.#setCookie(request, "", 0), cookieId: ended?.id };
+  }
+
+  async stillSignedIn({ cookieId }: Caller): Promise<boolean> {
+    return cookieId === undefined || (await this.cookies.get(cookieId)) !== undefined;
   }
 
   #setCookie(request: IncomingMessage, token: string, ms: number): string {

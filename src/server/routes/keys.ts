@@ -9,7 +9,7 @@ export function keyRoutes(core: Core): void {
   const { keys, gate } = core;
   const { maxBodyBytes, retention } = core.options;
   const server = { version: packageVersion(), store: core.backend.kind, maxBodyBytes, retention };
-  const me = (caller: Caller): Me => ({ ...caller, server });
+  const me = ({ user, keyId, admin }: Caller): Me => ({ user, keyId, admin, server });
 
   core.route("listKeys", ROUTES.listKeys, async ({ caller }) => ({
     keys: await keys.list(caller.admin ? undefined : caller.user),
@@ -49,7 +49,9 @@ export function keyRoutes(core: Core): void {
   });
 
   core.route("logOut", ROUTES.logOut, async ({ request, reply }) => {
-    reply.header("set-cookie", await gate.credentials.logOut(request.raw));
+    const { header, cookieId } = await gate.credentials.logOut(request.raw);
+    reply.header("set-cookie", header);
+    if (cookieId) await core.backend.publish({ type: "cookie.ended", cookieId });
   });
 
   core.route("createTicket", ROUTES.createTicket, ({ caller }) => gate.credentials.newTicket(caller));

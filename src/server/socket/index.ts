@@ -12,8 +12,8 @@ import { Subscriber } from "./subscriber.js";
 
 const MOST_FOR_A_KEY = 5000;
 const PING_MS = 30_000;
-/** A revocation is announced, but a key's expiry is not. */
-const KEY_CHECK_MS = 5000;
+/** A revocation is announced, but the expiry of a key or a cookie is not. */
+const REVIEW_MS = 5000;
 
 /** The WebSocket of live updates. */
 export function liveUpdates(core: Core): void {
@@ -24,7 +24,7 @@ export function liveUpdates(core: Core): void {
     autoPong: false,
     clientTracking: false,
   });
-  const timers = [setInterval(() => hub.ping(), PING_MS), setInterval(() => hub.checkKeys(), KEY_CHECK_MS)];
+  const timers = [setInterval(() => hub.ping(), PING_MS), setInterval(() => hub.review(), REVIEW_MS)];
   core.gauge("websockets", "Open WebSockets of live updates.", () => hub.all().length);
   core.subscribe((event) => hub.hear(event));
   core.onShutdown(() => {
@@ -93,12 +93,14 @@ class Hub {
     });
     // Either may have come about while its key was being looked up.
     if (this.core.stopping.aborted) subscriber.close("shuttingDown");
-    else void this.#checkKey(keyId);
+    else void Promise.all([this.#checkKey(keyId), this.#checkCookie(subscriber)]);
   }
 
   hear(event: ServerEvent): void {
     this.#feeds.hear(event);
     if (event.type === "key.revoked") for (const one of this.ofKey(event.keyId)) one.close("keyRevoked");
+    if (event.type === "cookie.ended")
+      for (const one of this.all()) if (one.caller.cookieId === event.cookieId) one.close("signedOut");
     if (event.type === "resync") for (const one of this.all()) one.close("missedEvents");
     if (event.type !== "notify" || !("users" in event.audience)) return;
     for (const one of this.all()) if (event.audience.users.includes(one.caller.user)) one.send(event.message);
@@ -112,8 +114,13 @@ class Hub {
     }
   }
 
-  checkKeys(): void {
+  review(): void {
     for (const keyId of this.#byKey.keys()) void this.#checkKey(keyId);
+    for (const subscriber of this.all()) void this.#checkCookie(subscriber);
+  }
+
+  async #checkCookie(subscriber: Subscriber): Promise<void> {
+    if (!(await this.core.stillSignedIn(subscriber.caller).catch(() => true))) subscriber.close("signedOut");
   }
 
   /** While the store is away nothing is sent either, so an error ends nothing. */
