@@ -73,6 +73,9 @@ export const ROUTES = {
     method: "GET",
     path: `${ONE}/summary`,
     summary: "A session's record, health and lease holder.",
+    query: z.object({
+      replacing: flag.describe("Refuse a name that means another user's session, as a PUT does."),
+    }),
     response: summarySchema,
   },
   getManifest: {
@@ -91,7 +94,8 @@ export const ROUTES = {
   saveContents: {
     method: "PUT",
     path: `${ONE}/contents`,
-    summary: "Start a session's next generation, or create it if the name is free.",
+    summary:
+      "Start a session's next generation, or create it if the name is free. Another user's needs its id.",
     body: sessions.saveBody,
     large: true,
     response: summarySchema,

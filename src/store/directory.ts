@@ -6,7 +6,7 @@ import type { Holder, Revision, Use } from "../contract/record.js";
 import { unreadable } from "./disk.js";
 import { changeEntry, damagedEntry, type Head, infoOf, liveHolder, readEntry } from "./entry.js";
 import { changedMeanwhile, describeHolder, notFound } from "./errors.js";
-import type { Actor, AnyDraft, HostedSaveOptions, HostedStore, LeaseSteps, Payload } from "./hosted.js";
+import type { Actor, AnyDraft, HostedStore, LeaseSteps, Payload } from "./hosted.js";
 import { recordedKeyId, type StoreSettings, storeKey } from "./key.js";
 import { acquireLease, type Leased, leaseSteps } from "./lease.js";
 import { checkName, checkTags, entryName, isEntryName, isId } from "./names.js";
@@ -87,7 +87,7 @@ export class DirectoryStore implements HostedStore {
     }
   }
 
-  async save(given: string, draft: AnyDraft, options: HostedSaveOptions = {}): Promise<Store.SessionInfo> {
+  async save(given: string, draft: AnyDraft, options: Store.SaveOptions = {}): Promise<Store.SessionInfo> {
     const name = checkName(given);
     const tags = options.tags && checkTags(options.tags);
     const folder = join(this.#settings.storageDir, entryName(name));
@@ -102,11 +102,21 @@ export class DirectoryStore implements HostedStore {
     return infoOf(folder, head);
   }
 
-  async rename(reference: string, given: string): Promise<Store.SessionInfo> {
+  async rename(
+    reference: string,
+    given: string,
+    draft: AnyDraft,
+    options: Store.SaveOptions = {},
+  ): Promise<Store.SessionInfo> {
     const name = checkName(given);
     const { folder, head } = await this.#locate(reference);
     const target = join(this.#settings.storageDir, entryName(name));
-    const renamed = await renameEntry(folder, head, target, name);
+    const identity = nextGeneration(name, head.record, options);
+    const writer = { folder: target, key: await storeKey(this.#settings, true), actor: this.#by };
+    const renamed = await renameEntry(folder, head, target, name, (moved) =>
+      addRevision(writer, moved, identity, draft),
+    );
+    namesById.set(identity.id, name);
     await logUse(target, this.#by, `rename from ${head.record.name}`);
     return infoOf(target, renamed);
   }

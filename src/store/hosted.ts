@@ -14,11 +14,6 @@ export type AnyDraft = Draft | (Envelope & Pick<Draft, "health" | "reason"> & { 
 /** Who the history and the usage log name. */
 export type Actor = Pick<Use, "by" | "pid">;
 
-export interface HostedSaveOptions extends SaveOptions {
-  /** The session that the name must still mean. */
-  ifId?: string;
-}
-
 export type Claim = Pick<Holder, "owner" | "purpose" | "lapseMs">;
 
 /** A lease as separate steps, for a holder in another process. A stale `fence` throws `lease_lost`. */
@@ -35,8 +30,8 @@ export interface LeaseSteps {
 export interface HostedStore extends SessionStore {
   /** As `get`, which refuses an envelope. */
   read(reference: string, options?: { revision?: number; use?: string }): Promise<SessionInfo & Payload>;
-  save(name: string, draft: AnyDraft, options?: HostedSaveOptions): Promise<SessionInfo>;
-  /** Keeps the id and the history. Throws `session_exists` or `lease_held`. */
-  rename(reference: string, name: string): Promise<SessionInfo>;
+  save(name: string, draft: AnyDraft, options?: SaveOptions): Promise<SessionInfo>;
+  /** A save under a new name, all or nothing, with the same id and history. Throws `session_exists` or `lease_held`. */
+  rename(reference: string, name: string, draft: AnyDraft, options?: SaveOptions): Promise<SessionInfo>;
   readonly leases: LeaseSteps;
 }

@@ -9,9 +9,9 @@ import { DEFAULT_TTL, expiryAfter } from "../session/expiry.js";
 import { cancelled } from "../system/deadline.js";
 import { labelled, stateDigest } from "./contents.js";
 import { alreadyExists, changedMeanwhile, LeaseHeldError, leaseHeld, sessionSealed } from "./errors.js";
-import type { AnyDraft, HostedSaveOptions, Payload } from "./hosted.js";
+import type { AnyDraft, Payload } from "./hosted.js";
 import { checkTags, shellWord } from "./names.js";
-import type { LeaseOptions, SessionInfo, StoredSession } from "./store.js";
+import type { LeaseOptions, SaveOptions, SessionInfo, StoredSession } from "./store.js";
 
 // What a change means, wherever it is kept. Each store adds only the means to make it atomic.
 
@@ -26,7 +26,7 @@ export type Identity = Omit<SessionRecord, "revision" | "savedAt" | "expires" | 
 export function nextGeneration(
   name: string,
   before: SessionRecord | undefined,
-  { ifRevision, ifId, tags, ttl }: HostedSaveOptions,
+  { ifRevision, ifId, tags, ttl }: SaveOptions,
 ): Identity {
   if (ifRevision !== undefined && ifRevision !== (before?.revision ?? 0))
     throw ifRevision === 0 ? alreadyExists(name) : changedMeanwhile(name);

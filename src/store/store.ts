@@ -28,6 +28,8 @@ export interface Draft extends Contents {
 export interface SaveOptions {
   /** The revision that this replaces, or 0 if the name must be free. Without it, anything is replaced. */
   ifRevision?: number;
+  /** The session that this replaces. On a server, another user's cannot be replaced without it. */
+  ifId?: string;
   /** Without these, a replaced session keeps its own. */
   tags?: string[];
   ttl?: string;
@@ -67,8 +69,8 @@ export interface Lease {
 /** Named sessions. A `reference` is a name or an id; an unknown one throws `session_not_found`. */
 export interface SessionStore {
   list(): Promise<Listing>;
-  /** Undefined for an unknown reference. */
-  find(reference: string): Promise<SessionInfo | undefined>;
+  /** Undefined for an unknown reference. `replacing` throws for a name that means another user's session. */
+  find(reference: string, options?: { replacing?: boolean }): Promise<SessionInfo | undefined>;
   /** An earlier `revision` changes only the contents. `use` is written to the usage log. */
   get(reference: string, options?: { revision?: number; use?: string }): Promise<StoredSession>;
   /** Creates a session or starts its next generation, whoever holds the lease. */

@@ -137,6 +137,23 @@ describe.each(["directory", "postgres"])("on the %s store", (kind) => {
     expect(await ada.call("GET", path)).toMatchObject({ a: 1, b: 1, c: 1, d: 1 });
   });
 
+  test("a rename that loses to another write leaves the name as it was", async () => {
+    for (let round = 0; round < 3; round++) {
+      const path = `/sessions/${await create(ada, `race ${round}`)}`;
+      const bodies = ["a", "b", "c", ""].map((end) => ({ name: `race ${round}${end}`, description: end }));
+      const writes = await Promise.all(
+        bodies.map((body) => ada.request("PUT", path, body, { "if-match": '"1"' })),
+      );
+      expect(writes.map(({ status }) => status).sort()).toEqual([200, 412, 412, 412]);
+      const winner = bodies[writes.findIndex(({ status }) => status === 200)];
+      expect(await ada.call("GET", path)).toMatchObject(winner);
+      expect((await ada.call("GET", `/sessions?search=race%20${round}`)).sessions).toMatchObject([
+        { name: winner.name, revision: 2 },
+      ]);
+      expect((await ada.call("GET", `${path}?revision=1`)).cookies).toHaveLength(1);
+    }
+  });
+
   test("odd names and values arrive as they were, and a password is left out and named", async () => {
     const value = JSON.parse('{"__proto__":{"a":1},"text":"\\u0000\\ud800"}');
     const state = {
@@ -198,7 +215,13 @@ describe.each(["directory", "postgres"])("on the %s store", (kind) => {
     const path = `/sessions/${id}`;
     expect(await refusal(ada.request("POST", `${path}/rollback`))).toBe("404 revision_not_found");
     await share(ada, id, "bob", "write");
-    await update(bob, "story", "new-secret");
+    for (const route of ["/sessions/story", "/sessions/story/contents"]) {
+      const { session, setup, summary } = await bob.call("GET", `${path}/contents`);
+      const draft = { session, setup, health: summary.health, reason: "login" };
+      const { status, body } = await bob.request("PUT", route, { draft });
+      expect([status, body.error.fix]).toEqual([409, expect.stringContaining(id)]);
+    }
+    await update(bob, id, "new-secret");
     expect(await refusal(bob.request("PUT", path, { name: "mine" }))).toBe("403 forbidden");
     const [diff, detail] = [
       await ada.request("GET", `${path}/diff`),

@@ -102,8 +102,10 @@ export function backendContract(open: () => Promise<Watched>) {
     ]);
     expect(await list("bob", { search: "service" })).toEqual([2, "own", "shop"]);
 
-    await expect(storeOf("ada").rename(shop, "mail")).rejects.toMatchObject({ code: "session_exists" });
-    await storeOf("ada").rename(shop, "own");
+    await expect(storeOf("ada").rename(shop, "mail", draftOf("x"))).rejects.toMatchObject({
+      code: "session_exists",
+    });
+    await storeOf("ada").rename(shop, "own", draftOf("service of shop"));
     await storeOf("ada").retag(shop, { remove: ["ci"], add: ["new"] });
     expect(await catalog.locate("bob", "own")).toMatchObject([{ owner: "bob" }]);
     expect(await list("bob", { tags: ["eu"] })).toEqual([2, "own", "own"]);

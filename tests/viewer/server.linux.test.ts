@@ -121,6 +121,13 @@ test("a view needs `connect`, moves between replicas, and ends with the share or
   await admin.call("DELETE", "/sessions/work/shares/eve");
   expect(await next.ended()).toContain("no longer");
 
+  const signedIn = await server.admin.request("POST", "/login", { key: admin.key });
+  const [cookie] = signedIn.headers.get("set-cookie")!.split(";");
+  const page = await watch(server, browserId, { cookie });
+  await page.heard("tabs");
+  await server.admin.request("POST", "/logout", undefined, { cookie });
+  expect(await page.ended()).toContain("signed out");
+
   const last = await watch(server, browserId, admin.headers);
   await last.heard("tabs");
   await admin.call("DELETE", `/browsers/${browserId}`);

@@ -11,7 +11,7 @@ import { findScript } from "./script.js";
  */
 export async function logInAgain(held: Held, { signal, onProgress }: TaskOptions, host: Host): Promise<void> {
   const earlier = held.stored;
-  const { name, revision } = earlier.record;
+  const { id, name, revision } = earlier.record;
   const { loginUrl, loginScript, profilePath } = earlier.setup;
   const byHand = `psp login ${shellWord(name)}`;
   if (!loginUrl || !loginScript) {
@@ -25,7 +25,7 @@ export async function logInAgain(held: Held, { signal, onProgress }: TaskOptions
       earlier,
       setup: { ...earlier.setup, loginUrl, loginScript: await findScript(loginScript) },
       resume: profilePath ? earlier.session : undefined,
-      save: { reason: "login script", ifRevision: revision },
+      save: { reason: "login script", ifRevision: revision, ifId: id },
       async approve(outcome) {
         await held.lease.assertHeld();
         const [change] = otherIdentities(outcome, earlier);

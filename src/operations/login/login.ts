@@ -6,10 +6,10 @@ import { type LoginSetup, type ProbeInput, portableSetupSchema } from "../../con
 import { loadServices } from "../../health/services.js";
 import { expiryAfter } from "../../session/expiry.js";
 import { webOrigin } from "../../session/storage-key.js";
-import { checkName, checkTags, shellWord } from "../../store/names.js";
+import { checkTags, shellWord } from "../../store/names.js";
 import { onExit } from "../../system/cleanup.js";
 import { holding, openStore } from "../named/open-store.js";
-import { readable } from "../named/save.js";
+import { destinationOf, readable } from "../named/save.js";
 import { withProbe } from "../named/setup.js";
 import type { Host } from "../options.js";
 import { domainOf } from "./candidates.js";
@@ -50,9 +50,8 @@ export async function login(
   checkTags(tags ?? []);
   if (ttl !== undefined) expiryAfter(ttl);
   const store = openStore(host);
-  const found = await store.find(reference);
-  const name = found?.record.name ?? checkName(reference);
-  const earlier = found && (await readable(store, found));
+  const { name, ifId, found } = await destinationOf(store, reference);
+  const earlier = found && (await readable(store, reference));
   const before = earlier?.setup ?? { probes: [] };
   const setup = await nextSetup(name, url, before, options, host);
   const moved = webOrigin(setup.loginUrl) !== webOrigin(before.loginUrl ?? "");
@@ -61,12 +60,12 @@ export async function login(
     earlier,
     setup,
     doubtful: moved ? before.probes.filter((probe) => domainOf(probe.url) !== domainOf(setup.loginUrl)) : [],
-    save: { tags, ttl, force, reason: "login" },
+    save: { tags, ttl, force, ifId, reason: "login" },
   };
 
   if (before.profilePath && keepProfile !== false) {
     // That profile holds the stored login, which only the lease's holder may spend.
-    return holding(name, { purpose: "login", signal }, host, ({ stored }) =>
+    return holding(reference, { purpose: "login", signal }, host, ({ stored }) =>
       performLogin({ ...attempt, earlier: stored, resume: stored.session }, options, host),
     );
   }

@@ -27,7 +27,7 @@ export interface Attempt extends Plan {
   earlier?: StoredSession;
   /** Stored probes that count only if the login goes to their site. */
   doubtful?: LoginSetup["probes"];
-  save: Pick<SaveNamedOptions, "tags" | "ttl" | "force" | "ifRevision" | "reason">;
+  save: Pick<SaveNamedOptions, "tags" | "ttl" | "force" | "ifRevision" | "ifId" | "reason">;
   /** Throws if the outcome is not to be stored after all. */
   approve?: (outcome: Verified) => Promise<void>;
 }
@@ -85,7 +85,7 @@ export async function performLogin(
   } catch (cause) {
     if (!(cause instanceof PspError)) throw cause;
     const path = await keepState(withPortableSetup({ session, setup }), host.settings);
-    const recover = `To store it after all, run \`psp import ${shellWord(path)} --name ${shellWord(name)} --force\`.`;
+    const recover = `To store it after all, run \`psp import ${shellWord(path)} --name ${shellWord(save.ifId ?? name)} --force\`.`;
     throw withReport(new PspError(cause.code, cause.message, `${cause.fix} ${recover}`, { cause }), report);
   }
 }

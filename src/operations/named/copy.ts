@@ -69,7 +69,11 @@ export async function rollbackNamed(
     services: await loadServices(host.settings.pspHome),
   });
   return {
-    ...(await store.save(record.name, { session, setup, health, reason: `rollback to ${restored}` })),
+    ...(await store.save(
+      record.name,
+      { session, setup, health, reason: `rollback to ${restored}` },
+      { ifId: record.id },
+    )),
     restored,
   };
 }

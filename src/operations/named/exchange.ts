@@ -3,7 +3,7 @@ import { expiryAfter, refuseExpired } from "../../session/expiry.js";
 import { omitPasswords } from "../../session/passwords.js";
 import type { PSPSession } from "../../session/schema.js";
 import { countState, stateOf, withState } from "../../session/state.js";
-import { checkName, checkTags } from "../../store/names.js";
+import { checkTags } from "../../store/names.js";
 import type { SessionInfo } from "../../store/store.js";
 import type { Host } from "../options.js";
 import type { ReadOptions } from "../read-session.js";
@@ -12,11 +12,11 @@ import { prepareWriter, type WriteOptions } from "../write-session.js";
 import { copyWarning } from "./copy.js";
 import { openStore } from "./open-store.js";
 import { refuseExpiredRecord } from "./records.js";
-import { type SaveNamedOptions, saveNamed } from "./save.js";
+import { destinationOf, type SaveNamedOptions, saveNamed } from "./save.js";
 import { awaitingConsent, splitPortableSetup, withPortableSetup } from "./setup.js";
 
-export interface ImportOptions extends ReadOptions, Omit<SaveNamedOptions, "setup" | "reason"> {
-  /** By default, the name in the file. */
+export interface ImportOptions extends ReadOptions, Omit<SaveNamedOptions, "setup" | "reason" | "ifId"> {
+  /** By default, the name in the file. With `replace`, it may be an id. */
   name?: string;
   allowExpired?: boolean;
   /** Asks the person whether PSP may do these things with the login. */
@@ -30,7 +30,7 @@ export async function importNamed(
   host: Host,
 ): Promise<Reported<SessionInfo & { awaitingConsent: string[] }>> {
   // Standard input can be read only once, so bad options are refused first.
-  if (options.name !== undefined) checkName(options.name);
+  const target = options.name === undefined ? undefined : await destinationOf(openStore(host), options.name);
   if (options.ttl !== undefined) expiryAfter(options.ttl);
   checkTags(options.tags ?? []);
 
@@ -40,13 +40,14 @@ export async function importNamed(
   const actions = awaitingConsent(splitPortableSetup(file).setup ?? { probes: [] });
   const trustProbes = options.trustProbes || (actions.length > 0 && (await options.askConsent?.(actions)));
   const { setup, ...info } = await saveNamed(
-    options.name ?? file.name,
+    target?.name ?? file.name,
     withState(file, state),
     {
       tags: options.tags ?? file.tags,
       ttl: options.ttl ?? ttlOf(file),
       replace: Boolean(options.replace || options.force),
       force: options.force,
+      ifId: target?.ifId,
       trustProbes,
       reason: "import",
     },

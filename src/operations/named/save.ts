@@ -10,7 +10,7 @@ import { registrableDomain } from "../../session/site.js";
 import { stateOf } from "../../session/state.js";
 import { webOrigin } from "../../session/storage-key.js";
 import { alreadyExists } from "../../store/errors.js";
-import { checkName } from "../../store/names.js";
+import { checkName, isId } from "../../store/names.js";
 import type { SessionInfo, SessionStore, StoredSession } from "../../store/store.js";
 import type { Host } from "../options.js";
 import { openStore } from "./open-store.js";
@@ -34,6 +34,8 @@ export interface SaveNamedOptions {
   probed?: { setup: LoginSetup; health: Health };
   /** The revision that this replaces. By default, whichever is the latest. */
   ifRevision?: number;
+  /** The session that this replaces, if that was asked for by its id. */
+  ifId?: string;
 }
 
 /** Stores a session under a name, as a new generation. What it replaces stays in the history. */
@@ -44,12 +46,13 @@ export async function saveNamed(
   host: Host,
 ): Promise<Omit<StoredSession, "session">> {
   const store = openStore(host);
-  const { tags, ttl, force, replace = true, reason = "capture" } = options;
+  const { tags, ttl, ifId, force, replace = true, reason = "capture" } = options;
   const services = await loadServices(host.settings.pspHome);
   const { session, setup: carried } = splitPortableSetup(given);
-  const existing = await store.find(checkName(name));
+  const reference = ifId ?? checkName(name);
+  const existing = await store.find(reference, { replacing: true });
   if (existing && !replace) throw alreadyExists(name);
-  const earlier = existing && (await readable(store, existing));
+  const earlier = existing && (await readable(store, reference));
   if (earlier && !force) refuseLosingLogin(earlier, session, services);
 
   const brought = carried && options.trustProbes ? trustSetup(carried) : carried;
@@ -60,14 +63,28 @@ export async function saveNamed(
   const health = options.probed?.health ?? detectHealth({ cookies: session.cookies, setup, services });
   const draft = { session, setup, health, reason };
   return {
-    ...(await store.save(name, draft, defined({ tags, ttl, ifRevision: replace ? options.ifRevision : 0 }))),
+    ...(await store.save(
+      name,
+      draft,
+      defined({ tags, ttl, ifId, ifRevision: replace ? options.ifRevision : 0 }),
+    )),
     setup,
   };
 }
 
+/** Where a new login is to go. Only an id can mean a session of another user's. */
+export async function destinationOf(
+  store: SessionStore,
+  reference: string,
+): Promise<{ name: string; ifId?: string; found?: SessionInfo }> {
+  const found = await store.find(reference, { replacing: true });
+  if (!found) return { name: checkName(reference) };
+  return { name: found.record.name, ifId: isId(reference) ? found.record.id : undefined, found };
+}
+
 /** A damaged revision must not stand in the way of a new login. */
-export function readable(store: SessionStore, { record }: SessionInfo): Promise<StoredSession | undefined> {
-  return store.get(record.name).catch((error) => {
+export function readable(store: SessionStore, reference: string): Promise<StoredSession | undefined> {
+  return store.get(reference).catch((error) => {
     if (hasCode(error, "store_damaged")) return undefined;
     throw error;
   });

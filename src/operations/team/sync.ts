@@ -86,6 +86,9 @@ export class Sync {
     const base = remembered?.sessionId === found?.record.id ? remembered : undefined;
     const wasThere = remembered !== undefined && options.name === undefined;
     const action = this.#decide(mine, theirs, { base, wasThere, keep });
+    // A name alone must not send a first copy into another user's session.
+    if (action === "pushed" && found && !base && found.record.id !== mine?.session.id)
+      await store.find(name, { replacing: true });
     const [from, to, seen] = action === "pushed" ? [mine, server, theirs] : [theirs, local, mine];
     const written =
       action === "unchanged" || !from ? undefined : await this.#copy(from, to, seen, keep !== undefined);

@@ -56,6 +56,17 @@ export function demand(access: Access, need: Need): void {
   );
 }
 
+/** Anyone can share a session under any name, so a name must not lead a login to them. */
+export function refuseOthersByName({ caller, session }: Access, reference: string): void {
+  const { id, name, owner } = session;
+  if (owner === caller.user || isId(reference)) return;
+  throw new PspError(
+    "session_exists",
+    `${JSON.stringify(name)} is a session that ${owner} owns and has shared with you. ${owner} could use any login that you put there, so it was left as it is.`,
+    `For a session of your own, choose another name. To replace ${owner}'s, give its id in place of the name: ${id}.`,
+  );
+}
+
 function theOnly(found: SessionSummary[]): SessionSummary | undefined {
   if (found.length < 2) return found[0];
   throw new PspError(

@@ -2,7 +2,7 @@ import { hasCode } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import { ROUTES } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
-import { meets, plainReference } from "../access/permissions.js";
+import { meets, plainReference, refuseOthersByName } from "../access/permissions.js";
 import { summaryOf } from "../backend/summary.js";
 import type { Core } from "../core.js";
 import { writeDraft } from "../sessions/drafts.js";
@@ -32,6 +32,7 @@ export function contentRoutes(core: Core): void {
       : await call.authorize(reference, "write").catch((error: unknown) => {
           if (isId(reference) || !hasCode(error, "session_not_found")) throw error;
         });
+    if (access) refuseOthersByName(access, reference);
     const onto = access?.session;
     const options = defined({ tags, ttl, ifRevision: matchedRevision(call, onto) ?? call.body.ifRevision });
     const info = await writeDraft(core, caller, onto, draft, (allowed) =>

@@ -14,7 +14,7 @@ import type { AnyDraft, HostedStore } from "../../store/hosted.js";
 import { checkName, checkTags } from "../../store/names.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
 import type { SessionInfo } from "../../store/store.js";
-import { demand } from "../access/permissions.js";
+import { demand, refuseOthersByName } from "../access/permissions.js";
 import { summaryOf } from "../backend/summary.js";
 import type { Access, Caller } from "../context.js";
 import type { Core } from "../core.js";
@@ -67,6 +67,7 @@ export function sessionRoutes(core: Core): void {
   });
 
   core.sessionRoute("updateSession", ROUTES.updateSession, "write", async (call, first) => {
+    refuseOthersByName(first, call.param("id"));
     const deadline = performance.now() + MERGE_MS;
     for (let access = first, tries = 1; ; tries++) {
       try {
@@ -88,9 +89,10 @@ export function sessionRoutes(core: Core): void {
     await core.storeFor(caller.user, session).remove(session.id, { force: call.query.force, ifRevision });
   });
 
-  core.sessionRoute("getSummary", ROUTES.getSummary, "see", async (call, { session }) => {
-    setEtag(call, session.revision);
-    return session;
+  core.sessionRoute("getSummary", ROUTES.getSummary, "see", async (call, access) => {
+    if (call.query.replacing) refuseOthersByName(access, call.param("id"));
+    setEtag(call, access.session.revision);
+    return access.session;
   });
 
   core.sessionRoute("getManifest", ROUTES.getManifest, "see", async (_, { session }) =>
@@ -154,13 +156,10 @@ async function update(
   const name = nameIn(fields) ?? before;
   if (name !== before) demand(access, "own");
   refuseOtherKind(access.session, isSealed(fields));
-  // The name changes last, once nothing in the request can still be refused.
   const store: HostedStore = {
     ...plain,
-    async save(_, draft, options) {
-      if (name !== before) await plain.rename(id, name);
-      return plain.save(name, draft, options);
-    },
+    save: (_, draft, options) =>
+      name === before ? plain.save(name, draft, options) : plain.rename(id, name, draft, options),
   };
   if (isSealed(fields)) {
     const draft = envelopeIn(fields, "update");

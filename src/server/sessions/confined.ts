@@ -32,7 +32,7 @@ export function confinedStore(
     read: (_, options) => store.read(id, options),
     history: () => store.history(id),
     save: (name, draft, options) => told(store.save(name, draft, { ...options, ifId: id })),
-    rename: (_, name) => told(store.rename(id, name)),
+    rename: (_, ...rest) => told(store.rename(id, ...rest)),
     retag: (_, change) => told(store.retag(id, change)),
     remove: (_, options) => told(store.remove(id, options)),
     acquire: async (_, options) => telling(await told(store.acquire(id, options))),

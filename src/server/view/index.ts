@@ -31,7 +31,7 @@ export function viewPlugin(context: ServerContext): void {
     for (const socket of sockets.clients) socket.close(TRY_AGAIN);
   });
   context.subscribe((event) => {
-    if (event.type === "key.revoked" || event.type === "share.changed" || event.type === "resync")
+    if (["key.revoked", "cookie.ended", "share.changed", "resync"].includes(event.type))
       for (const viewer of views.viewers) void views.review(viewer);
     if (event.type !== "topic" || event.topic !== TAKEN_TOPIC || !isRecord(event.data)) return;
     if (event.data.replica !== context.replicaId) void views.giveUp(String(event.data.browserId));
@@ -104,6 +104,8 @@ class Views {
     try {
       if (!(await this.context.stillAllowed(access, "connect")))
         viewing.end("You may no longer use this session. Ask its owner.");
+      else if (!(await this.context.stillSignedIn(access.caller)))
+        viewing.end("You have signed out. Sign in again.");
     } catch (error) {
       this.context.logError(error);
     }

@@ -1,6 +1,6 @@
 import type { Holder, Revision, Use } from "../../contract/record.js";
 import { alreadyExists, describeHolder, notFound } from "../errors.js";
-import type { Actor, AnyDraft, HostedSaveOptions, HostedStore, LeaseSteps, Payload } from "../hosted.js";
+import type { Actor, AnyDraft, HostedStore, LeaseSteps, Payload } from "../hosted.js";
 import { checkName } from "../names.js";
 import { nextGeneration, opened, refuseRemoval, retagged, withPayload } from "../rules.js";
 import type * as Store from "../store.js";
@@ -71,7 +71,7 @@ export class PostgresStore implements HostedStore {
     return withPayload(info, payload);
   }
 
-  async save(given: string, draft: AnyDraft, options: HostedSaveOptions = {}): Promise<Store.SessionInfo> {
+  async save(given: string, draft: AnyDraft, options: Store.SaveOptions = {}): Promise<Store.SessionInfo> {
     const name = checkName(given);
     return this.#database.transaction(async (query) => {
       const before = await lockSession(query, this.#writer.owner, name);
@@ -84,14 +84,20 @@ export class PostgresStore implements HostedStore {
     });
   }
 
-  async rename(reference: string, given: string): Promise<Store.SessionInfo> {
+  async rename(
+    reference: string,
+    given: string,
+    draft: AnyDraft,
+    options: Store.SaveOptions = {},
+  ): Promise<Store.SessionInfo> {
     const name = checkName(given);
     return this.#change(reference, async (query, info) => {
+      const identity = nextGeneration(name, info.record, options);
       refuseRemoval(reference, info, {});
       const [where, values] = matching(this.#writer.owner, name);
       if ((await query(`select from psp_sessions s where ${where}`, values)).length > 0)
         throw alreadyExists(name);
-      const renamed = { ...info, record: { ...info.record, name } };
+      const renamed = await addRevision(query, this.#writer, info, identity, draft);
       return this.#relabel(query, renamed, `rename from ${info.record.name}`);
     });
   }

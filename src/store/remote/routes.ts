@@ -36,7 +36,7 @@ export function callRoute<Name extends RouteName>(
 export async function findSummary(
   client: ServerClient,
   id: string,
-  options: Pick<CallOptions, "retryMs" | "signal"> = {},
+  options: Pick<RouteCall<"getSummary">, "query" | "retryMs" | "signal"> = {},
 ): Promise<SessionSummary | undefined> {
   // No name is empty or this long, and neither would reach the route.
   if (id === "" || id.length > 200 || /\p{Cs}/u.test(id)) return undefined;

@@ -1,5 +1,5 @@
 import { hasCode } from "../../base/errors.js";
-import type { ResponseOf, RouteName, SessionSummary } from "../../contract/api.js";
+import type { QueryOf, ResponseOf, RouteName, SessionSummary } from "../../contract/api.js";
 import type { Holder } from "../../contract/record.js";
 import type { Settings } from "../../system/settings.js";
 import { notFound } from "../errors.js";
@@ -40,8 +40,8 @@ export class RemoteStore implements Store.SessionStore {
     }
   }
 
-  async find(reference: string): Promise<Store.SessionInfo | undefined> {
-    const summary = await this.#summary(reference);
+  async find(reference: string, query?: QueryOf<"getSummary">): Promise<Store.SessionInfo | undefined> {
+    const summary = await this.#summary(reference, query);
     return summary && liveInfo(summary);
   }
 
@@ -55,20 +55,23 @@ export class RemoteStore implements Store.SessionStore {
 
   async save(given: string, local: Store.Draft, options: Store.SaveOptions = {}): Promise<Store.SessionInfo> {
     const name = checkName(given);
+    const { ifId: reference = name, ifRevision, ttl } = options;
     const tags = options.tags && checkTags(options.tags);
-    const before = await this.#summary(name);
+    const before = await this.#summary(reference);
     const { draft, digest } = await this.#drafts.outgoing(local, before);
-    const body = { ...options, tags, draft };
+    const body = { ifRevision, ttl, tags, draft };
     let repeated = false;
     const onRetry = (): void => {
       repeated = true;
     };
-    const params = { id: this.#leased.get(name)?.id ?? name };
+    const params = { id: this.#leased.get(reference)?.id ?? reference };
     const summary = await this.#read("saveContents", { params, body, onRetry }).catch(
       async (error: unknown) => {
         // An earlier try may have arrived, and only its answer been lost.
         const now =
-          repeated && hasCode(error, "revision_conflict", "session_exists") && (await this.#summary(name));
+          repeated &&
+          hasCode(error, "revision_conflict", "session_exists") &&
+          (await this.#summary(reference));
         if (now && now.digest === digest) return now;
         throw error;
       },
@@ -113,12 +116,12 @@ export class RemoteStore implements Store.SessionStore {
     return seen.has(this.client.url) ? OUTAGE_MS : 0;
   }
 
-  async #summary(reference: string): Promise<SessionSummary | undefined> {
+  async #summary(reference: string, query?: QueryOf<"getSummary">): Promise<SessionSummary | undefined> {
     const id = this.#leased.get(reference)?.id ?? reference;
-    const summary = await findSummary(this.client, id, { retryMs: this.#retryMs });
+    const summary = await findSummary(this.client, id, { query, retryMs: this.#retryMs });
     seen.add(this.client.url);
     // A leased session that was deleted has freed its name.
-    return !summary && this.#leased.delete(reference) ? this.#summary(reference) : summary;
+    return !summary && this.#leased.delete(reference) ? this.#summary(reference, query) : summary;
   }
 
   /** For a call that can safely arrive twice. */
