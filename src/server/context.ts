@@ -87,6 +87,8 @@ export interface ServerContext {
   onUpgrade(prefix: string, handler: UpgradeHandler): void;
   /** The caller of an upgrade, by bearer key, cookie or `?ticket=`. Throws `unauthorized`. */
   authenticate(request: IncomingMessage): Promise<Caller>;
+  /** The client's address for the audit, as a trusted proxy reports it. */
+  addressOf(request: IncomingMessage): string | undefined;
   /** False once the cookie that the caller came with has ended. Throws if that cannot be found out. */
   stillSignedIn(caller: Caller): Promise<boolean>;
 

@@ -99,6 +99,7 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
     sessionRoute: (name, spec, need, handler) => routing.sessionRoute(name, spec, need, handler),
     onUpgrade: (prefix, handler) => upgrades.add(prefix, handler),
     authenticate: (request) => upgrades.authenticate(request),
+    addressOf: (request) => front.address(request),
     stillSignedIn: (caller) => credentials.stillSignedIn(caller),
     authorize: (caller, reference, need) => authorize(backend.catalog, caller, reference, need),
     async stillAllowed({ caller, session }, need) {

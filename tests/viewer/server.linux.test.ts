@@ -24,7 +24,7 @@ beforeAll(async () => {
   const env = { ...secrets, PSP_DATABASE_URL: await postgres.newDatabase() };
   [team, second, local] = await Promise.all([
     startTeam([], env),
-    startServer({ env }),
+    startServer({ env, args: ["--trust-proxy", "127.0.0.1", "--allow-private", "127.0.0.1"] }),
     startLocalBrowser(site),
   ]);
 });
@@ -109,7 +109,7 @@ test("a view needs `connect`, moves between replicas, and ends with the share or
   const first = await watch(server, browserId, admin.headers);
   await first.heard("tabs");
   await admin.share("work", "eve", ["connect"]);
-  const next = await watch(second, browserId, eve.headers);
+  const next = await watch(second, browserId, { ...eve.headers, "x-forwarded-for": "192.0.2.7" });
   expect(await first.ended()).toContain("viewed somewhere else");
   await next.heard("tabs");
   next.send({ type: "size", width: 640, height: 480, ratio: 1 });
@@ -135,6 +135,7 @@ test("a view needs `connect`, moves between replicas, and ends with the share or
   const { entries } = await admin.call("GET", "/audit?limit=1000");
   for (const outcome of ["refused", "allowed"])
     expect(entries).toContainEqual(expect.objectContaining({ action: "viewBrowser", user: "eve", outcome }));
+  expect(entries).toContainEqual(expect.objectContaining({ action: "viewBrowser", address: "192.0.2.7" }));
 });
 
 test("a run's bridge browser is not streamed", async () => {

@@ -68,7 +68,7 @@ class Views {
       action: "viewBrowser",
       user,
       keyId,
-      address: request.socket.remoteAddress,
+      address: context.addressOf(request),
       detail: browserId,
     };
     const found = await browsers.find(caller, browserId, "connect").catch((error: unknown) => {
