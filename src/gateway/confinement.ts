@@ -1,6 +1,5 @@
 import type { Protocol } from "devtools-protocol";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
-import { isLoopback } from "../session/site.js";
 import { Files } from "./files.js";
 import type { TargetView } from "./hiding.js";
 import { enforce, isWebUrl, type Policy } from "./policy.js";
@@ -33,7 +32,8 @@ export class Confinement implements TargetView {
     this.#policy = { ownProxy, downloadPath: files?.downloads, isUpload: (path) => !!files?.isUpload(path) };
   }
 
-  async start(upstream: URL): Promise<void> {
+  /** `ownPort` is the browser's debugging port, if it is on this machine. */
+  async start(ownPort: string | undefined): Promise<void> {
     const { control } = this;
     const note = ({ targetInfo }: Protocol.Target.TargetCreatedEvent): void => {
       const { targetId } = targetInfo;
@@ -50,11 +50,11 @@ export class Confinement implements TargetView {
     control.on("Fetch.requestPaused", ({ requestId }) => {
       control.send("Fetch.failRequest", { requestId, errorReason: "AccessDenied" }).catch(ignoreGone);
     });
-    const ownPort = isLoopback(upstream.hostname) && upstream.port ? [`http://*:${upstream.port}/*`] : [];
+    const blocked = ["file:*", ...(ownPort ? [`http://*:${ownPort}/*`] : [])];
     await Promise.all([
       control.send("Target.setDiscoverTargets", { discover: true, filter: [{}] }),
       control.send("Fetch.enable", {
-        patterns: ["file:*", ...ownPort].map((urlPattern) => ({ urlPattern })),
+        patterns: blocked.map((urlPattern) => ({ urlPattern })),
       }),
       this.#catchAllDownloads(),
     ]);

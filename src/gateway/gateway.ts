@@ -11,6 +11,7 @@ import { ClientTabs } from "./client-tabs.js";
 import { Confinement, type ConfineOptions } from "./confinement.js";
 import { BROWSER_PATH, discover } from "./discovery.js";
 import { hiding } from "./hiding.js";
+import { guardOwnPort } from "./own-port.js";
 import { relay } from "./relay.js";
 import { BROWSER_SOCKET, CLIENT_SOCKET, closeSocket, UNMASKED } from "./sockets.js";
 import type { Link, Stage } from "./stage.js";
@@ -74,10 +75,11 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
   const { connectTimeoutMs: timeoutMs = CONNECT_TIMEOUT_MS } = options;
   const control = await connectCdp(upstream, { headers, timeoutMs });
   const tabs = isolate && new ClientTabs(control, isolate.common);
+  const ownPort = confine && isLoopback(upstream.hostname) ? upstream.port : undefined;
   let confinement: Confinement | undefined;
   try {
     confinement = confine && new Confinement(control, confine);
-    await confinement?.start(upstream);
+    await confinement?.start(ownPort);
     if (isolate?.blankTab)
       tabs?.add(
         (await control.send("Target.createTarget", { url: "about:blank", newWindow: true })).targetId,
@@ -121,6 +123,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
         tabs?.stage(),
         ...views.map((view) => hiding(view, link)),
         ...(options.stages?.(link, control) ?? []),
+        ownPort ? guardOwnPort(ownPort, link) : undefined,
         // Last, so that it judges exactly what is sent.
         confinement?.stage(),
       ].filter((stage) => stage !== undefined),

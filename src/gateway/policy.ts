@@ -28,6 +28,8 @@ const REFUSED = new Set([
   "Target.openDevTools",
   "Target.setRemoteLocations",
   "Browser.executeBrowserCommand",
+  // Older browsers' form of Fetch, which `guardOwnPort` does not watch.
+  "Network.setRequestInterception",
   // These tell of the host's paths.
   "Browser.getBrowserCommandLine",
   "DOM.getFileInfo",
@@ -41,7 +43,6 @@ const LOADS_URL = new Set([
   "Page.navigate",
   "Target.createTarget",
   "Fetch.continueRequest",
-  "Network.continueInterceptedRequest",
   "Network.loadNetworkResource",
 ]);
 const WEB_URL = /^(https?:|data:|blob:(https?:|null\/)|about:(blank|srcdoc)($|[?#]))/;
@@ -98,6 +99,10 @@ const RULES = new Map<string, (params: Params, policy: Policy) => void>(
       // A link that is dropped on a page opens.
       for (const { mimeType, data: links } of items.filter(isRecord))
         if (mimeType === "text/uri-list") for (const link of String(links).split(/\r?\n/)) webUrl(link);
+    },
+    "Input.dispatchKeyEvent"(params) {
+      // With it, a key that the page leaves alone works the browser's own shortcuts, such as Open File.
+      params.nativeVirtualKeyCode = undefined;
     },
     "Target.createBrowserContext"(
       { proxyServer, proxyBypassList, originsWithUniversalNetworkAccess },

@@ -162,6 +162,9 @@ describe("the host's disk", () => {
     ["Target.openDevTools", { targetId: "any" }],
     ["Target.sendMessageToTarget", nested("Page.navigate", { url: secretUrl })],
     ["Target.sendMessageToTarget", nested("Target.sendMessageToTarget", {})],
+    ["Target.sendMessageToTarget", nested("Fetch.fulfillRequest", { requestId: "interception-job-1.0" })],
+    ["Network.setRequestInterception", { patterns: [] }],
+    ["Fetch.fulfillRequest", { requestId: "interception-job-1.0", responseCode: 200 }],
     ["Target.createBrowserContext", { proxyServer: site?.url ?? "direct://" }],
     ["Target.createBrowserContext", { proxyBypassList: "*" }],
     ["Target.createBrowserContext", { originsWithUniversalNetworkAccess: ["http://a.localhost"] }],
@@ -234,6 +237,56 @@ describe("the host's disk", () => {
       expect((await person.send("Page.navigate", { url }, own.sessionId)).errorText).toMatch(/ACCESS_DENIED/);
     await person.send("Target.closeTarget", { targetId });
     socket.close();
+  });
+
+  test("a client may answer requests, but not make up a page at the browser's own port", async () => {
+    const remote = await chromium.connectOverCDP(gateway.wsUrl);
+    const tab = await (await remote.newContext()).newPage();
+    await tab.route("**", (route) =>
+      route.fulfill({ contentType: "text/html", body: "<title>Made up</title>" }),
+    );
+    await tab.goto(site.url);
+    expect(await tab.title()).toBe("Made up");
+    await expect(tab.goto(browser.httpUrl)).rejects.toThrow(/ACCESS_DENIED/);
+    await remote.close();
+  });
+
+  test("nor through a session whose messages are wrapped", async () => {
+    const { socket, exchange } = await rawSocket(gateway.wsUrl);
+    const ask = async (method: string, params: object) =>
+      (await exchange(JSON.stringify({ id: 1, method, params }))).result;
+    const { targetId } = await ask("Target.createTarget", { url: "about:blank" });
+    const { sessionId } = await ask("Target.attachToTarget", { targetId });
+    let heard = "";
+    socket.on("message", (data) => {
+      heard += data;
+    });
+    const tell = (method: string, params: object) =>
+      ask("Target.sendMessageToTarget", { ...nested(method, params), sessionId });
+    await tell("Fetch.enable", {});
+    await waitFor("interception to begin", () => heard.includes("receivedMessageFromTarget"));
+    await tell("Page.navigate", { url: browser.httpUrl });
+    await waitFor("the load to fail", () => heard.includes("ACCESS_DENIED"));
+    expect(heard).not.toContain("requestPaused");
+    await ask("Target.closeTarget", { targetId });
+    socket.close();
+  });
+
+  test("a client's keys reach the page, and not the browser's shortcuts", async () => {
+    const { targetId, sessionId } = await openTab(site.url);
+    const key = { type: "rawKeyDown", modifiers: 2, windowsVirtualKeyCode: 87, nativeVirtualKeyCode: 87 };
+    await evaluate("onkeydown = (event) => { window.pressed = event.keyCode }", sessionId);
+    // Ctrl+W would close the tab.
+    await waitFor("the key", async () => {
+      await client.send("Input.dispatchKeyEvent", key, sessionId);
+      return evaluate("window.pressed === 87", sessionId);
+    });
+    await client.send("Page.navigate", { url: `${site.url}?again` }, sessionId);
+    await waitFor(
+      "the tab to go on",
+      async () => (await evaluate("location.search", sessionId)) === "?again",
+    );
+    await client.send("Target.closeTarget", { targetId });
   });
 
   test("Playwright's files cross as bytes, and PSP can capture through it", async () => {
