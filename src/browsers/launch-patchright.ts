@@ -119,12 +119,17 @@ interface Internals {
 /**
  * The tabs are the clients' and the person's. While Patchright is attached to them it intercepts their
  * requests, dismisses their dialogs, and can loop for ever on one that crashes, which freezes this process.
- * It has no public way to let go, so the listener is for a version in which the private one has moved.
+ * It has no public way to let go, which is why package.json names one exact version of it.
  */
 async function leaveTabsAlone(context: BrowserContext): Promise<void> {
-  context.on("dialog", () => {});
   const session = (context as Internals)._connection?.toImpl?.(context)._browser?._session;
-  await session?.send("Target.setAutoAttach", {
+  if (!session)
+    throw new PspError(
+      "browser_launch_failed",
+      "The installed patchright-core is not a version that PSP can use.",
+      "Remove any override of patchright-core from your package.json, and install PSP again.",
+    );
+  await session.send("Target.setAutoAttach", {
     autoAttach: false,
     waitForDebuggerOnStart: false,
     flatten: true,
