@@ -114,9 +114,11 @@ describe("acquireBrowser", () => {
 
   test("a job sees only its own tabs, its files cross as bytes, and its tabs close with it", async () => {
     const everyone = await openSocket(bridge.cdpUrl);
-    const tabs = async () =>
-      (await everyone.send("Target.getTargets")).targetInfos.filter(({ type }: any) => type === "page")
-        .length;
+    // By id, since an earlier test's tab may still be closing.
+    const tabs = async (): Promise<string[]> =>
+      (await everyone.send("Target.getTargets")).targetInfos
+        .filter(({ type }: any) => type === "page")
+        .map(({ targetId }: any) => targetId);
     const before = await tabs();
     const job = await acquire(bridge.nearEnv);
     const pages = (await job.context()).pages();
@@ -133,7 +135,7 @@ describe("acquireBrowser", () => {
     expect(readFileSync(dir.file("data.bin")).equals(BYTES)).toBe(true);
 
     await job.release();
-    await waitFor("the job's tab to close", async () => (await tabs()) === before);
+    await waitFor("the job's tab to close", async () => (await tabs()).every((id) => before.includes(id)));
     await everyone.close();
   });
 

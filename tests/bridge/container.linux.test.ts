@@ -101,7 +101,12 @@ test("a person types the code into the host's window, the connector finishes, an
   xdotool("mousemove", "--window", window, "600", "600");
   await waitFor("the window to be in front", () => xdotool("getmouselocation").endsWith(`window:${window}`));
   xdotool("windowfocus", "--sync", window);
-  xdotool("type", `${code}\n`);
+  // A page has its title before it is drawn, and drops keys until then. A person would type again.
+  await waitFor("the site to take the code", async () => {
+    xdotool("key", "ctrl+a");
+    xdotool("type", `${code}\n`);
+    return waitFor("the login", () => site.output.text.includes("Logged in"), 3000);
+  });
   expect(await first.done).toMatchObject({
     status: 0,
     text: expect.stringContaining("Saved 60 conversations"),

@@ -95,7 +95,7 @@ const job = (more: string) => [
   const pages = (await job.context()).pages();
   await pages[0].goto(process.env.SITE + "/client");
   const user = await pages[0].evaluate("renew()", undefined, {}, false);
-  console.log(job.source, pages.length, await pages[0].textContent("h1"), user, process.env.PSP_HOST_BROWSER_BRIDGE_TOKEN);
+  console.log(job.source, pages.length, await pages[0].textContent("h1"), user, process.env.PSP_HOST_BROWSER_BRIDGE_TOKEN ?? process.env.PSP_HOST_BRIDGE_TOKEN);
   ${more}
   await job.release();`,
 ];
@@ -104,7 +104,9 @@ test("psp run puts its session in a window of the host's browser, apart from the
   const asking = job(
     'await job.requestInteraction({ message: "Look at this.", timeoutMs: 200 }).catch(() => {});',
   );
-  const { status, stdout, all } = await world.psp(["run", "job", "--", ...asking], { env: bridge.nearEnv });
+  const { status, stdout, all } = await world.psp(["run", "job", "--", ...asking], {
+    env: { ...bridge.nearEnv, PSP_HOST_BRIDGE_TOKEN: bridge.token },
+  });
   expect(stdout, all).toBe("run 1 grace grace undefined\n");
   expect(all).toContain("keeps its own user agent");
   expect(status).toBe(0);

@@ -65,7 +65,11 @@ describe("a job's settings", () => {
   });
 
   test("with no bridge it gets a local browser, in which nobody can be asked for anything", async () => {
-    await using job = await acquire({});
+    const notices: string[] = [];
+    // A listener that throws must not cost the job its hold on the browser.
+    const onEvent = () => expect.unreachable();
+    await using job = await acquire({}, { onEvent, onNotice: (notice) => notices.push(notice) });
+    expect(notices.at(-1)).toContain('onEvent threw an error on "browser_acquired"');
     const [page] = (await job.context()).pages();
     expect([job.source, await page.evaluate("6 * 7")]).toEqual(["local", 42]);
     await expect(job.requestInteraction({ message: "Type the code." })).rejects.toMatchObject({

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Browser, BrowserContext } from "patchright-core";
-import { PspError } from "../../base/errors.js";
+import { messageOf, PspError } from "../../base/errors.js";
 import { disconnected } from "../../driver/rpc.js";
 import { announceThrough } from "../../gateway/interaction.js";
 import { CONSENT_MS } from "../../providers/bridge.js";
@@ -62,7 +62,10 @@ export async function acquireBrowser(
     source: source.kind,
     cdpUrl: source.cdpUrl,
     async context() {
-      attached ??= attach(source);
+      attached ??= attach(source).catch((error: unknown) => {
+        attached = undefined;
+        throw error;
+      });
       const [context] = (await attached).contexts();
       if (!context) throw disconnected();
       return context;
@@ -86,8 +89,9 @@ export async function acquireBrowser(
 async function attach({ cdpUrl, connection }: Source): Promise<Browser> {
   const { userAgent } = await connection.send("Browser.getVersion");
   const { chromium } = await import("patchright-core");
-  const browser = await chromium.connectOverCDP(cdpUrl, { timeout: CONSENT_MS }).catch((cause: unknown) => {
-    // Its own message quotes the URL.
+  const browser = await chromium.connectOverCDP(cdpUrl, { timeout: CONSENT_MS }).catch((error: unknown) => {
+    // Its own message quotes the URL, which is a credential, and Node prints an error's cause.
+    const cause = new Error(messageOf(error).replace(/wss?:\/\/\S+/g, "the browser"));
     const fix = "Close any frozen tab in the browser, and try again.";
     throw new PspError("browser_error", "Patchright could not attach to the browser.", fix, { cause });
   });

@@ -49,9 +49,14 @@ export class RunLog {
     const entry = { at: now(), type, message: message.slice(0, 2000) };
     if (timeline.push(entry) > MAX_TIMELINE) timeline.splice(1, 1);
     this.#sender?.send();
-    this.options.onEvent?.(
-      type === "interaction_required" ? { ...entry, kind: "host_browser_required" } : entry,
-    );
+    try {
+      this.options.onEvent?.(
+        type === "interaction_required" ? { ...entry, kind: "host_browser_required" } : entry,
+      );
+    } catch {
+      // Thrown from here, it would leave a browser that nobody can release, or a wait that never ends.
+      this.options.onNotice?.(`The job's onEvent threw an error on "${type}".`);
+    }
   }
 
   readonly warn = (message: string): void => {

@@ -97,8 +97,9 @@ function childEnv(
   env: Environment,
   { name, cdpUrl, debuggerAddress, storageState }: SessionAccess,
 ): Environment {
-  // A program that has its browser needs no key to the logins in the bridge's profile.
+  // A program is given its login, and needs no key to those in a bridge's profile.
   const isNeeded = (variable: string): boolean =>
+    !/^(PSP|PDPP)_HOST_BRIDGE_TOKEN$/i.test(variable) &&
     !(cdpUrl && /^(PSP|PDPP)_HOST_BROWSER_BRIDGE_/i.test(variable));
   return {
     ...Object.fromEntries(Object.entries(programEnv(env)).filter(([variable]) => isNeeded(variable))),
