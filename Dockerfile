@@ -14,7 +14,7 @@ RUN apt-get update \
 COPY --from=build /psp/package.json /psp/
 COPY --from=build /psp/node_modules /psp/node_modules
 COPY --from=build /psp/dist /psp/dist
-RUN ln -s /psp/dist/cli/main.js /usr/local/bin/psp
+RUN ln -s /psp/dist/cli/main.cjs /usr/local/bin/psp
 USER node
 ENV NODE_ENV=production PSP_HOME=/data
 VOLUME /data

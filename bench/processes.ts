@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url";
 import { root } from "../scripts/build/code.mjs";
 
 /** Set-up has just built it. */
-export const CLI = join(root, "dist/cli/main.js");
+export const CLI = join(root, "dist/cli/main.cjs");
 export const PLAYWRIGHT_JOB = join(root, "bench/jobs/playwright.mjs");
 const REPORT_MEMORY = pathToFileURL(join(root, "bench/jobs/report-memory.mjs")).href;
 

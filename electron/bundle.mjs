@@ -1,7 +1,8 @@
-import { readdir, readFile, writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { buildPageScript, root } from "../scripts/build/code.mjs";
+import { licencesOf } from "../scripts/build/licences.mjs";
 
 /** Writes the shell and the controller to `out`/main. The controller looks for its page in `out`/ui. */
 export async function buildShell(out) {
@@ -35,17 +36,5 @@ export async function buildShell(out) {
       format: "cjs",
     }),
   ]);
-  await writeFile(join(out, "main/LICENSES.txt"), await licencesOf(Object.keys(metafile.inputs)));
-}
-
-/** Of the packages that these files belong to. */
-async function licencesOf(files) {
-  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
-  const texts = [...folders].sort().map(async (folder) => {
-    const read = (file) => readFile(join(root, folder, file), "utf8");
-    const { name, license } = JSON.parse(await read("package.json"));
-    const file = (await readdir(join(root, folder))).find((one) => /^licen[cs]e/i.test(one));
-    return `${name}\n\n${file ? await read(file) : license}`;
-  });
-  return (await Promise.all(texts)).join("\n\n");
+  await writeFile(join(out, "main/LICENSES.txt"), await licencesOf(metafile, root));
 }

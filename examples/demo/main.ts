@@ -10,7 +10,7 @@ import { runChild } from "../../src/system/child.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startDemoSite } from "./site.js";
 
-const PSP = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const PSP = fileURLToPath(new URL("../../dist/cli/main.cjs", import.meta.url));
 const folder = await mkdtemp(join(tmpdir(), "psp-demo-"));
 const env = { ...process.env, PSP_ENCRYPTION_KEY: randomBytes(32).toString("base64") };
 

@@ -1,7 +1,8 @@
-import { chmod, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildCli } from "./cli.mjs";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -33,43 +34,19 @@ async function bundleScript(folder, name) {
 /** Writes the library to `out`/lib and the command to `out`/cli. */
 export async function buildCode(out) {
   await buildPageScript();
-  const { dependencies, peerDependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
   const entries = (await readdir(join(root, "src"))).filter((name) => name.endsWith(".ts"));
-  const shared = {
-    absWorkingDir: root,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node20.19",
-  };
-  // Loading these two file by file takes several times as long as Node takes to start.
-  const inlined = ["commander", "zod"];
   await Promise.all([
     build({
-      ...shared,
+      absWorkingDir: root,
       entryPoints: entries.map((name) => `src/${name}`),
       outdir: join(out, "lib"),
+      bundle: true,
+      splitting: true,
       packages: "external",
+      format: "esm",
+      platform: "node",
+      target: "node20.19",
     }),
-    build({
-      ...shared,
-      entryPoints: ["src/cli/main.ts"],
-      outdir: join(out, "cli"),
-      external: Object.keys({ ...dependencies, ...peerDependencies }).filter(
-        (name) => !inlined.includes(name),
-      ),
-      // commander is CommonJS, and requires Node's own modules.
-      banner: {
-        js: 'import { createRequire as __require__ } from "node:module";const require=__require__(import.meta.url);',
-      },
-    }),
+    buildCli(root, join(out, "cli")),
   ]);
-  await chmod(join(out, "cli/main.js"), 0o755);
-  const licences = await Promise.all(
-    inlined.map(
-      async (name) => `${name}\n\n${await readFile(join(root, "node_modules", name, "LICENSE"), "utf8")}`,
-    ),
-  );
-  await writeFile(join(out, "cli/LICENSES.txt"), licences.join("\n\n"));
 }

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import { hasCode, PspError } from "../base/errors.js";
@@ -79,9 +78,9 @@ for (const [heading, specs] of Object.entries(COMMANDS)) {
   for (const spec of specs) register(program, spec);
 }
 
-try {
-  await program.parseAsync(argv, { from: "user" });
-} catch (error) {
+// A command that is left waiting for nothing has not succeeded.
+process.exitCode = 1;
+program.parseAsync(argv, { from: "user" }).catch((error: unknown) => {
   if (error instanceof CommanderError && /^commander\.(help|version)/.test(error.code)) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
@@ -89,4 +88,4 @@ try {
     const status = reportFailure(failure, terminal, ownArgs.includes("--debug"));
     process.exitCode = interrupt.signal.aborted ? signalStatus() : status;
   }
-}
+});

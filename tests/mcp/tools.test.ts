@@ -12,7 +12,10 @@ function without(world: McpWorld, packages: RegExp) {
   writeFileSync(world.dir.file("hook.mjs"), hook);
   writeFileSync(
     world.dir.file("register.mjs"),
-    'import { register } from "node:module"; register("./hook.mjs", import.meta.url);',
+    `import Module from "node:module";
+    Module.register("./hook.mjs", import.meta.url);
+    const resolve = Module._resolveFilename;
+    Module._resolveFilename = (name, ...rest) => resolve(${packages}.test(name) ? "not-installed" : name, ...rest);`,
   );
   return `--import=${pathToFileURL(world.dir.file("register.mjs"))}`;
 }
@@ -216,5 +219,5 @@ test("the library and --help load no MCP code", async () => {
     status: 0,
     stdout: expect.stringContaining("--allow"),
   });
-  expect((await run(["mcp"])).stderr).toContain("ERR_MODULE_NOT_FOUND");
+  expect((await run(["mcp"])).stderr).toContain("MODULE_NOT_FOUND");
 });

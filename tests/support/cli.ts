@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 
 const build = process.env.TEST_BUILD as string;
 
-export const CLI_PATH = join(build, "cli/main.js");
+export const CLI_PATH = join(build, "cli/main.cjs");
 
 /** The built library, for scripts that run in another process. */
 export const libraryUrl = (entry = "index") => pathToFileURL(join(build, "lib", `${entry}.js`)).href;

@@ -34,7 +34,7 @@ export async function importPlaywrightMcp(): Promise<PlaywrightMcp | undefined> 
   try {
     return (await import("@playwright/mcp")) as PlaywrightMcp;
   } catch (error) {
-    if (hasCode(error, "ERR_MODULE_NOT_FOUND")) return undefined;
+    if (hasCode(error, "MODULE_NOT_FOUND")) return undefined;
     throw error;
   }
 }
