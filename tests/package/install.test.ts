@@ -1,9 +1,21 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { PEER_NODE, root, run } from "../adapters/programs.js";
 import { logInWith } from "../adapters/support.js";
+import { filesUnder } from "../profiles/support.js";
 import { startBrowser } from "../support/browser.js";
 import { testEnv } from "../support/cli.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
@@ -96,6 +108,32 @@ describe("installed from the two tarballs", () => {
   });
 
   test("the psp command captures and restores", () => expectCommandToWork(project));
+
+  test("it takes at most 80 MB", () => {
+    const installed = join(project, "node_modules");
+    const bytes = filesUnder(installed)
+      .map((name) => lstatSync(join(installed, name)))
+      .filter((found) => found.isFile());
+    expect(bytes.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(80e6);
+  });
+
+  test("on Node 24, it stores a login and serves it, with the dashboard", async () => {
+    const command = [join(project, "node_modules/@psp/core/dist/cli/main.cjs")];
+    const psp = (...args: string[]) => run(PEER_NODE, [...command, ...args], { cwd: project, env });
+    await psp("import", join(root, "tests/fixtures/formats/cookies.txt"), "--name", "work");
+    const server = spawn(PEER_NODE, [...command, "serve", "--port", "0", "--json"], { env });
+    try {
+      const [ready] = await once(server.stdout, "data", { signal: AbortSignal.timeout(60_000) });
+      const { url } = JSON.parse(ready);
+      const [, script] = /src="([^"]+\.js)"/.exec(await (await fetch(url)).text())!;
+      expect((await fetch(new URL(script, url))).status).toBe(200);
+      await psp("sync", "--session", "synced.psp.json", "--name", "work");
+      expect(JSON.parse(readFileSync(join(project, "synced.psp.json"), "utf8")).cookies).toHaveLength(4);
+    } finally {
+      server.kill();
+      await once(server, "exit");
+    }
+  });
 
   test("@psp/adapters never makes npm look for @psp/core in a registry", async () => {
     const alone = await projectWith("alone", "--offline", tarballs[1]);
