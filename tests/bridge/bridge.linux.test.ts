@@ -225,9 +225,9 @@ describe("rough use", () => {
     await waitFor("every reply", () => ids.includes(80));
     expect(ids.filter(Boolean).slice(0, 80)).toEqual(Array.from({ length: 80 }, (_, at) => at + 1));
 
-    // This time it hangs up with the replies unread.
+    // This time it hangs up with the replies unread. By now the kernel's own buffers may take 36 MB of them.
     socket.pause();
-    for (let id = 1; id <= 30; id++) evaluate(id, `"x".repeat(2 ** 20)`);
+    for (let id = 1; id <= 80; id++) evaluate(id, `"x".repeat(2 ** 20)`);
     await waitFor("replies to pile up", async () => (await held()).megabytes > before.megabytes + 12);
     socket.terminate();
     await other.close();
