@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // These need Xvfb, D-Bus, namespaces or POSIX signals.
 const exclude = ["**/node_modules/**", ...(process.platform === "linux" ? [] : ["**/*.linux.test.ts"])];
@@ -8,9 +9,19 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 // Node 20 has no `await using`, so it is compiled away.
 const oxc = { target: "node20" };
 
+// Vitest starts with the largest files. These are small and slow, and would end the run on one core.
+const SLOW = /(secrets\.linux|adapters\/peers|rotation|parallel\.linux|examples\.linux|roles|window)\.test/;
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => Number(SLOW.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => rank(b) - rank(a));
+  }
+}
+
 export default defineConfig({
   test: {
     globalSetup: ["tests/support/build.ts"],
+    sequence: { sequencer: SlowFirst },
     projects: [
       // Most files start browsers; more than two at once only makes each slower.
       {
@@ -20,6 +31,9 @@ export default defineConfig({
           include: ["tests/**/*.test.ts"],
           exclude: [...exclude, alone],
           maxWorkers: 2,
+          // Loading the source afresh for each file takes minutes in all.
+          isolate: false,
+          unstubEnvs: true,
           ...patience,
         },
       },

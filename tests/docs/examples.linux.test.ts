@@ -16,6 +16,8 @@ const NOT_RUN: Record<string, RegExp> = {
   "it needs a proxy, a certificate or a public address": /--proxy|--tls-cert|--trust-proxy|--bind-host/,
   "it needs a login to that service, or its digest": /--require github/,
   "it needs a Firefox profile, which tests/firefox makes": /--browser firefox|--context-id/,
+  "it needs the reader's own database": /^createdb |PSP_DATABASE_URL|as many as you like/,
+  "it writes Compose's settings": /^(cat > \.env|[A-Z_]+=\$\(openssl|END$)/,
   "it needs a person at the window": /await login\(/,
   "it is a fragment for a tool that tests/peers, tests/use or tests/remote runs":
     /Builder|Stagehand|\bendpoint\b|^test\.|new WebSocket/m,
@@ -87,6 +89,9 @@ function examplesOf(page: string) {
   return blocksOf(page).flatMap(({ language, text }) => {
     if (language === "js" || language === "ts") return isRun(text) ? { run: "js" as const, text } : [];
     const lines = language === "sh" ? text.replaceAll("\\\n", "").trim().split("\n").filter(isRun) : [];
+    // Any other program might act on the machine that runs the tests.
+    const unknown = lines.find((line) => !/^(psp |api\b|export PSP_)/.test(line));
+    if (unknown) throw new Error(`${page} has a line that is neither PSP's nor in NOT_RUN: ${unknown}`);
     return lines.length > 0 ? { run: "sh" as const, text: lines.join("\n") } : [];
   });
 }

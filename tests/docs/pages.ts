@@ -18,7 +18,7 @@ export const proseOf = (page: string) => readFileSync(page, "utf8").replace(FENC
 export function pspCalls(line: string) {
   const words = line.replace(/(^|\s)#.*/, "").match(/(?:[^\s'"]|'[^']*'|"[^"]*")+/g) ?? [];
   return words.flatMap((word, at) => {
-    if (word !== "psp" || words[at - 1] === "add") return [];
+    if (word !== "psp" || !/^(|\||--|host|\w+=.*)$/.test(words[at - 1] ?? "")) return [];
     const end = words.findIndex((other, index) => index > at && /^(\||&|&&|<|>)$/.test(other));
     return [
       words.slice(at + 1, end === -1 ? undefined : end).map((arg) => arg.replace(/^(['"])(.*)\1$/, "$2")),

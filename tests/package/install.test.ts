@@ -28,7 +28,9 @@ const copy = dir.file("copy");
 // The settings that a surrounding `npm test` passes on name the checkout as the project.
 const OF_THIS_RUN = /^(npm_(package|lifecycle|command|config_local_prefix)|GIT_(DIR|INDEX_FILE|WORK_TREE))/i;
 const env = Object.fromEntries(
-  Object.entries(testEnv({ PSP_HOME: dir.file("home") })).filter(([name]) => !OF_THIS_RUN.test(name)),
+  Object.entries(
+    testEnv({ PSP_HOME: dir.file("home"), NODE_EXTRA_CA_CERTS: process.env.TEST_NPM_CA_CERTS }),
+  ).filter(([name]) => !OF_THIS_RUN.test(name)),
 );
 // On Windows npm is a batch file, which only a shell can start.
 const shell = process.platform === "win32";
