@@ -31,9 +31,6 @@ export default defineConfig({
           include: ["tests/**/*.test.ts"],
           exclude: [...exclude, alone],
           maxWorkers: 2,
-          // Loading the source afresh for each file takes minutes in all.
-          isolate: false,
-          unstubEnvs: true,
           ...patience,
         },
       },
