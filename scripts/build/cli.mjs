@@ -13,12 +13,12 @@ const INLINED = ["commander", "zod", "@clack/prompts"];
 export async function buildCli(root, out) {
   const { dependencies, peerDependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
   const shared = { absWorkingDir: root, bundle: true, format: "cjs", platform: "node", target: "node20.19" };
-  const command = join(out, "main.cjs");
+  const [command, program] = [join(out, "main.cjs"), join(out, "program.js")];
   const [{ metafile }] = await Promise.all([
     build({
       ...shared,
       entryPoints: ["src/cli/main.ts"],
-      outfile: join(out, "program.js"),
+      outfile: program,
       external: Object.keys({ ...dependencies, ...peerDependencies }).filter(
         (name) => !INLINED.includes(name),
       ),
@@ -34,6 +34,9 @@ export async function buildCli(root, out) {
     }),
     build({ ...shared, entryPoints: ["src/cli/start.cts"], outfile: command }),
   ]);
+  // esbuild escapes all but regular expressions. Pure ASCII is read with no decoding.
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  await writeFile(program, (await readFile(program, "utf8")).replace(/[\u0080-\uffff]/g, escaped));
   await chmod(command, 0o755);
   await writeFile(join(out, "LICENSES.txt"), await licencesOf(metafile, root));
   await warm(root, command);

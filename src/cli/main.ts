@@ -66,7 +66,12 @@ process.stdout.on("error", (error) => {
 
 const program = new Command("psp")
   .description("Log in once, and use that login from any browser, tool or agent.")
-  .version(packageVersion())
+  .option("-V, --version", "print the version")
+  // Commander's own `version` would have every command pay for finding it.
+  .on("option:version", () => {
+    process.stdout.write(`${packageVersion()}\n`);
+    throw new CommanderError(0, "commander.version", "");
+  })
   .option("--json", "print one JSON document on standard output")
   .option("--debug", "show stack traces")
   .configureHelp({ showGlobalOptions: true })

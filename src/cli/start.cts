@@ -8,7 +8,7 @@ const { Script } = require("node:vm") as typeof import("node:vm");
 
 const filename = join(__dirname, "program.js");
 const cachePath = join(__dirname, `${process.version}-${process.platform}-${process.arch}.cache`);
-const script = new Script(readFileSync(filename, "utf8"), {
+const script = new Script(readFileSync(filename, "latin1"), {
   filename,
   cachedData: existsSync(cachePath) ? readFileSync(cachePath) : undefined,
 });

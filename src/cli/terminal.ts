@@ -13,8 +13,8 @@ export interface Terminal extends Cli {
 }
 
 export function openTerminal(json: boolean, interrupt: AbortController): Terminal {
-  const { stdin, stdout, stderr } = process;
-  let nextProgressAt = performance.now() + QUIET_MS;
+  const { stdout, stderr } = process;
+  let nextProgressAt = Date.now() + QUIET_MS;
   let progressShown = false;
 
   const clearProgress = (): void => {
@@ -31,7 +31,8 @@ export function openTerminal(json: boolean, interrupt: AbortController): Termina
     json,
     signal: interrupt.signal,
     settings: readSettings(process.env),
-    askPassphrase: stdin.isTTY && stderr.isTTY ? (confirm) => askPassphrase(confirm, interrupt) : undefined,
+    askPassphrase:
+      stderr.isTTY && process.stdin.isTTY ? (confirm) => askPassphrase(confirm, interrupt) : undefined,
     print: (result) => print(result, 2),
     ready: (result) => print(result),
     say(text) {
@@ -39,8 +40,8 @@ export function openTerminal(json: boolean, interrupt: AbortController): Termina
       stderr.write(`${printable(text)}\n`);
     },
     onProgress({ step, done, total }: Progress) {
-      if (performance.now() < nextProgressAt) return;
-      nextProgressAt = performance.now() + (stderr.isTTY ? 50 : LOG_EVERY_MS);
+      if (Date.now() < nextProgressAt) return;
+      nextProgressAt = Date.now() + (stderr.isTTY ? 50 : LOG_EVERY_MS);
       const count = done === undefined ? "" : ` ${done}${total === undefined ? "" : `/${total}`}`;
       const line = printable(`${step}${count}...`);
       progressShown = stderr.isTTY;
