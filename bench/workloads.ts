@@ -88,14 +88,15 @@ async function plantInPage({ cookies, keys, records, binaries }: Share) {
   opening.result.close();
 }
 
-async function digestInPage() {
+async function digestInPage(mayHaveDatabase: boolean) {
   const result = (request: IDBRequest) =>
     new Promise<any>((done) => request.addEventListener("success", () => done(request.result)));
   const parts: BlobPart[] = [
     document.cookie.split("; ").sort().join(),
     JSON.stringify(Object.entries(localStorage).sort()),
   ];
-  if ((await indexedDB.databases()).length > 0) {
+  // Even asking would give the origin a storage bucket, which is no part of the workload.
+  if (mayHaveDatabase && (await indexedDB.databases()).length > 0) {
     const database = await result(indexedDB.open("app"));
     const all = (store: string) => result(database.transaction(store).objectStore(store).getAll());
     parts.push(JSON.stringify(await all("records")), ...(await all("binaries")));
@@ -111,7 +112,7 @@ export async function tour(person: Person, origins: string[], plant?: Workload) 
   for (const [index, origin] of origins.entries()) {
     await tab.goto(origin);
     if (plant) await tab.evaluate(plantInPage, shareOf(plant, index));
-    digests.push(await tab.evaluate(digestInPage));
+    digests.push(await tab.evaluate(digestInPage, index === 0));
   }
   await tab.close();
   return digests;
