@@ -6,6 +6,7 @@ import type { Relay, RelayOptions, Tabs } from "./api.js";
 import { InputQueue } from "./input.js";
 import {
   FrameFlow,
+  focusScreen,
   keepsLastFrame,
   pauseScreen,
   restoreScreen,
@@ -82,7 +83,9 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     const shown = showing;
     if (!shown || !size) return;
     shown.input.scale = scale;
-    startScreen(shown.tab.session, size, scale).catch((error: unknown) => {
+    const { session } = shown.tab;
+    const started = startScreen(session, size, scale).then(() => showing === shown && focusScreen(session));
+    started.catch((error: unknown) => {
       // The browser refuses for a moment while one page takes over from another.
       if (tries > 0 && hasCode(error, "browser_error"))
         setTimeout(() => showing === shown && stream(tries - 1), RETRY_MS).unref();

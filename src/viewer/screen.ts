@@ -78,7 +78,6 @@ export async function startScreen(
     session.send("Emulation.setEmulatedMedia", {
       features: [{ name: "prefers-color-scheme", value: scheme }],
     }),
-    session.send("Emulation.setFocusEmulationEnabled", { enabled: true }),
     session.send("Page.stopScreencast"),
     session.send("Page.startScreencast", {
       format: "jpeg",
@@ -88,6 +87,14 @@ export async function startScreen(
       sendLastFrame: true,
     }),
   ]);
+}
+
+/**
+ * Call it only on a page that has just answered. If a navigation overtakes the command, Chromium gives
+ * it to the next page before that exists, and the tab crashes.
+ */
+export function focusScreen(session: CdpSession): Promise<void> {
+  return session.send("Emulation.setFocusEmulationEnabled", { enabled: true });
 }
 
 /**
