@@ -7,6 +7,7 @@ import { ensureDependencies } from "./setup/dependencies.mjs";
 import { packageManager } from "./setup/packages.mjs";
 import { ensurePrograms } from "./setup/programs.mjs";
 import { run, SetupError, say } from "./setup/run.mjs";
+import { ensureHeadlessShell } from "./setup/shell.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
@@ -26,6 +27,7 @@ async function setUp(purpose) {
   if (purpose !== "test") return;
 
   ensurePrograms(finder, packages);
+  await ensureHeadlessShell(finder, packages);
   const peers = join(root, "tests/peers");
   if (existsSync(join(peers, "package.json"))) ensureDependencies(peers);
 }

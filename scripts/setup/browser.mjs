@@ -14,11 +14,7 @@ export async function ensureBrowser({ settings, hasBrowser }, packages, source =
   const system = packages?.isUbuntu ? undefined : packages;
   if (system?.install(["chromium"]) && hasBrowser("chromium")) return;
 
-  const cacheDir = join(settings.pspHome, "browsers");
-  say(`Downloading Chrome for Testing into ${cacheDir}`);
-  const signal = AbortSignal.timeout(DOWNLOAD_MS);
-  const late = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-  const executable = await Promise.race([download(cacheDir, source), late]).catch((error) => {
+  const executable = await downloadBrowser("chrome", settings, source).catch((error) => {
     const example = system ? ` (${system.commandFor(["chromium"])})` : "";
     throw new SetupError(
       `No browser was found, and Chrome for Testing could not be downloaded: ${error.message}\n` +
@@ -33,13 +29,22 @@ export async function ensureBrowser({ settings, hasBrowser }, packages, source =
   }
 }
 
-async function download(cacheDir, { baseUrl, buildId }) {
-  const { Browser, detectBrowserPlatform, install, resolveBuildId } = await import("@puppeteer/browsers");
+/** `browser` is one of Chrome for Testing's programs. Resolves to its path. */
+export function downloadBrowser(browser, { pspHome }, source = {}) {
+  const cacheDir = join(pspHome, "browsers");
+  say(`Downloading Chrome for Testing (${browser}) into ${cacheDir}`);
+  const signal = AbortSignal.timeout(DOWNLOAD_MS);
+  const late = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  return Promise.race([download(browser, cacheDir, source), late]);
+}
+
+async function download(browser, cacheDir, { baseUrl, buildId }) {
+  const { detectBrowserPlatform, install, resolveBuildId } = await import("@puppeteer/browsers");
   // PSP_HOME also holds sessions and their key.
   mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
   const { executablePath } = await install({
-    browser: Browser.CHROME,
-    buildId: buildId ?? (await resolveBuildId(Browser.CHROME, detectBrowserPlatform(), "stable")),
+    browser,
+    buildId: buildId ?? (await resolveBuildId(browser, detectBrowserPlatform(), "stable")),
     cacheDir,
     baseUrl,
   });

@@ -8,6 +8,7 @@ export function finderFor(env: Environment) {
   if (settings.browserPath) findBrowser(settings);
   return {
     settings,
+    pathOf: (command: string) => findProgram(command, settings),
     hasProgram: (command: string) => findProgram(command, settings) !== undefined,
     hasBrowser: (family: string) => installedBrowsers(settings).some((browser) => browser.family === family),
   };

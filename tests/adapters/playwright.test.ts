@@ -6,6 +6,7 @@ import { personFor, startBrowser } from "../support/browser.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";
 import { startLoginSite } from "../support/logins/index.js";
 import { area, codesOf, cookie, entries, sessionOf } from "../support/sessions.js";
+import { headlessShell } from "../support/shell.js";
 import { page as html, startSite } from "../support/site.js";
 import { tempDir } from "../support/temp.js";
 import {
@@ -25,7 +26,7 @@ let session: PSPSession;
 
 beforeAll(async () => {
   site = await startLoginSite();
-  browser = await chromium.launch({ executablePath });
+  browser = await chromium.launch({ executablePath: await headlessShell() });
   const page = await browser.newPage();
   await logInWith(site, page);
   session = await unheard(site, () => capture(page, { strict: true }));
@@ -108,7 +109,7 @@ test("over CDP, the default context and a new one are each their own", async () 
 });
 
 test("with Playwright's server out of reach, the list of origins is said to be incomplete", async () => {
-  const server = await chromium.launchServer({ executablePath, host: "127.0.0.1" });
+  const server = await chromium.launchServer({ executablePath: await headlessShell(), host: "127.0.0.1" });
   await using _ = atEnd(() => server.close());
   const context = await (await chromium.connect(server.wsEndpoint())).newContext();
   const origin = site.origin("never-visited.localhost");

@@ -7,6 +7,7 @@ import { Browser, computeExecutablePath } from "@puppeteer/browsers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ensureBrowser } from "../../scripts/setup/browser.mjs";
 import { ensurePrograms } from "../../scripts/setup/programs.mjs";
+import { ensureHeadlessShell, findHeadlessShell } from "../../scripts/setup/shell.mjs";
 import { chromeForTesting } from "../../src/browsers/find.js";
 import { readSettings } from "../../src/system/settings.js";
 import { tempDir } from "../support/temp.js";
@@ -55,6 +56,7 @@ function messages() {
 const bareMachine = (home: string) => ({
   settings: readSettings({ PSP_HOME: home }),
   hasBrowser: () => false,
+  pathOf: () => undefined,
   hasProgram: (command: string) => command !== "chromedriver",
 });
 const withoutRoot = {
@@ -72,6 +74,17 @@ test("with no right to install a package, set-up downloads a Chrome that PSP the
   const machine = bareMachine(dir.path);
   await ensureBrowser(machine, withoutRoot, await startMirror(zipOf(inArchive, "#!/bin/sh\n")));
   expect(chromeForTesting(machine.settings)).toEqual([expected]);
+});
+
+test("it downloads the headless shell in the same way", async () => {
+  messages();
+  using dir = tempDir();
+  const cacheDir = dir.file("browsers");
+  const expected = computeExecutablePath({ browser: Browser.CHROMEHEADLESSSHELL, buildId, cacheDir });
+  const inArchive = relative(cacheDir, expected).split(sep).slice(2).join("/");
+  const machine = bareMachine(dir.path);
+  await ensureHeadlessShell(machine, withoutRoot, await startMirror(zipOf(inArchive, "#!/bin/sh\n")));
+  expect(await findHeadlessShell(machine)).toBe(expected);
 });
 
 test("set-up names what to install when it cannot", async () => {

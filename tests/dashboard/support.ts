@@ -8,6 +8,7 @@ import type { State } from "../../src/session/state.js";
 import { startBrowser } from "../support/browser.js";
 import { type apiClient, startServer } from "../support/server.js";
 import { cookie, sessionOf } from "../support/sessions.js";
+import { headlessShell } from "../support/shell.js";
 
 export const SECRET = "secret-4f9a1c77e0";
 
@@ -99,7 +100,8 @@ function partsOf(page: Page) {
 
 /** A server, and a person's browser in which to use its dashboard. */
 export async function startDashboard() {
-  const [server, launched] = await Promise.all([startServer(), startBrowser()]);
+  const executable = await headlessShell();
+  const [server, launched] = await Promise.all([startServer(), startBrowser({ executable })]);
   const browser = await chromium.connectOverCDP(launched.wsUrl);
 
   /** A new profile, until the test ends. An uncaught error or a breach of the page's policy fails the test. */

@@ -8,6 +8,7 @@ import type { DesktopCommand, DesktopState } from "../../src/contract/desktop.js
 import { CHANNEL_PATH, passIn, socketUrl } from "../../src/contract/desktop-page.js";
 import { startBrowser } from "../support/browser.js";
 import { startCli } from "../support/cli.js";
+import { headlessShell } from "../support/shell.js";
 import { waitFor } from "../support/wait.js";
 import { AT, CURSORS } from "./site.js";
 
@@ -66,7 +67,7 @@ export async function openChannel(url: string) {
 
 /** The browser that shows the UI. */
 export async function startLocalBrowser() {
-  const launched = await startBrowser();
+  const launched = await startBrowser({ executable: await headlessShell() });
   const browser = await chromium.connectOverCDP(launched.wsUrl);
   const context = await browser.newContext({
     viewport: { width: 900, height: 520 },

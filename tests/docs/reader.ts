@@ -4,12 +4,12 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { pspToPlaywright } from "../../src/adapters.js";
-import { findBrowser } from "../../src/browsers/find.js";
 import { probeSchema } from "../../src/contract/setup.js";
 import { saveNamed } from "../../src/operations/named/save.js";
 import { readSettings } from "../../src/system/settings.js";
 import { CLI_PATH, testEnv } from "../support/cli.js";
 import { area, cookie, entries, sessionOf } from "../support/sessions.js";
+import { headlessShell } from "../support/shell.js";
 import { page, startSite } from "../support/site.js";
 import { tempDir } from "../support/temp.js";
 import { waitFor } from "../support/wait.js";
@@ -39,6 +39,7 @@ async function startExampleSite() {
 
 /** A project with PSP and Playwright installed, a stored login `work`, and the files that the docs name. */
 export async function startReader() {
+  const shell = await headlessShell();
   const dir = tempDir();
   const site = await startExampleSite();
   const installed = dir.file("node_modules/@psp/core");
@@ -104,7 +105,7 @@ export async function startReader() {
     const uses = (name: string) =>
       new RegExp(`\\b${name}\\b`).test(text) &&
       !new RegExp(`(const|import) (\\{[^}]*)?\\b${name}\\b`).test(text);
-    const launch = JSON.stringify({ executablePath: findBrowser(settings).executable });
+    const launch = JSON.stringify({ executablePath: shell });
     const lines = ['import * as playwright from "playwright";', 'import * as psp from "@psp/core";'];
     lines.push(
       'Object.assign(globalThis, psp, { chromium: playwright.chromium, passphrase: "a passphrase" });',

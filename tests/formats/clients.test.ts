@@ -10,11 +10,10 @@ import {
   pspToCDP,
   pspToPlaywright,
 } from "../../src/adapters.js";
-import { findBrowser } from "../../src/browsers/find.js";
-import { readSettings } from "../../src/system/settings.js";
 import { personFor } from "../support/browser.js";
 import { startKindsSite } from "../support/kinds/index.js";
 import { startLoginSite } from "../support/logins/index.js";
+import { headlessShell } from "../support/shell.js";
 import { page, startSite } from "../support/site.js";
 import { tempDir } from "../support/temp.js";
 import { read, sessionOf, write } from "./support.js";
@@ -28,7 +27,7 @@ describe("Playwright and Chromium", () => {
   let kinds: Awaited<ReturnType<typeof startKindsSite>>;
   let planted: BrowserContext;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: findBrowser(readSettings(process.env)).executable });
+    browser = await chromium.launch({ executablePath: await headlessShell() });
     kinds = await startKindsSite();
     planted = await browser.newContext();
     await kinds.plant(personFor(planted));

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { chromium } from "patchright-core";
 import { capture, restore } from "../../src/index.js";
-import { assertLoggedIn, executableOf, type LoginSite, logInWith, unheard } from "../adapters/support.js";
+import { assertLoggedIn, type LoginSite, logInWith, unheard } from "../adapters/support.js";
 import { codesOf } from "../support/sessions.js";
+import { headlessShell } from "../support/shell.js";
 
 export async function logins(site: LoginSite) {
-  await using browser = await chromium.launch({ executablePath: executableOf() });
+  await using browser = await chromium.launch({ executablePath: await headlessShell() });
   // Patchright evaluates in a world of its own unless told otherwise.
   const tabOf = (page: any) => ({
     goto: (url: string) => page.goto(url, { waitUntil: "commit" }),

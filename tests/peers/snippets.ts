@@ -3,7 +3,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium as playwright } from "playwright-core";
-import { executableOf, type LoginSite, logInWith, userIn } from "../adapters/support.js";
+import { type LoginSite, logInWith, userIn } from "../adapters/support.js";
+import { headlessShell } from "../support/shell.js";
 import { chromium, tabOf } from "./puppeteer.js";
 
 // The code of the specification's section 4, word for word. Sections 4.2 and 4.3 each show a
@@ -62,7 +63,7 @@ export async function specification(site: LoginSite, project: string) {
   }
   const { cookie, sso, indexeddb, "encrypted-local-storage": local } = site.logins;
   {
-    await using browser = await playwright.launch({ executablePath: executableOf() });
+    await using browser = await playwright.launch({ executablePath: await headlessShell() });
     const source = await browser.newPage();
     await logInWith(site, source);
     const pspSession = await run(PLAYWRIGHT_IN, { context: source.context() }, "pspSession");

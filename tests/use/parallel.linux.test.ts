@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { expect, test } from "vitest";
 import { runChild } from "../../src/system/child.js";
 import { libraryUrl, testEnv } from "../support/cli.js";
+import { headlessShell } from "../support/shell.js";
 import { waitFor } from "../support/wait.js";
 import { inBrowser, startWorld } from "./support.js";
 
@@ -64,6 +65,7 @@ test("Playwright Test passes with 8 workers, two roles and a pool, on a rotating
   mkdirSync(world.dir.file("results"));
   const env = testEnv({
     ...world.env,
+    HEADLESS_SHELL: await headlessShell(),
     FIXTURE: libraryUrl("playwright-test"),
     RESULTS: world.dir.file("results"),
     VITEST: undefined,

@@ -3,6 +3,7 @@ import { type BrowserContextOptions, chromium } from "playwright-core";
 import { expect } from "vitest";
 import { listen } from "../login/site.js";
 import { startBrowser } from "../support/browser.js";
+import { headlessShell } from "../support/shell.js";
 import { waitFor } from "../support/wait.js";
 import { ROW, type ViewSite } from "./site.js";
 
@@ -37,7 +38,7 @@ export async function startTunnel(port: number) {
 
 /** The person's own browser. */
 export async function startLocalBrowser(site: ViewSite) {
-  const launched = await startBrowser();
+  const launched = await startBrowser({ executable: await headlessShell() });
   const browser = await chromium.connectOverCDP(launched.wsUrl);
 
   async function open(url: string, options: BrowserContextOptions = {}) {

@@ -31,13 +31,16 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
     webOrigin(url) !== undefined &&
     !url.endsWith(STUB_PATH) &&
     !pages.owns(targetId);
+  const isShell = version.product.startsWith("HeadlessChrome/");
   let forNewTabs: ContextSettings = {};
 
   return {
     closed: browser.closed,
     getCookies: (losses) => getCookies(browser, ownId, losses),
     setCookies: (cookies) => setCookies(browser, ownId, cookies),
-    listStorageKeys: () => listStorageKeys(pages, ownId === undefined),
+    // The shell has no pages of its own to ask, and can crash when it is sent to them.
+    listStorageKeys: async () =>
+      isShell ? { keys: [], buckets: [], complete: false } : listStorageKeys(pages, ownId === undefined),
     deviceBoundSites: () => deviceBoundSites(browser, pages, inContext),
 
     async describe() {

@@ -38,7 +38,7 @@ export async function listStorageKeys(pages: OwnPages, defaultContext: boolean):
   };
 }
 
-/** Undefined when none of the pages answers, as in a headless shell or after a change in the browser. */
+/** Undefined when none of the pages answers, as after a change in the browser. */
 async function ask<T>(
   pages: OwnPages,
   kind: "hidden" | "background",

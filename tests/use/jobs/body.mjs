@@ -1,5 +1,9 @@
 import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
 import { setTimeout as delay } from "node:timers/promises";
+
+// Importing it takes half as long again, as Node scans its bundle for exports.
+export const playwright = createRequire(import.meta.url)("playwright-core");
 
 /** Lets a test hold a job until it makes a file. */
 async function until(path) {

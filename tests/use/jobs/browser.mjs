@@ -1,7 +1,6 @@
-import { chromium } from "playwright-core";
-import { runBody } from "./body.mjs";
+import { playwright, runBody } from "./body.mjs";
 
-const browser = await chromium.connectOverCDP(process.env.PSP_CDP_URL);
+const browser = await playwright.chromium.connectOverCDP(process.env.PSP_CDP_URL);
 const [context] = browser.contexts();
 await runBody({ browser, context, page: context.pages()[0] });
 await browser.close();

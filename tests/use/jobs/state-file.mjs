@@ -1,8 +1,7 @@
-import { request } from "playwright-core";
-import { runBody } from "./body.mjs";
+import { playwright, runBody } from "./body.mjs";
 
 const path = process.env.PSP_STORAGE_STATE;
-const api = await request.newContext({ storageState: path });
+const api = await playwright.request.newContext({ storageState: path });
 await runBody({ api, path });
 await api.storageState({ path });
 await api.dispose();

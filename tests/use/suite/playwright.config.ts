@@ -1,6 +1,4 @@
 import { defineConfig } from "@playwright/test";
-import { findBrowser } from "../../../src/browsers/find.js";
-import { readSettings } from "../../../src/system/settings.js";
 
 export default defineConfig({
   testMatch: "*.spec.ts",
@@ -10,6 +8,6 @@ export default defineConfig({
   timeout: 120_000,
   use: {
     baseURL: process.env.SITE,
-    launchOptions: { executablePath: findBrowser(readSettings(process.env)).executable },
+    launchOptions: { executablePath: process.env.HEADLESS_SHELL },
   },
 });
