@@ -84,7 +84,9 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     if (!shown || !size) return;
     shown.input.scale = scale;
     const { session } = shown.tab;
-    const started = startScreen(session, size, scale).then(() => showing === shown && focusScreen(session));
+    const started = startScreen(session, size, scale).then(() =>
+      showing === shown ? focusScreen(session) : undefined,
+    );
     started.catch((error: unknown) => {
       // The browser refuses for a moment while one page takes over from another.
       if (tries > 0 && hasCode(error, "browser_error"))
