@@ -52,7 +52,7 @@ export interface GatewayOptions {
  */
 export interface Gateway {
   /** For the `upgrade` event, when the path is under the prefix. It makes every check itself. */
-  upgrade(incoming: IncomingMessage, socket: Duplex, head: Buffer): void;
+  upgrade(incoming: IncomingMessage, socket: Duplex, head: Buffer, peer?: string): void;
   /** For plain requests under the prefix: `/json/version` and its kin. */
   request(incoming: IncomingMessage, response: ServerResponse): void;
   /** The URL that works as it is, token and all, given the server's `http(s)://host:port`. */
@@ -101,10 +101,13 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
   const socketUrl = (origin: string, path: string): string =>
     `${origin.replace(/^http/, "ws").replace(/\/$/, "")}${prefix}${path}${gate ? `?token=${encodeURIComponent(gate.token)}` : ""}`;
 
-  const examine = (incoming: IncomingMessage): { path: string; search: string; refusal?: Answer } => {
+  const examine = (
+    incoming: IncomingMessage,
+    peer = peerOf(incoming),
+  ): { path: string; search: string; refusal?: Answer } => {
     const [, whole = "", search = ""] = /^([^?]*)(.*)$/s.exec(incoming.url ?? "") ?? [];
     const refusal = gatewayRefusal(incoming, new URLSearchParams(search), gate);
-    if (refusal) onEvent?.({ type: "refused", peer: peerOf(incoming), reason: refusal.message });
+    if (refusal) onEvent?.({ type: "refused", peer, reason: refusal.message });
     const path = whole.startsWith(prefix) ? whole.slice(prefix.length) : "?";
     return { path, search, refusal: refusal ?? (closing && NO_BROWSER) };
   };
@@ -156,9 +159,9 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     ended: control.closed.then(() => close(1011, "The browser has gone.")),
     close: (reason = "The gateway is closing.") => close(1001, reason),
 
-    upgrade(incoming, socket, head) {
+    upgrade(incoming, socket, head, peer = peerOf(incoming)) {
       socket.on("error", () => socket.destroy());
-      const { path, refusal } = examine(incoming);
+      const { path, refusal } = examine(incoming, peer);
       const isTab = direct && /^\/devtools\/page\/\w+$/.test(path);
       if (refusal || !(isTab || /^(\/|\/devtools\/browser(\/[\w-]*)?)?$/.test(path)))
         return turnAway(socket, refusal ?? NOT_FOUND);
@@ -176,7 +179,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
         () =>
           server.handleUpgrade(incoming, socket, head, (client) => {
             socket.off("close", abandon);
-            serve(client, browser, peerOf(incoming));
+            serve(client, browser, peer);
           }),
         () => turnAway(socket, NO_BROWSER),
       );

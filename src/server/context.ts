@@ -55,8 +55,13 @@ type Answer<Spec extends RouteSpec> = Promise<
 export type Handler<Spec extends RouteSpec> = (call: Call<Spec>) => Answer<Spec>;
 export type SessionHandler<Spec extends RouteSpec> = (call: Call<Spec>, access: Access) => Answer<Spec>;
 
-/** Throw a PspError to refuse the upgrade. */
-export type UpgradeHandler = (request: IncomingMessage, socket: Duplex, head: Buffer) => void | Promise<void>;
+/** Throw a PspError to refuse the upgrade. `address` is the client's, seen through trusted proxies. */
+export type UpgradeHandler = (
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+  address?: string,
+) => void | Promise<void>;
 
 /** What a part of the server is given. Parts are listed in `plugins.ts`. */
 export interface ServerContext {

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { expect, test } from "vitest";
+import WebSocket from "ws";
 import { saveNamed } from "../../src/operations/named/save.js";
 import { SIGNING_KEY, startBrowserbase } from "../providers/stand-ins.js";
 import { startBrowser } from "../support/browser.js";
@@ -31,7 +33,8 @@ test("an exposed server's probes and browsers reach only the private place that 
   expect(manifest.status).toBe("unknown");
   expect(JSON.stringify(manifest)).toContain("private address");
 
-  const { context, userAt } = await attach((await team.admin.connect("work")).browserWSEndpoint);
+  const { browserWSEndpoint } = await team.admin.connect("work");
+  const { context, userAt } = await attach(browserWSEndpoint);
   const inTab = async (url: string, place = context) => (await place.newPage()).goto(url);
   for (const url of [team.site.url, intranet.closed, `${intranet.open}/leave`])
     await expect(inTab(url), url).rejects.toThrow("net::ERR");
@@ -39,6 +42,12 @@ test("an exposed server's probes and browsers reach only the private place that 
   expect(await userAt(intranet.open)).toBe("Inside");
   expect(intranet.reached()).toEqual(["open.localhost"]);
   expect(team.site.served).toEqual([]);
+
+  const proxied = new WebSocket(browserWSEndpoint, { headers: { "x-forwarded-for": "203.0.113.7" } });
+  await once(proxied, "open").finally(() => proxied.close());
+  await expect
+    .poll(async () => (await team.admin.call("GET", "/audit")).entries, { timeout: 30_000 })
+    .toContainEqual(expect.objectContaining({ action: "attachBrowser", address: "203.0.113.7" }));
 });
 
 test("a pool's dead endpoint and used browser are passed over, and its empty one is guarded and quit", async () => {

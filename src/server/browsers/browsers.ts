@@ -181,10 +181,10 @@ export class Browsers {
   }
 
   /** A WebSocket to a browser's gateway, which may have landed on any replica. */
-  async upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+  async upgrade(request: IncomingMessage, socket: Duplex, head: Buffer, address?: string): Promise<void> {
     const [id = ""] = (request.url ?? "").slice(prefixOf("").length).split(/[/?]/);
     const here = this.#running.get(id);
-    if (here) here.served.gateway.upgrade(request, socket, head);
+    if (here) here.served.gateway.upgrade(request, socket, head, address);
     else await passOn(request, socket, head, (await this.#entry(id)).address);
   }
 

@@ -29,7 +29,7 @@ export async function browsersPlugin(context: ServerContext): Promise<void> {
   await browsers.provider;
   context.gauge("browsers", "Browsers that this replica runs.", () => browsers.count);
   context.onShutdown(() => browsers.shutDown());
-  context.onUpgrade(prefixOf(""), (request, socket, head) => browsers.upgrade(request, socket, head));
+  context.onUpgrade(prefixOf(""), (...upgrade) => browsers.upgrade(...upgrade));
   context.subscribe((event) =>
     browsers.review(({ caller, session }, id) => {
       if (event.type === "key.revoked") return event.keyId === caller.keyId;

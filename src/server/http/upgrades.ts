@@ -40,7 +40,7 @@ export class Upgrades {
       if (this.stopping.aborted) throw shuttingDown();
       const [, handler] = [...this.#handlers].find(([prefix]) => request.url?.startsWith(prefix)) ?? [];
       if (!handler) throw new PspError("not_found", "There is no such WebSocket.", `Use ${SOCKET_PATH}.`);
-      await handler(request, socket, head);
+      await handler(request, socket, head, visit.address);
     } catch (cause) {
       const { status, headers, error } = this.gate.refuse(visit, cause);
       const body = JSON.stringify({ error });
