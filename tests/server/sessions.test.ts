@@ -83,9 +83,10 @@ describe.each(["directory", "postgres"])("on the %s store", (kind) => {
       status: 201,
       body: { status: "created", session: { id, name: "Session Name" } },
     });
-    expect(await refusal(ada.request("POST", "/sessions", fields("Session Name")))).toBe(
-      "409 session_exists",
-    );
+    expect(await ada.request("POST", "/sessions", fields("Session Name"))).toMatchObject({
+      status: 409,
+      body: { error: { code: "session_exists", fix: expect.stringContaining("PUT") } },
+    });
     const got = await ada.call("GET", `/sessions/${id}`);
     expect(got).toEqual(created.body.session);
     expect(got).toMatchObject({

@@ -40,7 +40,7 @@ export function sessionRoutes(core: Core): void {
   const { catalog } = core.backend;
 
   core.route("createSession", ROUTES.createSession, async (call) => {
-    const saved = await create(core, call.caller, call.body);
+    const saved = await create(core, call.caller, call.body).catch(inRestWords);
     const { id, revision } = await core.created(call, saved.info);
     call.reply.header("location", `${ROUTES.createSession.path}/${id}`);
     setEtag(call, revision);
@@ -76,7 +76,7 @@ export function sessionRoutes(core: Core): void {
         return answerOf("updated", saved);
       } catch (error) {
         // With no If-Match, the fields are laid over whatever another writer has just saved.
-        if (!hasCode(error, "revision_conflict") || performance.now() > deadline) throw error;
+        if (!hasCode(error, "revision_conflict") || performance.now() > deadline) inRestWords(error);
         if ((call.request.headers["if-match"] ?? "*") !== "*") throw error;
         await delay(Math.random() * MERGE_PAUSE_MS * tries);
         access = await call.authorize(first.session.id, "write");
@@ -108,6 +108,12 @@ export function sessionRoutes(core: Core): void {
   );
 
   core.route("listTags", ROUTES.listTags, async ({ caller }) => ({ tags: await catalog.tags(caller.user) }));
+}
+
+/** The store's own advice names a flag of the command. */
+function inRestWords(error: unknown): never {
+  if (!(error instanceof PspError && error.code === "session_exists")) throw error;
+  throw new PspError(error.code, error.message, "Choose another name, or update that session with PUT.");
 }
 
 function answerOf(status: Answer["status"], { info: { record }, session, losses }: Saved): Answer {
