@@ -143,6 +143,7 @@ export class DirectoryStore implements HostedStore {
     const folder = damaged ?? (await this.#locate(reference)).folder;
     await changeEntry(folder, ({ head }) => {
       refuseRemoval(reference, head && infoOf(folder, head), options);
+      if (head) namesById.delete(head.record.id);
       return undefined;
     });
     await clearUses(folder);
