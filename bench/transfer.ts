@@ -5,7 +5,7 @@ import { readSettings } from "../src/system/settings.js";
 import { personFor, startBrowser } from "../tests/support/browser.js";
 import { page, startSite } from "../tests/support/site.js";
 import { tempDir } from "../tests/support/temp.js";
-import { floor } from "./floor.js";
+import { type Batch, captureFloor, restoreFloor } from "./floor.js";
 import { interleave, printRow, settle, timed } from "./measure.js";
 import { checkArrived, hostsOf, tour, type Workload } from "./workloads.js";
 
@@ -26,10 +26,10 @@ export async function benchTransfer(workload: Workload, rounds: number): Promise
   const { name, targets } = workload;
   await using site = await startSite({ hosts: hostsOf(workload) }, () => page("Benchmark"));
   const origins = hostsOf(workload).map(site.origin);
-  const { session, state, planted, captures } = await captureAll(workload, origins, rounds);
+  const { session, state, planted, captures, batches } = await captureAll(workload, origins, rounds);
   printRow(`${name}: capture`, captures.psp, captures.playwright, { atLeast: targets.capture });
   const least = origins.length > 1 ? "an empty page on each origin" : "the records as plain JSON";
-  printRow(`${name}: floor, ${least}`, captures.floor, captures.playwright);
+  printRow(`${name}: its floor, ${least}`, captures.floor, captures.playwright);
   printRow(`${name}: capture, PSP finding the origins`, captures.finding, captures.playwright);
   if (captures.profile)
     printRow(`${name}: capture from a profile, with launch`, captures.profile, captures.playwright, {
@@ -49,8 +49,15 @@ export async function benchTransfer(workload: Workload, rounds: number): Promise
       if (round === 0) await checkArrived("Playwright", browser.person, origins, planted.playwright);
       return taken;
     },
+    async floor() {
+      await using browser = await startBrowser();
+      return await seconds(async () =>
+        checkFloor(workload, await restoreFloor(browser.wsUrl, origins, batches)),
+      );
+    },
   });
   printRow(`${name}: restore`, restores.psp, restores.playwright, { atLeast: targets.restore });
+  printRow(`${name}: its floor, ${least}`, restores.floor, restores.playwright);
   return (
     Math.max(captures.psp, captures.profile ?? 0) < captures.playwright && restores.psp < restores.playwright
   );
@@ -77,19 +84,23 @@ async function captureAll(workload: Workload, origins: string[], rounds: number)
       if (JSON.stringify(moved) !== JSON.stringify(session.report.moved))
         throw new Error("A capture came out short.");
     });
+  let batches: Batch[] = [];
   const captures = await interleave(rounds, {
     psp: () => psp(ours.wsUrl, { origins }),
     playwright: () => seconds(() => theirs.context.storageState({ indexedDB: true })),
     floor: () =>
       seconds(async () => {
-        const expected = origins.length === 1 ? workload.records + workload.binaries : 0;
-        if ((await floor(ours.wsUrl, origins, expected > 0)) !== expected)
-          throw new Error("The floor came out short.");
+        batches = await captureFloor(ours.wsUrl, origins, origins.length === 1);
+        checkFloor(workload, batches.flatMap(([, values]) => values).length);
       }),
     finding: () => psp(ours.wsUrl),
     ...(fromProfile && { profile: () => psp(fromProfile) }),
   });
-  return { session, state, planted, captures };
+  return { session, state, planted, captures, batches };
+}
+
+function checkFloor({ origins, records, binaries }: Workload, moved: number) {
+  if (moved !== (origins === 1 ? records + binaries : 0)) throw new Error("The floor came out short.");
 }
 
 async function plantProfile(userDataDir: string, workload: Workload, origins: string[]) {
