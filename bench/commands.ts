@@ -3,7 +3,7 @@ import { startBrowser } from "../tests/support/browser.js";
 import { page, startSite } from "../tests/support/site.js";
 import { tempDir } from "../tests/support/temp.js";
 import { inTurn, median, printHeading, printRow, settle } from "./measure.js";
-import { CLI, type Cost, costOf, PLAYWRIGHT_JOB } from "./processes.js";
+import { CLI, type Cost, costOf, PIPED_JOB, PLAYWRIGHT_JOB } from "./processes.js";
 import { checkArrived, hostsOf, scaled, tour, type Workload } from "./workloads.js";
 
 type Tool = keyof typeof TOOLS;
@@ -63,6 +63,19 @@ async function measure(workload: Workload, tools: Tool[], rounds: number) {
   await source.close();
 
   const restore = await medians(async (tool, round) => {
+    if (tool === "Playwright" && workload.binaries > 0) {
+      using profile = tempDir();
+      const { seconds, megabytes, stdout } = await costOf([
+        PIPED_JOB,
+        source.browser.executable,
+        profile.path,
+        file(tool),
+      ]);
+      await using reopened =
+        round === 0 ? await startBrowser({ userDataDir: profile.path, passwordStore: "basic" }) : undefined;
+      if (reopened) await checkArrived(tool, reopened.person, origins, planted);
+      return { seconds: seconds - Number(stdout), megabytes };
+    }
     await using browser = await startBrowser();
     await settle();
     const cost = await costOf(TOOLS[tool].restore(browser.wsUrl, file(tool)));

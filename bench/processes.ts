@@ -9,6 +9,8 @@ import { root } from "../scripts/build/code.mjs";
 /** Set-up has just built it. */
 export const CLI = join(root, "dist/cli/main.cjs");
 export const PLAYWRIGHT_JOB = join(root, "bench/jobs/playwright.mjs");
+export const PIPED_JOB = join(root, "bench/jobs/playwright-piped.mjs");
+const JOB_MS = 15 * 60_000;
 const REPORT_MEMORY = pathToFileURL(join(root, "bench/jobs/report-memory.mjs")).href;
 
 export interface Cost {
@@ -23,6 +25,7 @@ export async function runNode(args: string[], env: Record<string, string> = {}) 
   const child = spawn(process.execPath, args, {
     env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },
     stdio: ["ignore", "pipe", "pipe", "pipe"],
+    timeout: JOB_MS,
   });
   const [[status], stdout, stderr, extra] = await Promise.all([
     once(child, "close"),
@@ -32,7 +35,7 @@ export async function runNode(args: string[], env: Record<string, string> = {}) 
   return { seconds: (performance.now() - start) / 1000, stdout: String(stdout), extra };
 }
 
-export async function costOf(args: string[]): Promise<Cost> {
-  const { seconds, extra } = await runNode(["--import", REPORT_MEMORY, ...args]);
-  return { seconds, megabytes: Number(extra) / 1024 };
+export async function costOf(args: string[]): Promise<Cost & { stdout: string }> {
+  const { seconds, stdout, extra } = await runNode(["--import", REPORT_MEMORY, ...args]);
+  return { seconds, stdout, megabytes: Number(extra) / 1024 };
 }
