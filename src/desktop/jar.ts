@@ -12,6 +12,8 @@ import type { StoredSession } from "../store/store.js";
 export interface WindowJarOptions extends TaskOptions {
   /** The browser is on this machine, and so runs on the session's kept profile. */
   local: boolean;
+  /** The browser was given with --browser-url, and goes on after the window. */
+  borrowed: boolean;
   /** The browser has an identity of its own, which the session's would contradict. */
   keepIdentity: boolean;
   /** The origins that tabs have shown, also while no jar was watching. */
@@ -71,6 +73,8 @@ export class WindowJar implements Jar {
   }
 
   async close(): Promise<void> {
+    const traffic = this.#inner?.traffic;
+    if (this.onClose && !this.options.borrowed) await traffic?.freeze(traffic.tabs());
     // The browser goes first, since its pages are quiet only while this jar is attached.
     await this.onClose?.();
     await this.#inner?.close();
@@ -90,7 +94,7 @@ export class WindowJar implements Jar {
     };
     const how = { headless: false, ignoreProfile: !ownProfile, keepIdentity, provide, signal, onProgress };
     const stored = { ...this.stored, session: withoutColorScheme(session) };
-    this.#inner = await browserJars(how, this.host).open(stored);
+    this.#inner = await browserJars({ ...how, borrowed: true }, this.host).open(stored);
     return this.#inner;
   }
 }

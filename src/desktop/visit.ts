@@ -133,8 +133,13 @@ export class Visit {
     const { config, host } = this.context;
     const { signal } = this.#over;
     const [local, keepIdentity] = [config.provider === "local", config.provider === "browserbase"];
+    const borrowed = config.provider === "cdp";
     const open = async (stored: StoredSession): Promise<WindowJar> => {
-      const jar = new WindowJar(stored, { signal, local, keepIdentity, visited: this.strip.visited }, host);
+      const jar = new WindowJar(
+        stored,
+        { signal, local, borrowed, keepIdentity, visited: this.strip.visited },
+        host,
+      );
       await attach(jar, stored);
       return jar;
     };

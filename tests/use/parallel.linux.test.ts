@@ -16,10 +16,11 @@ test("four --shared commands overlap, each in its own tabs, and outlive the firs
   // Each page renews the single-use token without pause, and goes on doing so after its command has gone.
   const job = inBrowser(`
     await page.goto(site + "/client");
-    await page.evaluate("window.turns = 0; void (async () => { while (await renew()) turns++; })()");
     const popup = context.waitForEvent("page");
     await page.evaluate('void open("/blank")');
     await popup;
+    // Only now, since a lock that is granted while the page waits for its popup is refused.
+    await page.evaluate("window.turns = 0; void (async () => { while (await renew()) turns++; })()");
     console.log("started");
     await until("${gate}");
     const from = await page.evaluate("turns");

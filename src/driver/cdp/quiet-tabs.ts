@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { webOrigin } from "../../session/storage-key.js";
 import type { Frame } from "../frame.js";
 import { connectCdp } from "./connect.js";
@@ -11,6 +12,8 @@ const LAST_REPLY_MS = 5000;
 const LOCK_MS = 3000;
 // A page that is only slow must not be taken for frozen: it may be closed in the middle of a renewal.
 const ANSWER_MS = 10_000;
+const FREEZE_MS = 2000;
+const LAST_REQUEST_MS = 50;
 
 /** The requests of a browser's tabs. */
 export interface QuietTabs {
@@ -20,6 +23,11 @@ export interface QuietTabs {
    * the last replies brought. They keep their page and its storage.
    */
   settle(tabs: string[]): Promise<void>;
+  /**
+   * For settled tabs that are about to go. A closing tab is no longer held back, so a page that was
+   * still running could get one more request out, and never hear the answer.
+   */
+  freeze(tabs: string[]): Promise<void>;
   closeTabs(tabs: string[]): Promise<void>;
 }
 
@@ -27,6 +35,7 @@ interface Watched {
   session: CdpSession;
   /** The tab that it is, or is a frame or worker of. */
   tab: string;
+  isTop: boolean;
   /** By request id, with the loader that made each. */
   inFlight: Map<string, string>;
   lastAt: number;
@@ -46,7 +55,13 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
     parent.on("Target.detachedFromTarget", ({ sessionId }) => watched.delete(sessionId));
     parent.on("Target.attachedToTarget", ({ sessionId, targetInfo }) => {
       const session = browser.adopt(sessionId);
-      const target = { session, tab: tab ?? targetInfo.targetId, inFlight: new Map(), lastAt: 0 };
+      const target = {
+        session,
+        tab: tab ?? targetInfo.targetId,
+        isTop: !tab,
+        inFlight: new Map(),
+        lastAt: 0,
+      };
       watched.set(sessionId, target);
       track(target, () => of([target.tab]));
       session.send("Network.enable", { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }).catch(ignoreGone);
@@ -66,7 +81,16 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
     throw error;
   });
 
+  const freeze = async (tabs: string[]): Promise<void> => {
+    await Promise.all(
+      of(tabs)
+        .filter(({ isTop, hushed }) => isTop && hushed)
+        .map(freezePage),
+    );
+  };
+
   return {
+    freeze,
     tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
     async settle(tabs) {
       await Promise.all(of(tabs).map(hush));
@@ -80,6 +104,7 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
       await waitWhile(locked, LOCK_MS);
     },
     async closeTabs(tabs) {
+      await freeze(tabs);
       await Promise.all(
         tabs.map((targetId) => browser.send("Target.closeTarget", { targetId }).catch(ignoreGone)),
       );
@@ -96,6 +121,13 @@ async function hush(target: Watched): Promise<void> {
     session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);
   });
   await session.send("Fetch.enable", {}, ANSWER_MS).catch(ignoreGone);
+}
+
+async function freezePage({ session }: Watched): Promise<void> {
+  await session.send("Page.setWebLifecycleState", { state: "frozen" }, FREEZE_MS).catch(ignoreGone);
+  // Once the page has answered, it has stopped. Its last request is still to be refused.
+  await localFrames(session, FREEZE_MS).catch(ignoreGone);
+  await delay(LAST_REQUEST_MS);
 }
 
 /** A page that has gone, is frozen or is on no site has no lock worth waiting for. */

@@ -31,6 +31,8 @@ export interface JarOptions extends TaskOptions, LaunchForOptions {
   keepIdentity?: boolean;
   /** Gets an empty browser from elsewhere, in place of launching one. */
   provide?: () => Promise<RunningBrowser>;
+  /** That browser goes on after the jar has closed. */
+  borrowed?: boolean;
 }
 
 /** A session, alive in the default context of a browser of its own. */

@@ -26,7 +26,7 @@ export function browserJars(options: JarOptions, host: Host): JarKind<BrowserJar
     async open(stored) {
       const live = await openJar(stored, options, host);
       try {
-        return withGuests(live, await watchToQuiet(live.browser.wsUrl));
+        return withGuests(live, await watchToQuiet(live.browser.wsUrl), options);
       } catch (error) {
         await live.close();
         throw error;
@@ -35,7 +35,7 @@ export function browserJars(options: JarOptions, host: Host): JarKind<BrowserJar
   };
 }
 
-function withGuests(live: LiveJar, traffic: QuietTabs): BrowserJar {
+function withGuests(live: LiveJar, traffic: QuietTabs, { borrowed }: JarOptions): BrowserJar {
   // Reopened tabs hold the session's sessionStorage, so every program may use them.
   const common = live.report.moved.tabs > 0 ? traffic.tabs() : [];
   const gateways = new Set<{ close(): Promise<void> }>();
@@ -74,6 +74,7 @@ function withGuests(live: LiveJar, traffic: QuietTabs): BrowserJar {
     async close() {
       closing = true;
       await closeGateways();
+      if (!borrowed) await traffic.freeze(traffic.tabs());
       await live.close();
     },
   };
