@@ -60,6 +60,25 @@ test("an HTTP probe in a live jar is one request on the browser's cookies, unsee
   await tool.close();
 });
 
+test("a page probe that runs out of time still keeps the newest token of a page that never rests", async () => {
+  const RENEWING = `(async () => { for (;;) {
+    const answer = await fetch("/renew?" + localStorage.token).catch(() => localStorage.clear());
+    localStorage.token = await answer.text();
+  } })()`;
+  let token = 0;
+  await using site = await startSite({ hosts: [] }, ({ pathname, search }) => {
+    if (pathname !== "/renew") return page("App", pathname === "/" ? RENEWING : "");
+    return { body: search === `?${token}` ? String(++token) : "spent" };
+  });
+  const origin = site.origin("app.localhost");
+  await using jar = await open(
+    sessionOf({ areas: [area(origin, { localStorage: entries({ token: "0" }) })] }),
+  );
+  while (token < 20) await probe(jar, { kind: "browser", url: `${origin}/` }, 1000);
+  const [{ localStorage }] = (await jar.read({ quiet: true })).mine.areas;
+  expect(localStorage).toEqual(entries({ token: String(token) }));
+});
+
 test("a closed tab keeps its last sessionStorage, deletions hold, and a browser that was quit is still read", async () => {
   const origin = plain.origin("app.localhost");
   const other = plain.origin("other.localhost");

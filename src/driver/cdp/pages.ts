@@ -66,17 +66,20 @@ export class OwnPages {
   }
 
   async #close(created: Promise<string>): Promise<void> {
-    await created.then((targetId) => this.#closeTarget(targetId)).catch(ignoreGone);
+    await created.then((targetId) => closeTarget(this.browser, targetId), ignoreGone);
     this.#open.delete(created);
   }
+}
 
-  /** `closeTarget` answers before the page has gone, and is ignored while a navigation commits. */
-  async #closeTarget(targetId: string): Promise<void> {
-    const deadline = Date.now() + CLOSE_TIMEOUT_MS;
-    // The loop ends with an error, when the browser no longer knows the target.
+/** `Target.closeTarget` answers before the page has gone, and is ignored while a navigation commits. */
+export async function closeTarget(browser: BrowserSession, targetId: string): Promise<void> {
+  const deadline = Date.now() + CLOSE_TIMEOUT_MS;
+  try {
     for (let pause = 2; Date.now() < deadline; pause *= 2) {
-      await this.browser.send("Target.closeTarget", { targetId }, CLOSE_TIMEOUT_MS);
+      await browser.send("Target.closeTarget", { targetId }, CLOSE_TIMEOUT_MS);
       await new Promise((resume) => setTimeout(resume, Math.min(pause, 50)));
     }
+  } catch {
+    // The browser no longer knows the target.
   }
 }

@@ -1,8 +1,9 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { webOrigin } from "../../session/storage-key.js";
 import type { Frame } from "../frame.js";
 import { connectCdp } from "./connect.js";
 import { installFrame, localFrames } from "./frames.js";
+import { ANSWER_MS, type Hush, hush } from "./hush.js";
+import { closeTarget } from "./pages.js";
 import { type CdpSession, ignoreGone } from "./session.js";
 import { ENDLESS, waitWhile } from "./traffic.js";
 
@@ -10,10 +11,6 @@ const QUIET_MS = 250;
 // Long polling never goes quiet, and a page that leads the others holds its lock for good.
 const LAST_REPLY_MS = 5000;
 const LOCK_MS = 3000;
-// A page that is only slow must not be taken for frozen: it may be closed in the middle of a renewal.
-const ANSWER_MS = 10_000;
-const FREEZE_MS = 2000;
-const LAST_REQUEST_MS = 50;
 
 /** The requests of a browser's tabs. */
 export interface QuietTabs {
@@ -23,10 +20,7 @@ export interface QuietTabs {
    * the last replies brought. They keep their page and its storage.
    */
   settle(tabs: string[]): Promise<void>;
-  /**
-   * For settled tabs that are about to go. A closing tab is no longer held back, so a page that was
-   * still running could get one more request out, and never hear the answer.
-   */
+  /** For settled tabs that are about to go, so that none gets a last request out. */
   freeze(tabs: string[]): Promise<void>;
   closeTabs(tabs: string[]): Promise<void>;
 }
@@ -39,7 +33,7 @@ interface Watched {
   /** By request id, with the loader that made each. */
   inFlight: Map<string, string>;
   lastAt: number;
-  hushed?: boolean;
+  hushed?: Promise<Hush>;
 }
 
 /**
@@ -82,18 +76,15 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
   });
 
   const freeze = async (tabs: string[]): Promise<void> => {
-    await Promise.all(
-      of(tabs)
-        .filter(({ isTop, hushed }) => isTop && hushed)
-        .map(freezePage),
-    );
+    await Promise.all(of(tabs).map(async ({ isTop, hushed }) => isTop && (await hushed)?.freeze()));
   };
 
   return {
     freeze,
     tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
     async settle(tabs) {
-      await Promise.all(of(tabs).map(hush));
+      for (const target of of(tabs)) target.hushed ??= hush(target.session, "refuse");
+      await Promise.all(of(tabs).map(({ hushed }) => hushed));
       // Asking the pages also makes sure that every request they had begun has been heard of.
       const locks = await Promise.all(of(tabs).map(lockWatcher));
       const locked = async (): Promise<boolean> =>
@@ -105,29 +96,9 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
     },
     async closeTabs(tabs) {
       await freeze(tabs);
-      await Promise.all(
-        tabs.map((targetId) => browser.send("Target.closeTarget", { targetId }).catch(ignoreGone)),
-      );
+      await Promise.all(tabs.map((targetId) => closeTarget(browser, targetId)));
     },
   };
-}
-
-async function hush(target: Watched): Promise<void> {
-  const { session, hushed } = target;
-  if (hushed) return;
-  target.hushed = true;
-  // Of the reasons, only this one leaves the present page in place of an error page.
-  session.on("Fetch.requestPaused", ({ requestId }) => {
-    session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignoreGone);
-  });
-  await session.send("Fetch.enable", {}, ANSWER_MS).catch(ignoreGone);
-}
-
-async function freezePage({ session }: Watched): Promise<void> {
-  await session.send("Page.setWebLifecycleState", { state: "frozen" }, FREEZE_MS).catch(ignoreGone);
-  // Once the page has answered, it has stopped. Its last request is still to be refused.
-  await localFrames(session, FREEZE_MS).catch(ignoreGone);
-  await delay(LAST_REQUEST_MS);
 }
 
 /** A page that has gone, is frozen or is on no site has no lock worth waiting for. */

@@ -25,9 +25,10 @@ export interface Stubs {
 export async function serveStubs(browser: BrowserSession, page: CdpSession): Promise<Stubs> {
   let expected = "";
   let servedFrameId = "";
+  const listening: (() => void)[] = [];
 
   const intercept = async (session: CdpSession): Promise<void> => {
-    session.on("Fetch.requestPaused", ({ requestId, request, frameId }) => {
+    const off = session.on("Fetch.requestPaused", ({ requestId, request, frameId }) => {
       if (request.url === expected) servedFrameId = frameId;
       // Chromium may try https first for an http page. Refusing that makes it fall back.
       const answer =
@@ -36,6 +37,7 @@ export async function serveStubs(browser: BrowserSession, page: CdpSession): Pro
           : session.send("Fetch.failRequest", { requestId, errorReason: "ConnectionRefused" });
       answer.catch(ignoreGone);
     });
+    listening.push(off);
     await Promise.all([
       // Documents only: registering a service worker has to reach the site for its script.
       session.send("Fetch.enable", { patterns: [{ resourceType: "Document" }] }),
@@ -81,6 +83,7 @@ export async function serveStubs(browser: BrowserSession, page: CdpSession): Pro
         page.send("Fetch.disable"),
         page.send("Network.setBypassServiceWorker", { bypass: false }),
       ]);
+      for (const off of listening) off();
     },
   };
 }

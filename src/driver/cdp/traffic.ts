@@ -29,8 +29,8 @@ export interface Exchange {
 export interface Traffic {
   /** Oldest first. */
   readonly exchanges: Exchange[];
-  /** For how many milliseconds the page has asked for nothing and waited for nothing. */
-  quietFor(): number;
+  /** For how many milliseconds the page has asked for nothing and waited for nothing but `except`. */
+  quietFor(except?: ReadonlySet<string>): number;
   /** Undefined if it was too large, or the page has moved on. */
   body(exchange: Exchange): Promise<string | undefined>;
 }
@@ -81,9 +81,10 @@ export async function watchTraffic(session: CdpSession): Promise<Traffic> {
 
   return {
     exchanges,
-    quietFor() {
+    quietFor(except) {
       const now = performance.now();
-      return [...open.values()].some(({ since }) => now - since < LONG_POLL_MS) ? 0 : now - lastAt;
+      const waiting = [...open].some(([id, { since }]) => now - since < LONG_POLL_MS && !except?.has(id));
+      return waiting ? 0 : now - lastAt;
     },
     async body({ id }) {
       try {

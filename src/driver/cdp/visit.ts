@@ -1,10 +1,14 @@
 import { hasCode } from "../../base/errors.js";
 import type { PSPTab } from "../../session/schema.js";
 import { TAB_CALL_MS } from "../frame.js";
+import { hush } from "./hush.js";
 import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 import { serveStubs } from "./stubs.js";
 import type { TabStorage } from "./tab-storage.js";
-import { MAX_BODY_BYTES, type Traffic, watchTraffic } from "./traffic.js";
+import { MAX_BODY_BYTES, type Traffic, waitWhile, watchTraffic } from "./traffic.js";
+
+const QUIET_MS = 250;
+const LAST_REPLY_MS = 3000;
 
 /** What a person would see of a page. */
 export interface View {
@@ -19,6 +23,8 @@ export interface Visit extends Traffic {
   readonly frameId: string;
   /** Undefined while the page is loading, or between two documents. */
   look(selectors: string[]): Promise<View | undefined>;
+  /** Lets the page store its last replies, and stops it. Closed in the middle of a renewal, it would lose the token. */
+  end(): Promise<void>;
 }
 
 // It runs in a world of its own, where the site cannot see it or change what it calls.
@@ -72,6 +78,15 @@ export async function visitPage(
         if (!hasCode(error, "browser_error", "timeout")) throw error;
         return undefined;
       }
+    },
+    async end() {
+      const { stopped, freeze } = await hush(page, "hold");
+      // Asking the page makes sure that every request it had begun has been heard of.
+      await page
+        .send("Emulation.setFocusEmulationEnabled", { enabled: false }, LAST_REPLY_MS)
+        .catch(ignoreGone);
+      await waitWhile(() => traffic.quietFor(stopped) < QUIET_MS, LAST_REPLY_MS);
+      await freeze();
     },
   };
 }

@@ -40,9 +40,10 @@ async function visiting<T>(prober: Prober, url: string, work: (visit: Visit) => 
   const before = tab?.storage.parts() ?? [];
   const storage = new TabStorage(before);
   try {
-    return await inHiddenPage(prober, async (page) =>
-      work(await visitPage(prober.connection, page, url, storage)),
-    );
+    return await inHiddenPage(prober, async (page) => {
+      const visit = await visitPage(prober.connection, page, url, storage);
+      return work(visit).finally(visit.end);
+    });
   } finally {
     await tab?.storage.apply(before, storage.parts());
   }
