@@ -8,10 +8,15 @@ const IN_A_CONTEXT =
 /** Passes one context off as the default one of a browser that holds nothing else. */
 export class OwnContext implements TargetView {
   /** The further contexts that clients have made. */
-  readonly #made = new Set<unknown>();
+  readonly #made = new Set<string>();
   readonly #foreign = new Set<string>();
 
   constructor(private readonly id: string) {}
+
+  /** The context itself, and those that clients have made. */
+  all(): string[] {
+    return [this.id, ...this.#made];
+  }
 
   shows({ targetId, browserContextId }: TargetFacts): boolean {
     if (!browserContextId || browserContextId === this.id || this.#made.has(browserContextId)) return true;
@@ -32,7 +37,7 @@ export class OwnContext implements TargetView {
         if (method === "Target.createBrowserContext")
           return {
             onReply: (reply) => {
-              if (reply.result) this.#made.add(reply.result.browserContextId);
+              if (reply.result) this.#made.add(String(reply.result.browserContextId));
               return reply;
             },
           };

@@ -61,7 +61,8 @@ async function privateContext(bridge: BridgeLink): Promise<RunningBrowser> {
     exited: Promise.race([gateway.ended, connection.closed]),
     async close() {
       await gateway.close();
-      await connection.send("Target.disposeBrowserContext", { browserContextId }).catch(ignoreGone);
+      for (const id of own.all())
+        await connection.send("Target.disposeBrowserContext", { browserContextId: id }).catch(ignoreGone);
     },
   };
 }
