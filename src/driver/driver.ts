@@ -50,8 +50,6 @@ export interface KeyListing {
   complete: boolean;
   /** Where it is known: the only keys that hold anything but localStorage. */
   bucketKeys?: StorageKey[];
-  /** Named storage buckets, which PSP does not read. */
-  buckets?: { key: StorageKey; name: string }[];
 }
 
 /** Which settings of a browser context took effect, and for how long. */

@@ -56,6 +56,7 @@ export type Part =
   | { type: "file"; file: FileEntry }
   | { type: "worker"; worker: Worker }
   | { type: "permissions"; permissions: Permissions }
+  | { type: "bucket"; name: string }
   | { type: "unportable"; name: string; what: string }
   | { type: "unreadableRecords"; name: string; count: number; error: string }
   | { type: "tooLarge"; kind: Kind; name: string }
@@ -97,11 +98,6 @@ export interface SiteGroup {
   origins: { origin: string; isPartitioned: boolean; usage: number; hasPermissionSettings: boolean }[];
 }
 
-export interface Bucket {
-  storageKey: string;
-  name: string;
-}
-
 export interface PageApi {
   /** The first call starts the reading, and each call gives the next parts until `done`. */
   readArea(options: ReadOptions): Promise<{ parts: Part[]; done: boolean }>;
@@ -124,7 +120,8 @@ export interface PageApi {
   embed(url: string): Promise<void>;
   holdsLock(): Promise<boolean>;
   listSites(): Promise<SiteGroup[]>;
-  listBuckets(): Promise<Bucket[]>;
+  /** The storage key of each bucket. */
+  listBuckets(): Promise<string[]>;
 }
 
 export type PageMethod = keyof PageApi;

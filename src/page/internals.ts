@@ -1,4 +1,4 @@
-import type { Bucket, SiteGroup } from "./api.js";
+import type { SiteGroup } from "./api.js";
 
 // These run in Chromium's own pages, whose interfaces are private and may change in any release.
 
@@ -12,12 +12,12 @@ export async function listSites(): Promise<SiteGroup[]> {
 }
 
 /** In chrome://quota-internals: the storage keys with IndexedDB, caches, files or workers. */
-export async function listBuckets(): Promise<Bucket[]> {
+export async function listBuckets(): Promise<string[]> {
   const proxy = "chrome://quota-internals/quota_internals_browser_proxy.js";
   const { QuotaInternalsBrowserProxy } = await import(proxy);
   const quota = QuotaInternalsBrowserProxy.getInstance();
   // Until something has opened its index, a browser that has just started gives an empty table.
   await quota.getGlobalUsage();
   const { entries } = await quota.retrieveBucketsTable();
-  return entries.map(({ storageKey, name }: Bucket) => ({ storageKey, name }));
+  return entries.map(({ storageKey }: { storageKey: string }) => storageKey);
 }

@@ -58,6 +58,7 @@ async function* readParts({
     if (navigator.storage?.getDirectory !== undefined) readers.push(guarded("opfs", readFiles(admit)));
     if ("caches" in globalThis) readers.push(guarded("cacheStorage", readCaches(admit)));
     if ("serviceWorker" in navigator) readers.push(guarded("serviceWorkers", readWorkers()));
+    readers.push(nameBuckets());
   }
 
   // Most kinds are empty on most origins, so all are asked at once rather than in turn.
@@ -73,6 +74,11 @@ async function* readParts({
 
 async function* readLocalStorage(): AsyncGenerator<Part> {
   yield { type: "localStorage", entries: readWebStorage("localStorage") };
+}
+
+async function* nameBuckets(): AsyncGenerator<Part> {
+  const { storageBuckets } = navigator as { storageBuckets?: { keys(): Promise<string[]> } };
+  for (const name of (await storageBuckets?.keys().catch(() => [])) ?? []) yield { type: "bucket", name };
 }
 
 async function* guarded(kind: Kind, parts: AsyncGenerator<Part>): AsyncGenerator<Part> {

@@ -3,7 +3,7 @@ import type { Driver, KeyListing } from "../driver/driver.js";
 import { cookieHost } from "../session/cookies.js";
 import type { PSPCookie, StorageKey } from "../session/schema.js";
 import type { Scope } from "../session/scope.js";
-import { keyLabel, normalKey } from "../session/storage-key.js";
+import { normalKey } from "../session/storage-key.js";
 
 /** The storage keys in scope: as the browser lists them or, failing that, as its cookies suggest. */
 export async function findKeys(
@@ -11,15 +11,7 @@ export async function findKeys(
   scope: Scope,
   report: Report,
 ): Promise<Pick<KeyListing, "keys" | "bucketKeys">> {
-  const { keys, complete, buckets = [], bucketKeys } = await driver.listStorageKeys();
-  for (const { key, name } of buckets.filter((bucket) => scope.hasKey(bucket.key))) {
-    const subject = `storage bucket ${JSON.stringify(name)} of ${keyLabel(key)}`;
-    report.losses.push({
-      code: "not_captured",
-      subject,
-      reason: "PSP reads only an origin's default bucket.",
-    });
-  }
+  const { keys, complete, bucketKeys } = await driver.listStorageKeys();
   if (complete) return { keys: keys.filter(scope.hasKey), bucketKeys };
 
   report.notices.push({

@@ -97,6 +97,13 @@ function addPart(reading: AreaReading, part: Part, { maxFileBytes }: ReadOptions
     case "permissions":
       reading.permissions = part.permissions;
       break;
+    case "bucket":
+      losses.push({
+        code: "not_captured",
+        subject: `storage bucket ${JSON.stringify(part.name)}${of}`,
+        reason: "PSP reads only an origin's default bucket.",
+      });
+      break;
     case "unportable":
       losses.push(unportableLoss(part.name + of, part.what));
       break;

@@ -121,6 +121,15 @@ describe("capture", () => {
     expect(await run(target, origin, GET("db", facts))).toEqual([6, 6, 7, 2, "AbortError", "RSA-PSS", null]);
   });
 
+  test("a named storage bucket is reported, whether its origin was found or named", async () => {
+    const origin = originOf("bucket");
+    await run(source, origin, 'navigator.storageBuckets.open("inbox").then(() => true)');
+    for (const options of [{}, { origins: [origin] }])
+      expect((await take(origin, options)).report.losses).toMatchObject([
+        { code: "not_captured", subject: `storage bucket "inbox" of ${origin}` },
+      ]);
+  });
+
   test("one value larger than a protocol message crosses in pieces", async () => {
     const origin = originOf("large");
     await run(source, origin, PUT("db", '"a\\u{1f511}".repeat(6e6)'));

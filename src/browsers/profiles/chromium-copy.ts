@@ -36,17 +36,11 @@ const ISOLATED = [
   "--restore-last-session",
 ];
 
-/** Storage other than localStorage. `storageKey` is Chromium's text for it. */
-export interface StoredBucket {
-  storageKey: string;
-  name: string;
-}
-
 export interface ChromiumCopy extends ProfileCopy {
   /** The profile's folder in the copy. */
   readonly profile: string;
-  /** Undefined when the profile's list of them cannot be read. */
-  readonly buckets: StoredBucket[] | undefined;
+  /** The storage keys with more than localStorage. Undefined when the profile's list of them cannot be read. */
+  readonly buckets: string[] | undefined;
   /** The origins that the person has given or refused a permission. */
   readonly permitted: string[];
   readonly locale: string | undefined;
@@ -77,7 +71,7 @@ export async function copyChromiumProfile(
       unwanted.has(path) || path.startsWith(QUOTA_FILE) || /\/(LOCK|LOG|LOG\.old)$|-shm$/.test(path);
     await copy.add({ from, into, allow: STORAGE, omit, signal });
     await copy.add({ from: dirname(from), allow: FEATURE_SEEDS, signal });
-    const buckets = quota && [...quota, ...databases].filter(({ storageKey }) => wanted(storageKey));
+    const buckets = quota && [...quota, ...databases].map(({ storageKey }) => storageKey).filter(wanted);
     const deviceBound = await readDeviceBound(profile);
     return { ...copy, profile, buckets, deviceBound, ...writeSettings(from, profile) };
   } catch (error) {
@@ -117,18 +111,18 @@ async function readDeviceBound(profile: string): Promise<string[] | undefined> {
   );
 }
 
-type PlacedBucket = StoredBucket & { folders: string[] };
+type PlacedBucket = { storageKey: string; folders: string[] };
 
 async function readQuota(file: string): Promise<PlacedBucket[] | undefined> {
   if (!existsSync(file)) return [];
   // In another format, everything is copied and the browser is asked for its list.
-  const rows = await withDatabase(file, (query) => query("SELECT id, storage_key, name FROM buckets")).catch(
+  const rows = await withDatabase(file, (query) => query("SELECT id, storage_key FROM buckets")).catch(
     () => undefined,
   );
   return rows?.map((row) => {
     const storageKey = String(row.storage_key);
     const caches = `Service Worker/CacheStorage/${createHash("sha1").update(identifier(storageKey)).digest("hex")}`;
-    return { storageKey, name: String(row.name), folders: [`WebStorage/${row.id}`, caches] };
+    return { storageKey, folders: [`WebStorage/${row.id}`, caches] };
   });
 }
 
@@ -144,7 +138,7 @@ function databaseFolder(name: string): PlacedBucket {
   const [, scheme, host = "", port] = /^([a-z-]+)_(.+)_(\d+)(?:\.|$)/.exec(name) ?? [];
   const origin = `${scheme}://${host.startsWith("[") ? host.replaceAll("_", ":") : host}`;
   const storageKey = `${origin}${port === "0" ? "" : `:${port}`}/`;
-  return { storageKey, name: "_default", folders: scheme ? [`IndexedDB/${name}`] : [] };
+  return { storageKey, folders: scheme ? [`IndexedDB/${name}`] : [] };
 }
 
 /** The person's own settings would open start pages, install extensions, and block or clear storage. */

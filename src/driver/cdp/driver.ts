@@ -40,7 +40,7 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
     setCookies: (cookies) => setCookies(browser, ownId, cookies),
     // The shell has no pages of its own to ask, and can crash when it is sent to them.
     listStorageKeys: async () =>
-      isShell ? { keys: [], buckets: [], complete: false } : listStorageKeys(pages, ownId === undefined),
+      isShell ? { keys: [], complete: false } : listStorageKeys(pages, ownId === undefined),
     deviceBoundSites: () => deviceBoundSites(browser, pages, inContext),
 
     async describe() {

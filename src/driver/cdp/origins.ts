@@ -24,15 +24,10 @@ export async function listStorageKeys(pages: OwnPages, defaultContext: boolean):
     // In a hidden page, the settings page crashes the whole browser.
     defaultContext ? ask(pages, "background", SETTINGS_PAGES, (frame) => frame.call("listSites")) : undefined,
   ]);
-  const known = (buckets ?? []).flatMap(({ storageKey, ...bucket }) => {
-    const key = parseStorageKey(storageKey);
-    return key ? { key, ...bucket } : [];
-  });
   // An empty bucket counts too: after a restart, a database that is not yet open has no size.
-  const bucketKeys = known.map(({ key }) => key);
+  const bucketKeys = (buckets ?? []).flatMap((text) => parseStorageKey(text) ?? []);
   return {
     keys: [...bucketKeys, ...(groups ?? []).flatMap(keysOfGroup)],
-    buckets: known.filter(({ name }) => name !== "_default"),
     bucketKeys: defaultContext && buckets ? bucketKeys : undefined,
     complete: buckets !== undefined && groups !== undefined,
   };

@@ -70,16 +70,9 @@ export async function readCopy(
 /** A browser that has just started does not list an origin whose only storage is a database not yet opened. */
 function withStoredKeys(listing: KeyListing, copy: ChromiumCopy): KeyListing {
   if (!copy.buckets) return { ...listing, complete: false };
-  const buckets = copy.buckets.flatMap(({ storageKey, name }) => {
-    const key = parseStorageKey(storageKey);
-    return key ? { key, name } : [];
-  });
-  const permitted = copy.permitted.flatMap((origin) => parseStorageKey(origin) ?? []);
-  return {
-    keys: [...listing.keys, ...buckets.map(({ key }) => key), ...permitted],
-    buckets: buckets.filter(({ name }) => name !== "_default"),
-    complete: listing.complete,
-  };
+  const stored = [...copy.buckets, ...copy.permitted];
+  const keys = [...listing.keys, ...stored.flatMap((text) => parseStorageKey(text) ?? [])];
+  return { keys, complete: listing.complete };
 }
 
 function byLabel(areas: StorageArea[]): Map<string, StorageArea> {
