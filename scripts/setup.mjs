@@ -37,6 +37,7 @@ try {
 } catch (error) {
   if (!(error instanceof SetupError) && error.name !== "PspError") throw error;
   say([error.message, error.fix].filter(Boolean).join(" "));
-  // A download that ran out of time would keep the process alive.
-  process.exit(1);
+  process.exitCode = 1;
 }
+// A download that ran out of time would keep the process alive.
+process.exit();
