@@ -88,8 +88,8 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
       showing === shown ? focusScreen(session) : undefined,
     );
     started.catch((error: unknown) => {
-      // The browser refuses for a moment while one page takes over from another.
-      if (tries > 0 && hasCode(error, "browser_error"))
+      // The browser refuses while one page takes over from another, and a slow page answers late.
+      if (tries > 0 && hasCode(error, "browser_error", "timeout"))
         setTimeout(() => showing === shown && stream(tries - 1), RETRY_MS).unref();
     });
   };
