@@ -62,7 +62,7 @@ export async function openChannel(url: string) {
     Object.assign(state, JSON.parse(String(data)).state);
   });
   await once(socket, "message");
-  return { state, heard, send: (command: DesktopCommand) => socket.send(JSON.stringify(command)) };
+  return { socket, state, heard, send: (command: DesktopCommand) => socket.send(JSON.stringify(command)) };
 }
 
 /** The browser that shows the UI. */

@@ -1,9 +1,11 @@
 // Each limit is met by a command that has little memory and processor time, and that must still answer.
 import { truncateSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
 import { createServer } from "node:net";
 import { expect, test } from "vitest";
 import { startBrowser, visit } from "../support/browser.js";
 import { type CliOptions, runCli } from "../support/cli.js";
+import { startServer } from "../support/server.js";
 import { codesOf } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
 import { tempDir } from "../support/temp.js";
@@ -45,6 +47,29 @@ test.concurrent("a session past 256 MB, as a file or as endless input", async ()
   });
 });
 
+test.concurrent("a request body that never ends is cut off at 256 MB, and the server goes on", async () => {
+  await using server = await startServer({ under: CAPS });
+  const headers = { ...server.admin.headers, "content-type": "application/json" };
+  const upload = request(`${server.url}/api/v2/sessions`, { method: "POST", headers });
+  const piece = Buffer.alloc(MB, " ");
+  let sent = 0;
+  const more = () => {
+    sent += MB;
+    upload.write(piece);
+  };
+  // The refusal, or the reset that can overtake it while this end is still writing.
+  const outcome = await new Promise((ended) => {
+    upload.on("drain", more).on("response", ({ statusCode }) => ended(statusCode));
+    upload.on("error", (error: NodeJS.ErrnoException) => ended(error.code));
+    more();
+  });
+  upload.destroy();
+  expect([413, "EPIPE", "ECONNRESET"]).toContain(outcome);
+  expect(sent).toBeGreaterThan(256 * MB);
+  expect(sent).toBeLessThan(320 * MB);
+  expect((await server.admin.request("GET", "/sessions")).status).toBe(200);
+});
+
 test.concurrent.each(["[", '{"a":', "[ // a comment\n"])(
   "JSON nested past 256 levels: 60 MB of %j",
   async (opener) => {
@@ -60,7 +85,7 @@ test.concurrent("a sealed file that asks for costly key derivation", async () =>
   });
 });
 
-test.concurrent("an origin's files past 32 MB are reported, and the rest arrive", async () => {
+test.concurrent("an origin's files and caches past 32 MB are reported, and the rest arrive", async () => {
   using dir = tempDir();
   await using site = await startSite({ hosts: [] }, () => page("Files"));
   await using browser = await startBrowser();
@@ -74,6 +99,9 @@ test.concurrent("an origin's files past 32 MB are reported, and the rest arrive"
           await file.truncate(size);
           await file.close();
         }
+        const cache = await caches.open("assets");
+        await cache.put("/over", new Response(new Uint8Array(sizes.over)));
+        await cache.put("/small", new Response(new Uint8Array(sizes.small)));
       },
       { huge: 1024 * MB, over: 32 * MB + 1, small: MB },
     ),
@@ -89,7 +117,8 @@ test.concurrent("an origin's files past 32 MB are reported, and the rest arrive"
     output,
   ]);
   const { moved, losses } = result.json().report;
-  expect([moved.files, codesOf(losses)]).toEqual([1, ["size_limit", "size_limit"]]);
+  expect(moved).toMatchObject({ files: 1, cacheEntries: 1 });
+  expect(codesOf(losses)).toEqual(["size_limit", "size_limit", "size_limit"]);
   expect(losses[0].reason).toContain("32 MB");
 });
 
