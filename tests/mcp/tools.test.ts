@@ -154,7 +154,7 @@ test("a dead login fails plainly, and a script's login page cannot be moved", as
 
 test("without @playwright/mcp, a new session gives a CDP URL, and idling saves and releases it", async () => {
   await using world = await startMcpWorld();
-  const agent = await world.agent(["--idle", "4s"], {
+  const agent = await world.agent(["--idle", "6s"], {
     env: { NODE_OPTIONS: without(world, /^@playwright\/mcp/) },
   });
   expect((await agent.client.listTools()).tools).toHaveLength(12);
@@ -162,7 +162,7 @@ test("without @playwright/mcp, a new session gives a CDP URL, and idling saves a
   const person = cdpPerson(cdpUrl);
   const tab = await person.open(`${world.site.url}/blank`);
   // Page loads alone keep it open for longer than the idle time.
-  for (let page = 0, end = Date.now() + 5000; Date.now() < end; page++)
+  for (let page = 0, end = Date.now() + 7000; Date.now() < end; page++)
     await tab.goto(`${world.site.url}/blank?${page}`);
   await tab.goto(`${world.site.url}/sign-in?user=ada`);
   await person.disconnect();

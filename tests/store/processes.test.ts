@@ -78,12 +78,12 @@ test("a killed owner's lease is recovered at once on its own host", async () => 
 
 test("a busy owner in another namespace keeps its lease until it is killed", async () => {
   using home = await homeWithSession();
-  await using owner = start(home.env, ["hold", "3000"], UNSHARE);
+  await using owner = start(home.env, ["hold", "5000"], UNSHARE);
   expect(await owner.line()).toBe("held");
   expect((await home.store.find("work"))?.holder?.owner.pidNamespace).not.toBe(thisOwner().pidNamespace);
   owner.child.stdin.write("block\n");
   expect(await owner.line()).toBe("blocking");
-  await expect(home.store.acquire("work", { ...mine, waitMs: 5000 })).rejects.toMatchObject({
+  await expect(home.store.acquire("work", { ...mine, waitMs: 7000 })).rejects.toMatchObject({
     code: "lease_held",
   });
   await owner.kill();

@@ -67,14 +67,22 @@ test.runIf(process.platform !== "win32")(
       );
     await eventually(async () => (await renderers()).length).toBeGreaterThan(1);
     const held = await renderers();
-    for (const { id } of held) process.kill(id, "SIGSTOP");
+    const signal = (name: NodeJS.Signals) => {
+      for (const { id } of held)
+        try {
+          process.kill(id, name);
+        } catch {
+          // The browser drops a spare process when it likes.
+        }
+    };
     const url = site.add("<p>");
     try {
+      signal("SIGSTOP");
       await tabs.run({ action: "open" });
       await tabs.run({ action: "navigate", address: url });
       await delay(500);
     } finally {
-      for (const { id } of held) process.kill(id, "SIGCONT");
+      signal("SIGCONT");
     }
     await eventually(() => tabs.active()?.state).toMatchObject({ url, title: new URL(url).pathname });
   },
