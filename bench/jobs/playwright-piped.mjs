@@ -10,5 +10,7 @@ await delay(1000);
 const start = performance.now();
 await context.setStorageState(path);
 const restoring = performance.now() - start;
+// It returns before its transaction has committed, and closing at once would lose the records.
+await delay(5000);
 await context.close();
 console.log((performance.now() - launching - restoring) / 1000);
