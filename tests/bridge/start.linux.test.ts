@@ -1,8 +1,10 @@
 import { afterAll, expect, test } from "vitest";
+import { chromiumProfilesAt } from "../../src/browsers/profiles/discover-chromium.js";
 import { isRunning } from "../../src/browsers/profiles/files.js";
 import { startBrowser } from "../support/browser.js";
 import { runCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
+import { waitFor } from "../support/wait.js";
 import { acquire, startBridge } from "./support.js";
 
 const dir = tempDir();
@@ -28,6 +30,8 @@ test.each([
 
 test("the everyday browser takes the agreement of both sides, warns on each run, and stays open", async () => {
   await using everyday = await startBrowser({ userDataDir: dir.file("everyday") });
+  // A new browser opens its debugging port before it has made its profile.
+  await waitFor("the profile", () => chromiumProfilesAt("chromium", dir.file("everyday/Default")).length > 0);
   const args = ["--daily-chrome", "--profile", dir.file("everyday/Default")];
   await using bridge = await startBridge(args, { env });
   await bridge.logged("Warning: This is your everyday browser");

@@ -99,8 +99,8 @@ function examplesOf(page: string) {
 test.each(PAGES.filter((page) => examplesOf(page).length > 0))("%s", { timeout: 300_000 }, async (page) => {
   const kept: AsyncDisposable[] = [];
   const keep = <T extends AsyncDisposable>(thing: T) => kept[kept.push(thing) - 1] as T;
+  await using reader = await startReader();
   try {
-    await using reader = await startReader();
     await (SET_UP[page] ?? stored)(reader, keep);
     reader.site.seen.known = 0;
     for (const { run, text } of examplesOf(page)) await reader[run](text);
@@ -112,6 +112,7 @@ test.each(PAGES.filter((page) => examplesOf(page).length > 0))("%s", { timeout: 
     if (usesLogin)
       expect(reader.site.seen.known, "requests that the site knew the user of").toBeGreaterThan(0);
   } finally {
-    for (const thing of kept) await thing[Symbol.asyncDispose]();
+    // These end before the reader does, since servers and browsers write into its folder.
+    for (const thing of kept.reverse()) await thing[Symbol.asyncDispose]();
   }
 });

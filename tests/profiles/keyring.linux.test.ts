@@ -53,7 +53,7 @@ beforeAll(async () => {
   await browser.person.open(`${site.origin("app.localhost")}/login`);
 });
 afterAll(async () => {
-  for (const daemon of daemons) daemon.kill("SIGKILL");
+  await Promise.all(daemons.map((daemon) => daemon.kill("SIGKILL") && once(daemon, "exit")));
   home[Symbol.dispose]();
 });
 
