@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { run, say } from "./run.mjs";
 
@@ -9,7 +9,12 @@ export function ensureDependencies(folder) {
   if (installed > 0 && installed >= locked) return;
 
   say(`Installing the npm dependencies of ${folder}`);
-  const args = [locked ? "ci" : "install", "--include=dev", "--no-audit", "--no-fund"];
+  npm([locked ? "ci" : "install", "--include=dev"], folder);
+}
+
+export function npm(command, folder) {
+  const args = [...command, "--no-audit", "--no-fund"];
+  mkdirSync(folder, { recursive: true });
   // On Windows npm is a batch file, which only a shell can start.
   if (process.platform === "win32") run(`npm ${args.join(" ")}`, [], { cwd: folder, shell: true });
   else run("npm", args, { cwd: folder });

@@ -119,7 +119,7 @@ describe("installed from the two tarballs", () => {
     expect(bytes.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(80e6);
   });
 
-  test("on Node 24, it stores a login and serves it, with the dashboard", async () => {
+  test("on Node 24 or later, it stores a login and serves it, with the dashboard", async () => {
     const command = [join(project, "node_modules/@psp/core/dist/cli/main.cjs")];
     const psp = (...args: string[]) => run(PEER_NODE, [...command, ...args], { cwd: project, env });
     await psp("import", join(root, "tests/fixtures/formats/cookies.txt"), "--name", "work");
