@@ -5,6 +5,7 @@ import { borrowCdp, type ForeignSession } from "../driver/cdp/borrow.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
 import type { AppliedContext, ContextSettings, Driver } from "../driver/driver.js";
+import { TAB_CALL_MS } from "../driver/frame.js";
 import { browserError, DEFAULT_TIMEOUT_MS, disconnected, noAnswer } from "../driver/rpc.js";
 import { withDeadline } from "../system/deadline.js";
 import { aboutFirefox, overBidi } from "./over-bidi.js";
@@ -42,6 +43,7 @@ interface Context {
 interface Page {
   browserContext(): Context;
   isClosed(): boolean;
+  evaluate(expression: string): Promise<unknown>;
   /** A top frame has the id of its tab, in both protocols. */
   mainFrame(): { _id?: string };
   setGeolocation(place: NonNullable<ContextSettings["geolocation"]>): Promise<void>;
@@ -76,7 +78,11 @@ export async function puppeteerDriver(target: Browser | Context | Page): Promise
             launchArgs: browser.process()?.spawnargs,
           });
     return asFramework(
-      { ...driver, applyContext: (settings) => applySettings(context, page, settings) },
+      {
+        ...driver,
+        applyContext: (settings) => applySettings(context, page, settings),
+        close: () => driver.close().finally(() => page && browser.cdpConnection && catchUp(page)),
+      },
       {
         owner: context,
         type: "puppeteer",
@@ -97,6 +103,16 @@ async function browserSession(browser: Browser, gone: Promise<void>): Promise<Br
   if (URL.canParse(address)) return withoutHiddenPages(await connectCdp(new URL(address)));
   const message = "PSP cannot reach a Chromium that Puppeteer drives with BiDi over a pipe.";
   throw new PspError("bad_usage", message, "Launch it without `pipe`, or with the default protocol.");
+}
+
+/**
+ * Puppeteer may not yet have heard of what PSP did beside it, and the caller's next `goto` would
+ * take PSP's navigation for its own. An answer from the page comes after those events.
+ */
+async function catchUp(page: Page): Promise<void> {
+  await withDeadline(page.evaluate("0"), TAB_CALL_MS, () => noAnswer("evaluate", TAB_CALL_MS)).catch(
+    () => {},
+  );
 }
 
 /** A hidden page stalls under that layer, so PSP's own pages are background tabs there. */

@@ -6,6 +6,7 @@ test.each([
   ["puppeteer", "kinds", "42 kinds of state pass from a browser into a new context"],
   ["puppeteer", "contexts", "contexts, pages, settings and cookie lists work over a pipe"],
   ["puppeteer", "chromiumOverBidi", "Chromium works when Puppeteer speaks BiDi to it"],
+  ["puppeteer", "lagging", "a Puppeteer that lags knows where its page is once a restore has ended"],
   ["puppeteer", "firefox", "Firefox works through Puppeteer's own session"],
   ["selenium", "chromedriver", "a blank driver is logged in everywhere, with no visit first"],
   ["selenium", "refusals", "an incognito window and an ended session are refused"],

@@ -96,6 +96,18 @@ export async function chromiumOverBidi(site: LoginSite) {
   await assertLoggedIn(site, tabOf(page));
 }
 
+export async function lagging(site: LoginSite) {
+  // Every message reaches Puppeteer late, as on a busy machine.
+  await using browser = await chromium({ protocol: "webDriverBiDi", slowMo: 200 });
+  const { origin } = site.logins["session-storage"];
+  const url = `${origin}/login`;
+  const page = await browser.newPage();
+  const tabs = [{ url, sessionStorage: [{ origin, entries: entries({ step: "2" }) }] }];
+  await restore(page, sessionOf({ tabs }), { strict: true });
+  assert.equal(page.url(), url);
+  assert.equal((await page.goto(`${url}?again`))?.url(), `${url}?again`);
+}
+
 export async function firefox(site: LoginSite) {
   await using browser = await puppeteer.launch({
     browser: "firefox",
