@@ -38,6 +38,13 @@ test.each(["SIGTERM", "SIGKILL"] as const)("nor does a %s to the server", async 
   await agent.call("session_load", { name: "work" });
   await agent.browse("navigate", { url: world.site.url });
   expect(await world.holder("work")).toBeDefined();
+  // After a page that is slow to read, the save follows the reply.
+  if (signal === "SIGKILL")
+    await waitFor(
+      "the save after the step",
+      async () => (await world.stored("work")).session.cookies[0].value === world.site.logins[0].token,
+      15_000,
+    );
   process.kill(agent.pid, signal);
   await expectNothingLeft(world, agent.pid);
   if (signal === "SIGTERM")

@@ -151,10 +151,13 @@ test("a page that shows every secret it has gives the agent none", async () => {
   const agent = await world.agent();
   await agent.call("session_load", { name: "work" });
   await agent.browse("navigate", { url: site.url });
-  const page = await agent.browse("wait_for", { text: "Shown" });
+  // A page that is too slow to look into has all its text boxes hidden, and an agent would ask again.
+  const page = await waitFor("the text box", async () => {
+    const shown = await agent.browse("wait_for", { text: "Shown" });
+    return shown.includes("kittens") ? shown : "";
+  });
   expect(page).toContain("Welcome, Ada Lovelace (en-US), to page 1");
   expect(page).toContain("token=[secret]");
-  expect(page).toContain("kittens");
   expect(page).not.toMatch(/horse|: "?1234"?$/m);
 
   await agent.browse("click", { target: refOf(page, "Renew") });
@@ -206,4 +209,5 @@ test("a page that shows every secret it has gives the agent none", async () => {
   expect(await trusted.browse("wait_for", { text: "Shown" })).toContain(`${marker} horse battery`);
   expect(await trusted.browse("evaluate", { function: "() => localStorage.renewed" })).toContain(marker);
   expect(JSON.stringify((await trusted.read("psp://sessions/work")).cookies)).toContain(marker);
+  await trusted.call("session_close");
 }, 240_000);

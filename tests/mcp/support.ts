@@ -8,6 +8,7 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect } from "vitest";
 import { CLI_PATH, startCli, testEnv } from "../support/cli.js";
+import { processesOf } from "../support/processes.js";
 import { waitFor } from "../support/wait.js";
 import { startWorld } from "../use/support.js";
 
@@ -106,6 +107,9 @@ export async function startMcpWorld(options: Parameters<typeof startWorld>[0] = 
 
     async [Symbol.asyncDispose]() {
       await Promise.all(stops.map((stop) => stop()));
+      // A client kills a server that is slow to end, and its browser then quits in its own time.
+      if (process.platform === "linux")
+        await waitFor("the browsers to end", () => processesOf(tmp).length === 0);
       world[Symbol.dispose]();
     },
   };

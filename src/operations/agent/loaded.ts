@@ -93,21 +93,15 @@ export class Loaded {
     this.#readingStorage ??= this.#learn(this.lookout.storageSecrets()).finally(() => {
       this.#readingStorage = undefined;
     });
+    const reading = this.#readingStorage;
     const [passwords, storageRead] = await Promise.all([
       inTime(this.lookout.passwords()),
-      inTime(this.#readingStorage.then(() => !behind)),
+      inTime(reading.then(() => !behind)),
     ]);
     await this.glance();
-    // Clients give a server only seconds to end, which may not be enough for the closing save.
-    if (this.#unsaved && storageRead) {
-      this.#unsaved = false;
-      await this.use.checkpoint?.().catch((error: unknown) => {
-        if (!(error instanceof PspError)) throw error;
-        this.options.onNotice(
-          `The new state of ${JSON.stringify(this.name)} is not saved yet. ${error.message}`,
-        );
-      });
-    }
+    if (storageRead) await this.#saveNews();
+    // If this fails, the periodic and closing saves are still to come.
+    else this.#saveAfter(reading).catch(() => {});
     return { passwords, storageRead: storageRead === true };
   }
 
@@ -127,6 +121,24 @@ export class Loaded {
       await this.lookout.close();
       for (const close of this.#companions) await close();
     }
+  }
+
+  /** Clients give a server only seconds to end, which may not be enough for the closing save. */
+  async #saveNews(): Promise<void> {
+    if (!this.#unsaved) return;
+    this.#unsaved = false;
+    await this.use.checkpoint?.().catch((error: unknown) => {
+      if (!(error instanceof PspError)) throw error;
+      this.options.onNotice(
+        `The new state of ${JSON.stringify(this.name)} is not saved yet. ${error.message}`,
+      );
+    });
+  }
+
+  /** Saves once a slow page has answered. A later step may have opened a dialog, so it is left to save for itself. */
+  async #saveAfter(reading: Promise<void>): Promise<void> {
+    await Promise.all([reading, this.#turn]);
+    if (this.#unsaved && this.#busy === 0 && !this.#readingStorage) await this.inTurn(() => this.#saveNews());
   }
 
   async #learn(secrets: Promise<Set<string>>): Promise<void> {
