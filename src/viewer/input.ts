@@ -10,6 +10,8 @@ const MAX_QUEUED = 2000;
 const MAX_IN_FLIGHT = 6;
 /** A page that has not answered by then is busy or shows a dialog, and no longer holds up the rest. */
 const PATIENCE_MS = 2000;
+/** Keys that overtook a paste could submit a form without its password. */
+const PASTE_PATIENCE_MS = 15_000;
 /** These take several steps, so even their like must wait. */
 const ALONE = new Set(["paste", "copied"]);
 const TOUCH_TYPES = {
@@ -56,9 +58,10 @@ export class InputQueue {
       this.#queue.shift();
       this.#kind = input.type;
       this.#inFlight++;
+      const patience = input.type === "paste" ? PASTE_PATIENCE_MS : PATIENCE_MS;
       let timer: NodeJS.Timeout;
       const late = new Promise((giveUp) => {
-        timer = setTimeout(giveUp, PATIENCE_MS);
+        timer = setTimeout(giveUp, patience);
       });
       void Promise.race([this.#dispatch(input).catch(ignoreGone), late]).then(() => {
         clearTimeout(timer);

@@ -138,6 +138,17 @@ describe("input", () => {
     await enters("a.b-c![ '%&(#$\"y你好🙂");
   });
 
+  test("keys wait for a paste that the page is slow to take", async () => {
+    await show(
+      `${FIELD}<script>document.onpaste = () => { for (const end = Date.now() + 3000; Date.now() < end; ); }</script>`,
+    );
+    await viewer.click(0);
+    await setClipboard("first");
+    await viewer.page.keyboard.press("ControlOrMeta+v");
+    await viewer.page.keyboard.type("!");
+    await enters("first!");
+  });
+
   test("paste, select all, copy and cut work both ways", async () => {
     await show(
       `${FIELD}<script>document.onpaste = (event) => saw("pasted", event.clipboardData.getData("text"))</script>`,
@@ -200,7 +211,10 @@ describe("what the browser would draw outside the page", () => {
     await viewer.click(2);
     const list = await viewer.page.getByRole("listbox").boundingBox();
     expect(list!.y - (await viewer.surface()).y).toBe(3 * ROW);
-    await viewer.page.keyboard.type("th\n");
+    // Sent together, since a pause between the letters would start a new search.
+    await Promise.all([..."th"].map((key) => viewer.page.keyboard.down(key)));
+    for (const key of "th") await viewer.page.keyboard.up(key);
+    await viewer.page.keyboard.press("Enter");
     await sees("chose").toBe("Three");
   });
 
@@ -289,6 +303,8 @@ describe("tabs", () => {
     await colour().toBe("#f00");
     await button("Close tab").last().click();
     await eventually(urls).toEqual([red]);
+    await eventually(viewer.titles).toHaveLength(1);
+    site.seen.splice(0);
     await viewer.visit(green);
     await button("Back").click();
     await colour().toBe("#f00");
