@@ -86,7 +86,14 @@ test("the list follows the server, and is searched and opened by keyboard", asyn
   await eventually(names).toEqual(["shop"]);
   await page.keyboard.type("nowhere");
   await shows(main, "No session matches");
-  await press("Clear the filters");
+  // A letter that has not been searched for yet must not bring the search back.
+  await page.getByRole("button", { name: "Clear the filters" }).evaluate((clear: any) => {
+    const field = clear.ownerDocument.querySelector("[type=search]");
+    field.value += "!";
+    field.dispatchEvent(new Event("input"));
+    clear.click();
+  });
+  await eventually(() => page.getByRole("searchbox").inputValue()).toBe("");
   await page.getByRole("button", { name: "ci 2" }).press("Space");
   await eventually(names).toEqual(["shop", "wiki"]);
   for (const key of ["/", "ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key);
@@ -332,7 +339,14 @@ test("a teammate renews a dead login in the live view", async () => {
   await press("Log in again");
   await page.getByRole("tab", { name: "Log in" }).waitFor({ timeout: 90_000 });
   await page.getByRole("link", { name: "Browsers 1 running" }).waitFor();
-  await page.locator(".live-surface").click();
+  // A page that has not been painted yet drops its input.
+  const surface = page.locator(".live-surface");
+  let step = 0;
+  await eventually(async () => {
+    await surface.hover({ position: { x: 100 + (step++ % 2), y: 100 } });
+    return surface.evaluate(({ style }) => style.cursor);
+  }).toBe("text");
+  await surface.click();
   await page.keyboard.type("operator\n");
   await page.getByRole("tab", { name: "Account" }).waitFor();
   await press("Save and close");

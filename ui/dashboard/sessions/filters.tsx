@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { call } from "../data/api.js";
 import { about, useLoad } from "../data/use-load.js";
 import { Icon } from "../parts/icon.js";
@@ -11,12 +11,17 @@ const MOST_TAGS = 12;
 export function Filters({ search, tags }: { search: string; tags: string[] }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   const typing = useRef<number | undefined>(undefined);
+  const searched = useRef("");
   const known = useLoad(() => call("listTags"), [], about("session")).data?.tags ?? [];
   const commonest = known.toSorted((a, b) => b.count - a.count).slice(0, MOST_TAGS);
   const shown = [...new Set([...commonest.map(({ tag }) => tag), ...tags])].sort();
 
-  useEffect(() => {
-    if (input.current && typing.current === undefined) input.current.value = search;
+  useLayoutEffect(() => {
+    // The address may lag behind the typing. Any other change to it takes the typing's place.
+    if (search === searched.current) return;
+    searched.current = search;
+    clearTimeout(typing.current);
+    if (input.current) input.current.value = search;
   }, [search]);
   useEffect(() => {
     const onSlash = (event: KeyboardEvent): void => {
@@ -34,8 +39,8 @@ export function Filters({ search, tags }: { search: string; tags: string[] }): J
   const onInput = (): void => {
     clearTimeout(typing.current);
     typing.current = window.setTimeout(() => {
-      typing.current = undefined;
-      setQuery({ search: input.current?.value ?? "", offset: "" });
+      searched.current = input.current?.value ?? "";
+      setQuery({ search: searched.current, offset: "" });
     }, TYPING_MS);
   };
   const onKeyDown = (event: KeyboardEvent): void => {
