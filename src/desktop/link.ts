@@ -83,7 +83,10 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
 
 /** A browser that has just started answers before it has its first tab, and some open none. */
 async function ensureTab(connection: ViewerConnection): Promise<void> {
-  for (const deadline = Date.now() + FIRST_TAB_MS; Date.now() < deadline; await delay(20)) {
+  const deadline = Date.now() + FIRST_TAB_MS;
+  // The last look comes after the deadline, so a pause in this process cannot cause a second tab.
+  for (let late = false; !late; await delay(20)) {
+    late = Date.now() >= deadline;
     const { targetInfos } = await connection.send("Target.getTargets");
     if (targetInfos.some(({ type }) => type === "page")) return;
   }

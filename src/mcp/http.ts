@@ -8,6 +8,8 @@ import { serverToken } from "../http/token.js";
 import { HttpClients } from "./http-clients.js";
 import { createServer, type Service } from "./server.js";
 
+/** Longer than a client's, so that a tool call is never sent down a connection that is being closed. */
+const KEEP_ALIVE_MS = 75_000;
 const PATH = "/mcp";
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
@@ -46,7 +48,7 @@ export async function serveOverHttp(service: Service, { port, signal, onReady }:
     if (!(await clients.serveSession(request, response, body)))
       refuse(response, 404, "That session has ended.");
   };
-  const server = createHttpServer((request, response) =>
+  const server = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) =>
     serve(request, response).catch((error: Error) => {
       // The error itself may quote the request.
       service.host.log(`A request could not be handled (${error.name}).`);

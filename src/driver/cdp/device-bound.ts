@@ -2,7 +2,7 @@ import { hasCode } from "../../base/errors.js";
 import type { OwnPages } from "./pages.js";
 import { type BrowserSession, ignoreGone } from "./session.js";
 
-const ANSWER_MS = 3000;
+const ANSWER_MS = 10_000;
 
 /**
  * The sites with Device Bound Session Credentials. Only a page can be asked, and one that is
