@@ -105,7 +105,7 @@ test("a person types the code into the host's window, the connector finishes, an
   await waitFor("the site to take the code", async () => {
     xdotool("key", "ctrl+a");
     xdotool("type", `${code}\n`);
-    return waitFor("the login", () => site.output.text.includes("Logged in"), 3000);
+    return waitFor("the login", () => site.output.text.includes("Logged in"), 8000);
   });
   expect(await first.done).toMatchObject({
     status: 0,

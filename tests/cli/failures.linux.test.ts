@@ -121,7 +121,7 @@ describe("Ctrl-C leaves no helper tab", () => {
     await restore(
       browser.wsUrl,
       sessionOf({
-        areas: ORIGINS.slice(0, 12).map((origin) => area(origin, { localStorage: entries({ a: "b" }) })),
+        areas: ORIGINS.slice(0, 40).map((origin) => area(origin, { localStorage: entries({ a: "b" }) })),
       }),
     );
     for (const flags of [[], MANY]) {

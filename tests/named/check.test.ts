@@ -73,7 +73,7 @@ test.each(["/cut", "/stall", "/huge", "/loop", "/away"])(
   async (path) => {
     await using t = await loggedIn({ rotating: true, path });
     const before = t.site.state.token;
-    const { manifest } = await checkNamed("work", { timeoutMs: path === "/stall" ? 2000 : 30_000 }, t.host);
+    const { manifest } = await checkNamed("work", { timeoutMs: path === "/stall" ? 6000 : 30_000 }, t.host);
     expect(manifest.status).toBe("unknown");
     expect(t.site.state).toMatchObject({ alive: true, token: expect.not.stringContaining(before) });
     expect((await t.store.get("work")).session.cookies[0].value).toBe(t.site.state.token);

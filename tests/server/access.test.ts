@@ -158,7 +158,7 @@ test("a ticket opens one WebSocket and nothing else", async () => {
 });
 
 test("an open WebSocket ends when its key expires", async () => {
-  const { key } = await server.admin.call("POST", "/keys", { user: "ada", ttl: "4s" });
+  const { key } = await server.admin.call("POST", "/keys", { user: "ada", ttl: "8s" });
   const feed = await listen(server.socketUrl, apiClient(server.url, key).headers);
   expect(await feed.closed).toBe(4401);
 });

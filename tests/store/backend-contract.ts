@@ -142,7 +142,7 @@ export function backendContract(open: () => Promise<Watched>) {
   }) => {
     const sessionId = await save("ada", "work");
     const { leases } = storeOf("ada");
-    const { fence } = await leases.claim("work", { owner: thisOwner(), purpose: "silence", lapseMs: 1000 });
+    const { fence } = await leases.claim("work", { owner: thisOwner(), purpose: "silence", lapseMs: 5000 });
     await wrote?.("ada", sessionId);
     await waitFor("the lapse", async () => !(await storeOf("ada").find("work"))?.holder);
     const lost = { code: "lease_lost" };

@@ -40,8 +40,11 @@ export function cdpPerson(wsUrl: string, browserContextId?: string): Person {
       },
       async close() {
         await send("Target.closeTarget", { targetId });
-        await waitFor("the tab to close", async () =>
-          (await pages()).every((page) => page.targetId !== targetId),
+        // Closing the last tab may end the browser.
+        await waitFor(
+          "the tab to close",
+          async () =>
+            (await connection)?.isClosed() || (await pages()).every((page) => page.targetId !== targetId),
         );
       },
     });

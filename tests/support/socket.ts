@@ -34,6 +34,7 @@ export async function openSocket(url: string) {
         socket.send(JSON.stringify({ id, method, params, sessionId }), (error) => error && settle({ error }));
       });
     },
+    isClosed: () => socket.readyState === WebSocket.CLOSED,
     async close() {
       socket.close();
       await closed;

@@ -50,8 +50,9 @@ test("four --shared commands overlap, each in its own tabs, and outlive the firs
   }
   await first.done;
 
-  const { holder, session } = await world.stored("ada");
-  expect(holder).toBeUndefined();
+  // The killed command's tab may be the last to settle, and nobody is left to wait for the keeper.
+  await waitFor("the release", async () => !(await world.stored("ada")).holder);
+  const { session } = await world.stored("ada");
   expect(world.site.logins[0].dead).toBe(false);
   expect(session.indexedDB?.[0].objectStores[0].records[0].value).toBe(world.site.logins[0].refresh);
   expect((await world.history("ada")).uses.filter(({ action }) => action.includes("shared"))).toHaveLength(1);

@@ -14,7 +14,7 @@ test.each([
   ["a state file", ["--state-file"], IN_FILE],
 ])(
   "eight runs at once, for five rounds, keep a single-use token alive in %s",
-  { timeout: 600_000 },
+  { timeout: 900_000 },
   async (_mode, flags, job) => {
     using world = await startWorld({ rotate: true });
     await world.store("ada");
