@@ -5,7 +5,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 const exclude = ["**/node_modules/**", ...(process.platform === "linux" ? [] : ["**/*.linux.test.ts"])];
 // Their site measures real time, so they must not share the processor with other tests.
 const alone = "tests/**/*.alone.*test.ts";
-const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+const patience = { testTimeout: 240_000, hookTimeout: 240_000 };
 // Node 20 has no `await using`, so it is compiled away.
 const oxc = { target: "node20" };
 
@@ -23,14 +23,16 @@ export default defineConfig({
     globalSetup: ["tests/support/build.ts"],
     sequence: { sequencer: SlowFirst },
     projects: [
-      // Most files start browsers; more than two at once only makes each slower.
+      // Files often wait on a browser or a timer, so it takes four to keep two cores busy.
       {
         oxc,
         test: {
           name: "main",
           include: ["tests/**/*.test.ts"],
           exclude: [...exclude, alone],
-          maxWorkers: 2,
+          maxWorkers: 4,
+          // Loading the source and Playwright afresh for each file would add a minute.
+          isolate: false,
           ...patience,
         },
       },
