@@ -31,7 +31,7 @@ export default defineConfig({
           include: ["tests/**/*.test.ts"],
           exclude: [...exclude, alone],
           maxWorkers: 4,
-          // Loading the source and Playwright afresh for each file would add a minute.
+          // A worker loads the source and Playwright once, and not for each file.
           isolate: false,
           ...patience,
         },
