@@ -11,23 +11,21 @@ export type {
   Report,
   Reported,
 } from "./base/report.js";
+export type { CheckResult } from "./checkout/check.js";
+export type { SessionAccess, SessionChoice } from "./checkout/options.js";
 export type { Manifest } from "./contract/manifest.js";
+export type { ReadOptions } from "./files/read.js";
+export type { WriteOptions } from "./files/write.js";
 export { acquireBrowser } from "./library/browser.js";
 export { sessions } from "./library/sessions.js";
 export { capture, listProfiles, readSession, restore, writeSession } from "./library/transfer.js";
 export { login, refresh, type WithSessionOptions, withSession } from "./library/use.js";
-export type { CaptureOptions } from "./operations/capture-driver.js";
-export type { AcquiredBrowser, AcquireOptions } from "./operations/job/acquire.js";
-export type { InteractionOptions, InteractionResult } from "./operations/job/interact.js";
-export type { LoginOptions, LoginResult } from "./operations/login/login.js";
-export type { CheckResult } from "./operations/named/check.js";
-export type { BrowserProfile } from "./operations/profile/list.js";
-export type { ReadOptions } from "./operations/read-session.js";
+export type { AcquiredBrowser, AcquireOptions } from "./operations/acquire-browser.js";
+export type { LoginOptions, LoginResult } from "./operations/login.js";
 export type { Restored } from "./operations/restore.js";
-export type { RestoreOptions } from "./operations/restore-driver.js";
 export type { EndpointTarget, ProfileTarget, ProviderTarget, Target } from "./operations/target.js";
-export type { SessionAccess, SessionChoice } from "./operations/use/options.js";
-export type { WriteOptions } from "./operations/write-session.js";
+export type { BrowserProfile } from "./profiles/list.js";
+export type { InteractionOptions, InteractionResult } from "./runs/interact.js";
 export { type Change, diffSessions } from "./session/diff.js";
 export { migrate } from "./session/migrate.js";
 export type {
@@ -48,3 +46,5 @@ export type {
 } from "./session/schema.js";
 export { validateSession } from "./session/validate.js";
 export type { SessionInfo, SessionStore } from "./store/store.js";
+export type { CaptureOptions } from "./transfer/capture-session.js";
+export type { RestoreOptions } from "./transfer/restore-session.js";

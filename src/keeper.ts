@@ -1,8 +1,8 @@
 // The process behind `psp run --shared`. It is started by PSP, and is not for importing.
 import { once } from "node:events";
-import { host } from "./library/host.js";
-import { keep } from "./operations/use/shared/keeper.js";
-import type { FromKeeper, KeeperOrders } from "./operations/use/shared/messages.js";
+import { keep } from "./checkout/shared/keeper.js";
+import type { FromKeeper, KeeperOrders } from "./checkout/shared/messages.js";
+import { appContext } from "./library/context.js";
 
 const stop = new AbortController();
 for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => stop.abort());
@@ -13,4 +13,7 @@ function tell(message: FromKeeper): void {
 }
 
 const done = once(process, "disconnect");
-process.once("message", (orders: KeeperOrders) => void keep(orders, { tell, done }, stop.signal, host()));
+process.once(
+  "message",
+  (orders: KeeperOrders) => void keep(orders, { tell, done }, stop.signal, appContext()),
+);

@@ -1,7 +1,7 @@
 import { type BrowserContext, test as base, type Page, type TestType } from "@playwright/test";
-import { host } from "./library/host.js";
-import type { SessionChoice } from "./operations/use/options.js";
-import { withRoles } from "./operations/use/roles.js";
+import type { SessionChoice } from "./checkout/options.js";
+import { appContext } from "./library/context.js";
+import { withRoles } from "./operations/roles.js";
 
 export { expect } from "@playwright/test";
 
@@ -44,7 +44,7 @@ export const test: PspTest = base.extend<Own>({
       const onNotice = (description: string): void =>
         void testInfo.annotations.push({ type: "psp", description });
       try {
-        await withRoles(wanted, { waitMs: pspWaitMs, onNotice }, host(), () => use(context));
+        await withRoles(wanted, { waitMs: pspWaitMs, onNotice }, appContext(), () => use(context));
       } finally {
         await Promise.all(others.map((role) => role.context.close()));
       }

@@ -1,6 +1,6 @@
 import { app, dialog } from "electron";
-import { problemOf } from "../../src/desktop/board.js";
 import { startDesktop } from "../../src/desktop/index.js";
+import { problemOf } from "../../src/desktop/window-state.js";
 import { readSettings } from "../../src/system/settings.js";
 import { readFlags } from "./flags.js";
 import { electronShell } from "./shell.js";

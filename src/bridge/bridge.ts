@@ -1,14 +1,14 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
+import type { AppContext } from "../app/context.js";
+import type { UseOptions } from "../checkout/options.js";
 import { interactions } from "../gateway/interaction.js";
 import { listenGateway } from "../gateway/listen.js";
 import type { Stage } from "../gateway/stage.js";
 import { listen } from "../http/listen.js";
-import { announceAtTerminal } from "../operations/job/terminal.js";
-import type { Host } from "../operations/options.js";
-import type { UseOptions } from "../operations/use/options.js";
 import type { BridgeFacts } from "../providers/bridge.js";
 import { isInContainer } from "../providers/bridge-settings.js";
+import { announceAtTerminal } from "../runs/terminal.js";
 import { checkChoice, type HostBrowser, openBrowser } from "./browser.js";
 import { type BridgeConfig, type BridgeFlags, readConfig } from "./config.js";
 import { type BridgeLog, openLog } from "./log.js";
@@ -38,22 +38,22 @@ export interface BridgeReady {
 /** Serves a visible browser until the signal aborts or the person quits it. Throws if it crashes. */
 export async function serveBridge(
   options: BridgeOptions,
-  host: Host & Required<Pick<Host, "say">>,
+  app: AppContext & Required<Pick<AppContext, "say">>,
 ): Promise<void> {
-  checkChoice(options, host.settings);
-  const config = await readConfig(options, host.settings);
-  const log = openLog(host.say, config.logFile);
+  checkChoice(options, app.settings);
+  const config = await readConfig(options, app.settings);
+  const log = openLog(app.say, config.logFile);
   await checkPortIsFree(config);
-  const browser = await openBrowser(options, options.use, host);
+  const browser = await openBrowser(options, options.use, app);
   try {
     const warnings = [
       config.binding.warning,
       options.dailyChrome &&
         "This is your everyday browser: whoever has the token can use every login in it.",
-      isInContainer(host.settings) &&
+      isInContainer(app.settings) &&
         "This looks like a container. Run the bridge where a person can see its window.",
     ];
-    for (const warning of warnings) if (warning) host.say(`Warning: ${warning}`);
+    for (const warning of warnings) if (warning) app.say(`Warning: ${warning}`);
     await serve(browser, config, log, options);
   } finally {
     await browser.close();

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
+import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { findBrowser } from "../browsers/find.js";
 import type { LaunchedBrowser, LaunchOptions } from "../browsers/launch.js";
@@ -8,13 +9,12 @@ import { launchPatchright } from "../browsers/launch-patchright.js";
 import { chooseProfile } from "../browsers/profiles/choose.js";
 import { offeredEndpoint } from "../browsers/profiles/chromium-endpoint.js";
 import { titleOf } from "../browsers/profiles/profile.js";
-import { profileFolder } from "../operations/job/profile.js";
-import { forgetTabs, launchFor } from "../operations/live/browser.js";
-import type { Host } from "../operations/options.js";
-import { browserJars, FOR_A_PROGRAM } from "../operations/use/browser-jar.js";
-import { Cycle } from "../operations/use/cycle.js";
-import type { UseOptions } from "../operations/use/options.js";
+import { FOR_A_PROGRAM, inBrowser } from "../checkout/browser-session.js";
+import { Checkout } from "../checkout/checkout.js";
+import type { UseOptions } from "../checkout/options.js";
 import { CONSENT_MS, KEEPS_IDENTITY } from "../providers/bridge.js";
+import { forgetTabs, launchFor } from "../providers/local.js";
+import { profileFolder } from "../providers/profile-folder.js";
 import { shareConnection } from "../providers/shared-connection.js";
 import type { Settings } from "../system/settings.js";
 
@@ -58,10 +58,10 @@ export function checkChoice({ profile, session, dailyChrome }: BrowserChoice, se
 export async function openBrowser(
   choice: BrowserChoice,
   options: UseOptions,
-  host: Host,
+  app: AppContext,
 ): Promise<HostBrowser> {
-  if (choice.dailyChrome) return everydayBrowser(choice, options, host);
-  const folder = choice.profile === undefined ? undefined : profileFolder(choice.profile, host.settings);
+  if (choice.dailyChrome) return everydayBrowser(choice, options, app);
+  const folder = choice.profile === undefined ? undefined : profileFolder(choice.profile, app.settings);
   let profilePath: string | undefined;
   let launched: LaunchedBrowser | undefined;
   const launch = async (asked: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> => {
@@ -79,19 +79,19 @@ export async function openBrowser(
     filesIn: own.browser.sharedDir ?? tmpdir(),
     ended: own.exited.then(({ code }) => (code === 0 ? undefined : crashed())),
   });
-  if (choice.session === undefined) return hosting(await launchFor({ probes: [] }, visible, host));
+  if (choice.session === undefined) return hosting(await launchFor({ probes: [] }, visible, app));
 
-  const jars = browserJars({ ...visible, keepIdentity: true, ignoreProfile: folder !== undefined }, host);
-  const cycle = await Cycle.start(choice.session, jars, { ...options, purpose: "bridge" }, host);
+  const jars = inBrowser({ ...visible, keepIdentity: true, ignoreProfile: folder !== undefined }, app);
+  const checkout = await Checkout.start(choice.session, jars, { ...options, purpose: "bridge" }, app);
   options.onNotice?.(KEEPS_IDENTITY);
-  const lost = [...new Set(cycle.jar.report.losses.map(({ code }) => code))];
+  const lost = [...new Set(checkout.live.report.losses.map(({ code }) => code))];
   if (lost.length > 0) options.onNotice?.(`Not all of the session could be restored (${lost.join(", ")}).`);
   const browser = hosting(launched as LaunchedBrowser);
   return {
     ...browser,
     // The write-back then says that the lease has gone.
-    ended: Promise.race([browser.ended, once(cycle.held.lease.lost, "abort").then(() => undefined)]),
-    close: () => cycle.finish(),
+    ended: Promise.race([browser.ended, once(checkout.leased.lease.lost, "abort").then(() => undefined)]),
+    close: () => checkout.finish(),
   };
 }
 
@@ -99,7 +99,7 @@ export async function openBrowser(
 async function everydayBrowser(
   choice: BrowserChoice,
   { signal, onNotice }: UseOptions,
-  { settings }: Host,
+  { settings }: AppContext,
 ): Promise<HostBrowser> {
   const name = choice.browser ?? findBrowser(settings).name;
   const { path, packaging } = await chooseProfile(name, choice.profile, settings);

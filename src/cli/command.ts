@@ -1,9 +1,9 @@
 import type { Command } from "commander";
+import type { AppContext } from "../app/context.js";
 import type { Progress } from "../base/report.js";
-import type { Host } from "../operations/options.js";
 
 /** What a running command may use. Progress and warnings go to standard error. */
-export interface Cli extends Host {
+export interface Cli extends AppContext {
   readonly json: boolean;
   /** Aborted by Ctrl-C, SIGTERM or SIGHUP, with the signal's name as its reason. */
   readonly signal: AbortSignal;

@@ -14,7 +14,8 @@ export async function serveAutomation(
   // Each ends with its browser's line.
   const gateways = new WeakMap<Contact, Promise<Gateway>>();
   const gatewayTo = async (window: DesktopWindow | undefined): Promise<Gateway | undefined> => {
-    const contact = window?.board.state.connection.status === "connected" && window.visit?.link?.contact;
+    const contact =
+      window?.windowState.state.connection.status === "connected" && window.visit?.link?.contact;
     if (!contact) return undefined;
     // With headers, the gateway does not offer the tabs' own sockets, which a shared line lacks.
     const upstreamHeaders = window.context.config.provider === "local" ? undefined : {};
@@ -34,7 +35,7 @@ export async function serveAutomation(
     const gateway = await gatewayTo(window);
     if (!window || !gateway) return send(503, { error: "No window has a browser now." });
     if (request.url?.split("?")[0] !== "/session") return gateway.request(request, response);
-    const { provider, profile, tabs, activeTab } = window.board.state;
+    const { provider, profile, tabs, activeTab } = window.windowState.state;
     send(200, {
       provider,
       ...window.visit?.link?.remote.details,

@@ -2,7 +2,7 @@ import { hasCode } from "../base/errors.js";
 import type { DesktopCommand } from "../contract/desktop.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import { NativePointer } from "./native.js";
-import type { Strip } from "./strip.js";
+import type { TabStrip } from "./tab-strip.js";
 import type { DesktopWindow } from "./window.js";
 
 /** Does what one page of a window asks. A command that fails becomes a notice. */
@@ -16,13 +16,13 @@ export class Commands {
   run(command: DesktopCommand): void {
     this.#forWindow(command).catch((error: unknown) => {
       // The person can see that the tab has closed, or that the browser is away.
-      if (!hasCode(error, "not_found", "browser_disconnected")) this.window.board.fail(error);
+      if (!hasCode(error, "not_found", "browser_disconnected")) this.window.windowState.fail(error);
     });
   }
 
   async #forWindow(command: DesktopCommand): Promise<void> {
     const { window } = this;
-    const { board, downloads, context } = window;
+    const { windowState, downloads, context } = window;
     const { preferences } = context;
     switch (command.type) {
       case "editBookmark":
@@ -38,7 +38,7 @@ export class Commands {
       case "clearDownloads":
         return downloads.clear();
       case "dismissNotice":
-        return board.dismiss(command.id);
+        return windowState.dismiss(command.id);
       case "listSessions":
         return window.listSessions();
       case "openSession":
@@ -49,32 +49,32 @@ export class Commands {
         return window.restart();
       case "newWindow": {
         const url = await context.openWindow(command.session);
-        return context.shell.kind === "tab" ? board.tell({ type: "openWindow", url }) : undefined;
+        return context.shell.kind === "tab" ? windowState.tell({ type: "openWindow", url }) : undefined;
       }
       case "window":
         return command.action === "close" ? window.close() : window.frame?.control?.(command.action);
       default: {
-        const turn = this.#order.then(() => window.visit && this.#forTabs(command, window.visit.strip));
+        const turn = this.#order.then(() => window.visit && this.#forTabs(command, window.visit.tabStrip));
         this.#order = turn.catch(() => {});
         await turn;
       }
     }
   }
 
-  async #forTabs(command: DesktopCommand, strip: Strip): Promise<void> {
-    const { board, context } = this.window;
+  async #forTabs(command: DesktopCommand, tabStrip: TabStrip): Promise<void> {
+    const { windowState, context } = this.window;
     const { preferences } = context;
-    const { tabs, active } = strip;
+    const { tabs, active } = tabStrip;
     switch (command.type) {
       case "newTab": {
-        const after = board.state.tabs.findIndex(({ id }) => id === command.after);
+        const after = windowState.state.tabs.findIndex(({ id }) => id === command.after);
         const index = after < 0 ? undefined : after + 1;
-        return strip.open(preferences.urlOf(command.url ?? ""), { background: command.background, index });
+        return tabStrip.open(preferences.urlOf(command.url ?? ""), { background: command.background, index });
       }
       case "closeTab":
         if (tabs.list().tabs.every(({ id }) => id === command.id)) {
           if (context.shell.kind !== "tab") return this.window.close();
-          await strip.open("");
+          await tabStrip.open("");
         }
         return tabs.run({ action: "close", id: command.id });
       case "activateTab":
@@ -82,7 +82,7 @@ export class Commands {
       case "moveTab":
         return tabs.run({ action: "move", id: command.id, index: command.index });
       case "reopenTab":
-        return strip.reopen();
+        return tabStrip.reopen();
       case "navigate":
         return tabs.run({ action: "navigate", address: preferences.urlOf(command.text) });
       case "home":
@@ -95,7 +95,7 @@ export class Commands {
       case "stop":
         return void tabs.run({ action: command.type }).catch(ignoreGone);
       case "zoom":
-        return context.config.nativeView ? undefined : strip.zoom(command.step);
+        return context.config.nativeView ? undefined : tabStrip.zoom(command.step);
       case "toggleBookmark":
         return active?.url ? preferences.toggleBookmark(active) : undefined;
       case "pointer": {

@@ -1,4 +1,4 @@
-import type { Host } from "../operations/options.js";
+import type { AppContext } from "../app/context.js";
 import type { Config } from "./config.js";
 import type { Preferences } from "./preferences.js";
 import type { Provider } from "./remote/remote.js";
@@ -7,7 +7,7 @@ import type { Shell } from "./shell.js";
 /** What all of a desktop's windows share. */
 export interface Context {
   readonly config: Config;
-  readonly host: Host;
+  readonly app: AppContext;
   readonly shell: Shell;
   readonly provider: Provider;
   readonly preferences: Preferences;

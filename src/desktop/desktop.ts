@@ -1,11 +1,10 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import type { WebSocket } from "ws";
+import type { AppContext } from "../app/context.js";
 import type { Connection, DesktopEvent, Problem } from "../contract/desktop.js";
 import { CHANNEL_PATH, pageUrl } from "../contract/desktop-page.js";
-import type { Host } from "../operations/options.js";
 import { cancelled } from "../system/deadline.js";
 import { serveAutomation } from "./automation.js";
-import { problemOf } from "./board.js";
 import { type Config, type DesktopOptions, readConfig } from "./config.js";
 import type { Context } from "./context.js";
 import { Preferences } from "./preferences.js";
@@ -17,6 +16,7 @@ import { checkFree } from "./sessions.js";
 import { serveChannel, serveView } from "./sockets.js";
 import { serveUi } from "./ui-server.js";
 import { DesktopWindow } from "./window.js";
+import { problemOf } from "./window-state.js";
 
 /** A further window that is only a browser's tab is closed this long after its page has gone. */
 const ABANDONED_MS = 60_000;
@@ -38,11 +38,11 @@ export interface Desktop {
 }
 
 /** Opens the first window, whose browser then starts in view. Throws a `PspError` for what is wrong before that. */
-export async function startDesktop(options: DesktopOptions, host: Host): Promise<Desktop> {
+export async function startDesktop(options: DesktopOptions, app: AppContext): Promise<Desktop> {
   const { shell } = options;
-  const say = (text: string): void => host.say?.(text);
-  const config = await readConfig(options, host.settings);
-  const provider = await providerFor(config, host, say);
+  const say = (text: string): void => app.say?.(text);
+  const config = await readConfig(options, app.settings);
+  const provider = await providerFor(config, app, say);
   const preferences = await Preferences.load(config, say);
   const token = randomBytes(32).toString("base64url");
   const windows = new Map<string, DesktopWindow>();
@@ -66,7 +66,7 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
   };
 
   const openWindow = async (session?: string): Promise<string> => {
-    if (session !== undefined) await checkFree(session, config.allowExpired, host);
+    if (session !== undefined) await checkFree(session, config.allowExpired, app);
     if (quitting) throw cancelled();
     const id = randomUUID();
     const url = pageUrl(ui.origin, { token, window: id });
@@ -77,7 +77,7 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
       windows.delete(id);
       if (failure) failures.push(failure);
       if (windows.size === 0) lastClosed();
-      else if (failure) for (const other of windows.values()) other.board.fail(failure);
+      else if (failure) for (const other of windows.values()) other.windowState.fail(failure);
     });
     if (shell.kind === "tab" && windows.size > 0) watchdog = closeWhenAbandoned(window);
     windows.set(id, window);
@@ -92,16 +92,16 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
     }
     if (!windows.has(id)) await window.frame.close();
     const opened = window.open(session).then(
-      () => window.board.state.connection,
+      () => window.windowState.state.connection,
       (error: unknown) => {
-        window.board.set({ connection: { status: "failed", problem: problemOf(error) } });
-        return window.board.state.connection;
+        window.windowState.set({ connection: { status: "failed", problem: problemOf(error) } });
+        return window.windowState.state.connection;
       },
     );
     first ??= opened;
     return url;
   };
-  const context: Context = { config, host, shell, provider, preferences, say, openWindow };
+  const context: Context = { config, app, shell, provider, preferences, say, openWindow };
 
   const ui = await serveUi({ port: options.port ?? 0, token, frames: framesOf(config), admit });
   let automation: Awaited<ReturnType<typeof serveAutomation>> | undefined;
@@ -145,9 +145,9 @@ export async function startDesktop(options: DesktopOptions, host: Host): Promise
   }
 }
 
-async function providerFor(config: Config, host: Host, say: Context["say"]): Promise<Provider> {
+async function providerFor(config: Config, app: AppContext, say: Context["say"]): Promise<Provider> {
   if (config.browserUrl) return cdpProvider(config.browserUrl);
-  return config.provider === "local" ? localProvider(host) : browserbaseProvider(config, say);
+  return config.provider === "local" ? localProvider(app) : browserbaseProvider(config, say);
 }
 
 function framesOf({ nativeView, env }: Config): string[] {
@@ -159,7 +159,7 @@ function framesOf({ nativeView, env }: Config): string[] {
 function closeWhenAbandoned(window: DesktopWindow): NodeJS.Timeout {
   let seenAt = Date.now();
   return setInterval(() => {
-    if (window.board.watched) seenAt = Date.now();
+    if (window.windowState.watched) seenAt = Date.now();
     else if (Date.now() - seenAt > ABANDONED_MS) void window.close();
   }, ABANDONED_MS / 10);
 }

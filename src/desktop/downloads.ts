@@ -2,10 +2,10 @@ import { basename } from "node:path";
 import type { Protocol } from "devtools-protocol";
 import type { Download } from "../contract/desktop.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
-import { type Board, problemOf } from "./board.js";
 import { safeName, saveDownload } from "./download-file.js";
 import type { RemoteBrowser } from "./remote/remote.js";
 import type { Shell } from "./shell.js";
+import { problemOf, type WindowState } from "./window-state.js";
 
 const COLLECT_MS = 30_000;
 
@@ -24,7 +24,7 @@ export class Downloads {
   readonly #entries = new Map<string, Entry>();
 
   constructor(
-    private readonly board: Board,
+    private readonly windowState: WindowState,
     private readonly folder: string,
     private readonly shell: Shell,
   ) {}
@@ -102,6 +102,6 @@ export class Downloads {
   }
 
   #publish(): void {
-    this.board.set({ downloads: [...this.#entries.values()].map(({ shown }) => shown).reverse() });
+    this.windowState.set({ downloads: [...this.#entries.values()].map(({ shown }) => shown).reverse() });
   }
 }

@@ -1,5 +1,6 @@
 // What a shell needs: it implements `Shell` and calls `startDesktop`.
-export { problemOf } from "./board.js";
+
 export type { DesktopOptions } from "./config.js";
 export { type Desktop, startDesktop } from "./desktop.js";
 export type { Placement, Shell, ShellWindow, WindowEvents } from "./shell.js";
+export { problemOf } from "./window-state.js";

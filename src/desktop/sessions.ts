@@ -1,19 +1,19 @@
+import type { AppContext } from "../app/context.js";
+import { infoIn, openStore } from "../app/open-store.js";
 import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
 import type { NamedSession } from "../contract/desktop.js";
 import { connectDriver } from "../driver/connect.js";
 import { isHarmless } from "../health/harmless.js";
-import { finishCapture, holdsNoLogin, readDriver } from "../operations/capture-driver.js";
-import { infoIn, openStore } from "../operations/named/open-store.js";
-import { hasExpired, refuseExpiredRecord } from "../operations/named/records.js";
-import { saveNamed } from "../operations/named/save.js";
-import type { Host } from "../operations/options.js";
-import { sitePage } from "../operations/use/site-page.js";
+import { hasExpired, refuseExpiredRecord } from "../named/records.js";
+import { saveNamed } from "../named/save.js";
+import { sitePage } from "../named/site-page.js";
 import { stateOf } from "../session/state.js";
 import { webOrigin } from "../session/storage-key.js";
 import { alreadyExists, describeHolder, leaseHeld } from "../store/errors.js";
 import { checkName } from "../store/names.js";
 import type { SessionInfo, StoredSession } from "../store/store.js";
+import { finishCapture, holdsNoLogin, readDriver } from "../transfer/capture-session.js";
 
 // What a window asks of the store.
 
@@ -33,9 +33,9 @@ export function describeSession({ record, health, holder }: SessionInfo): NamedS
 export async function checkFree(
   reference: string,
   allowExpired: boolean | undefined,
-  host: Host,
+  app: AppContext,
 ): Promise<string> {
-  const { record, holder } = await infoIn(openStore(host), reference);
+  const { record, holder } = await infoIn(openStore(app), reference);
   if (!allowExpired) refuseExpiredRecord(record);
   if (holder) throw leaseHeld(record.name, holder);
   return record.name;
@@ -45,9 +45,9 @@ export async function checkFree(
 export async function storeBrowser(
   wsUrl: string,
   { name, replace = false, visited }: { name: string; replace?: boolean; visited: ReadonlySet<string> },
-  host: Host,
+  app: AppContext,
 ): Promise<Report> {
-  const taken = await openStore(host).find(checkName(name));
+  const taken = await openStore(app).find(checkName(name));
   if (taken && !replace) throw alreadyExists(name);
   if (taken?.holder) throw leaseHeld(name, taken.holder);
   const driver = await connectDriver(wsUrl);
@@ -62,7 +62,7 @@ export async function storeBrowser(
       "Log in, and save again.",
     );
   // The person has confirmed the replacement, and the earlier state stays in the history.
-  await saveNamed(name, session, { replace, force: replace, reason: "desktop" }, host);
+  await saveNamed(name, session, { replace, force: replace, reason: "desktop" }, app);
   return session.report;
 }
 

@@ -13,7 +13,7 @@ const MAX_BUFFERED_BYTES = 32 * 1024 * 1024;
 /** Tells a page the window's state, and takes its commands. */
 export function serveChannel(window: DesktopWindow, socket: WebSocket, onUse: () => void): void {
   const commands = new Commands(window);
-  socket.once("close", window.board.watch(sender(socket)));
+  socket.once("close", window.windowState.watch(sender(socket)));
   socket.on("message", (data) => {
     const { data: command } = desktopCommandSchema.safeParse(jsonOrNothing(String(data)));
     if (!command) return;
@@ -26,8 +26,12 @@ const viewers = new WeakMap<DesktopWindow, { socket: WebSocket; relay: Relay }>(
 
 /** Streams the active tab to a page. A tab has one size and one focus, so the latest page takes over. */
 export function serveView(window: DesktopWindow, socket: WebSocket): void {
-  const { visit, board, context } = window;
-  if (!visit || board.state.connection.status !== "connected" || board.state.view.kind !== "screencast") {
+  const { visit, windowState, context } = window;
+  if (
+    !visit ||
+    windowState.state.connection.status !== "connected" ||
+    windowState.state.view.kind !== "screencast"
+  ) {
     socket.close();
     return;
   }
@@ -40,7 +44,7 @@ export function serveView(window: DesktopWindow, socket: WebSocket): void {
     return () => void socket.off("message", receive);
   };
   const automated = context.config.automationPort !== undefined;
-  const relay = startRelay(visit.strip.tabs, { send: sender(socket), listen }, { automated });
+  const relay = startRelay(visit.tabStrip.tabs, { send: sender(socket), listen }, { automated });
   viewers.set(window, { socket, relay });
   socket.once("close", () => {
     if (viewers.get(window)?.socket !== socket) return;

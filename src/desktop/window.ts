@@ -1,12 +1,12 @@
 import { hasCode, type PspError } from "../base/errors.js";
 import type { DesktopState } from "../contract/desktop.js";
-import { listNamed } from "../operations/named/records.js";
-import { Board, problemOf } from "./board.js";
+import { listNamed } from "../named/records.js";
 import type { Context } from "./context.js";
 import { Downloads } from "./downloads.js";
 import { checkFree, describeSession } from "./sessions.js";
 import type { ShellWindow, WindowEvents } from "./shell.js";
-import { Visit } from "./visit.js";
+import { WindowBrowser } from "./window-browser.js";
+import { problemOf, WindowState } from "./window-state.js";
 
 const NO_BROWSER = {
   view: { kind: "none" },
@@ -17,10 +17,10 @@ const NO_BROWSER = {
 
 /** One window, and the browsers that it shows one after another. */
 export class DesktopWindow {
-  readonly board: Board;
+  readonly windowState: WindowState;
   readonly downloads: Downloads;
   frame: ShellWindow | undefined;
-  visit: Visit | undefined;
+  visit: WindowBrowser | undefined;
   /** What `restart` loads. */
   #session: string | undefined;
   #turn: Promise<unknown> = Promise.resolve();
@@ -31,9 +31,9 @@ export class DesktopWindow {
     /** `failure` is what kept the last save from being written back. */
     private readonly onClosed: (failure?: unknown) => void,
   ) {
-    const { shell, config, preferences, host } = context;
-    const { platform } = host.settings;
-    this.board = new Board({
+    const { shell, config, preferences, app } = context;
+    const { platform } = app.settings;
+    this.windowState = new WindowState({
       ...NO_BROWSER,
       shell: shell.kind,
       platform: platform === "darwin" ? "mac" : platform === "win32" ? "windows" : "linux",
@@ -46,16 +46,16 @@ export class DesktopWindow {
       profile: { sessions: [], busy: false },
       notices: [],
     });
-    this.downloads = new Downloads(this.board, config.downloadsDir, shell);
+    this.downloads = new Downloads(this.windowState, config.downloadsDir, shell);
     preferences.on("change", this.#showPreferences);
   }
 
   readonly events: WindowEvents = {
     closing: () => this.close(),
-    shortcut: (action) => this.board.tell({ type: "shortcut", action }),
+    shortcut: (action) => this.windowState.tell({ type: "shortcut", action }),
     placed: (placement, fullscreen) => {
-      this.board.set({ window: { maximized: placement.maximized, fullscreen } });
-      if (!fullscreen) this.context.preferences.place(placement).catch(this.board.fail);
+      this.windowState.set({ window: { maximized: placement.maximized, fullscreen } });
+      if (!fullscreen) this.context.preferences.place(placement).catch(this.windowState.fail);
     },
   };
 
@@ -81,8 +81,10 @@ export class DesktopWindow {
   }
 
   async listSessions(): Promise<void> {
-    const { sessions } = await listNamed({}, this.context.host);
-    this.board.set({ profile: { ...this.board.state.profile, sessions: sessions.map(describeSession) } });
+    const { sessions } = await listNamed({}, this.context.app);
+    this.windowState.set({
+      profile: { ...this.windowState.state.profile, sessions: sessions.map(describeSession) },
+    });
     this.visit?.publish();
   }
 
@@ -92,19 +94,19 @@ export class DesktopWindow {
   }
 
   async #open(reference: string | undefined): Promise<void> {
-    const { config, host } = this.context;
+    const { config, app } = this.context;
     const held = reference === undefined || reference === this.visit?.name;
-    const name = held ? reference : await checkFree(reference, config.allowExpired, host);
+    const name = held ? reference : await checkFree(reference, config.allowExpired, app);
     if (this.#closing) return;
-    this.board.set({ connection: { status: "starting", step: "Starting the browser…" } });
+    this.windowState.set({ connection: { status: "starting", step: "Starting the browser…" } });
     await this.#finishVisit().catch(this.#unsaved);
     this.#session = name;
     if (!this.#closing) await this.#startVisit();
   }
 
   async #close(): Promise<void> {
-    if (this.board.state.connection.status === "starting") this.visit?.cancel();
-    this.board.set({ connection: { status: "closing" } });
+    if (this.windowState.state.connection.status === "starting") this.visit?.cancel();
+    this.windowState.set({ connection: { status: "closing" } });
     let failure: unknown;
     const note = (error: unknown): void => {
       failure ??= error;
@@ -112,13 +114,13 @@ export class DesktopWindow {
     await this.#turn;
     await this.#finishVisit().catch(note);
     this.context.preferences.off("change", this.#showPreferences);
-    this.board.tell({ type: "closed" });
+    this.windowState.tell({ type: "closed" });
     await (async () => this.frame?.close())().catch(note);
     this.onClosed(failure);
   }
 
   async #startVisit(): Promise<void> {
-    const visit: Visit = new Visit(this.context, this.board, this.downloads, (why) =>
+    const visit: WindowBrowser = new WindowBrowser(this.context, this.windowState, this.downloads, (why) =>
       this.#ended(visit, why),
     );
     this.visit = visit;
@@ -131,16 +133,16 @@ export class DesktopWindow {
   }
 
   async #finishVisit(): Promise<void> {
-    const { visit, board } = this;
+    const { visit, windowState } = this;
     this.visit = undefined;
     try {
       await visit?.finish();
     } finally {
-      board.set({ ...NO_BROWSER, profile: { ...board.state.profile, current: undefined } });
+      windowState.set({ ...NO_BROWSER, profile: { ...windowState.state.profile, current: undefined } });
     }
   }
 
-  #ended(visit: Visit, why: PspError): void {
+  #ended(visit: WindowBrowser, why: PspError): void {
     this.#inTurn(async () => {
       if (this.visit !== visit) return;
       await this.#finishVisit().catch((error: unknown) => {
@@ -148,19 +150,22 @@ export class DesktopWindow {
       });
       this.context.say(`${why.message} ${why.fix}`);
       await this.#stopped("ended", why);
-    }).catch(this.board.fail);
+    }).catch(this.windowState.fail);
   }
 
   async #stopped(status: "ended" | "failed", error: unknown): Promise<void> {
     const problem = problemOf(error);
-    await this.listSessions().catch(this.board.fail);
-    const savedAt = this.board.state.profile.sessions.find(({ name }) => name === this.#session)?.savedAt;
-    this.board.set({ connection: { status, problem, savedAt } });
+    await this.listSessions().catch(this.windowState.fail);
+    const savedAt = this.windowState.state.profile.sessions.find(
+      ({ name }) => name === this.#session,
+    )?.savedAt;
+    this.windowState.set({ connection: { status, problem, savedAt } });
   }
 
   /** Whatever changes the window's browser or session happens one at a time, and not once it is closing. */
   #inTurn(work: () => Promise<void>): Promise<void> {
-    const busy = (busy: boolean): void => this.board.set({ profile: { ...this.board.state.profile, busy } });
+    const busy = (busy: boolean): void =>
+      this.windowState.set({ profile: { ...this.windowState.state.profile, busy } });
     if (this.#closing) return Promise.resolve();
     const turn = this.#turn.then(() => {
       busy(true);
@@ -174,11 +179,11 @@ export class DesktopWindow {
   readonly #unsaved = (error: unknown): void => {
     const { code, message, fix } = problemOf(error);
     if (code !== "cancelled") this.context.say(`${message} ${fix}`);
-    this.board.fail(error);
+    this.windowState.fail(error);
   };
 
   readonly #showPreferences = (): void => {
     const { bookmarks, settings } = this.context.preferences;
-    this.board.set({ settings, ...(bookmarks !== this.board.state.bookmarks && { bookmarks }) });
+    this.windowState.set({ settings, ...(bookmarks !== this.windowState.state.bookmarks && { bookmarks }) });
   };
 }

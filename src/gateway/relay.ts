@@ -1,6 +1,6 @@
 import type WebSocket from "ws";
 import { messageOf } from "../base/errors.js";
-import { Lane } from "./lane.js";
+import { BackpressureQueue } from "./backpressure-queue.js";
 import { closeSocket } from "./sockets.js";
 import { type Awaitable, type Command, type Link, type Message, parseCommand, type Stage } from "./stage.js";
 
@@ -18,8 +18,8 @@ type ReplyHandler = (reply: Message) => Awaitable<Message | undefined>;
 /** Passes messages both ways through the stages. Of the browser's, only the few that a stage wants are parsed. */
 export function relay(client: WebSocket, browser: WebSocket, stagesFor: (link: Link) => Stage[]): void {
   const fail = (): void => closeSocket(client, 1011, "A message could not be relayed.");
-  const toBrowser = new Lane(client, browser, fail);
-  const toClient = new Lane(browser, client, fail);
+  const toBrowser = new BackpressureQueue(client, browser, fail);
+  const toClient = new BackpressureQueue(browser, client, fail);
   const onReply = new Map<number, ReplyHandler>();
   let asked = 0;
 

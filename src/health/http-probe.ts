@@ -6,7 +6,7 @@ import { knownContext } from "../session/create.js";
 import { emptyState } from "../session/state.js";
 import { unlessAborted } from "../system/deadline.js";
 import type { Answer } from "./answer.js";
-import { acceptCookies, cookieHeader, isLocalName } from "./jar.js";
+import { acceptCookies, cookieHeader, isLocalName } from "./cookies.js";
 import { mayFollow, redirectTarget } from "./redirects.js";
 import type { ProbeContext, ProbeRunner } from "./runner.js";
 

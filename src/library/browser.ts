@@ -1,5 +1,5 @@
-import type { AcquiredBrowser, AcquireOptions } from "../operations/job/acquire.js";
-import { host, warn } from "./host.js";
+import type { AcquiredBrowser, AcquireOptions } from "../operations/acquire-browser.js";
+import { appContext, warn } from "./context.js";
 
 /**
  * A browser for a job: the host's, when a bridge is configured, and otherwise a local one. It never falls
@@ -7,6 +7,6 @@ import { host, warn } from "./host.js";
  */
 export async function acquireBrowser(options: AcquireOptions = {}): Promise<AcquiredBrowser> {
   const say = (line: string): void => void process.stderr.write(`${line}\n`);
-  const { acquireBrowser: acquire } = await import("../operations/job/acquire.js");
-  return acquire({ onNotice: warn, ...options }, { ...host(), say });
+  const { acquireBrowser: acquire } = await import("../operations/acquire-browser.js");
+  return acquire({ onNotice: warn, ...options }, { ...appContext(), say });
 }

@@ -1,9 +1,9 @@
 import { PspError } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
-import type { LoginOptions, LoginResult } from "../operations/login/login.js";
-import type { SessionAccess, SessionChoice, UseRequest } from "../operations/use/options.js";
-import type { Refreshed, RefreshOptions } from "../operations/use/refresh.js";
-import { host, warn } from "./host.js";
+import type { SessionAccess, SessionChoice, UseRequest } from "../checkout/options.js";
+import type { LoginOptions, LoginResult } from "../operations/login.js";
+import type { Refreshed, RefreshOptions } from "../operations/refresh.js";
+import { appContext, warn } from "./context.js";
 import { requirementsOf, type WithRequirements } from "./sessions.js";
 
 export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
@@ -39,7 +39,7 @@ export async function withSession<T>(
       "Call it as withSession(name, work).",
     );
   const request = { onNotice: warn, ...options, require: requirementsOf(options.require) };
-  return (await import("../operations/use/use.js")).withSession(choice, request, host(), work);
+  return (await import("../operations/use.js")).withSession(choice, request, appContext(), work);
 }
 
 /** Opens a browser for a person or a script to log in, learns a probe, and stores the login under `name`. */
@@ -48,7 +48,7 @@ export async function login(
   url?: string,
   options: LoginOptions = {},
 ): Promise<Reported<LoginResult>> {
-  return (await import("../operations/login/login.js")).login(name, url, options, host());
+  return (await import("../operations/login.js")).login(name, url, options, appContext());
 }
 
 /** Loads a page of the session's site, so that the site renews its tokens, and saves them. */
@@ -56,10 +56,10 @@ export async function refresh(
   name: string,
   options: WithRequirements<RefreshOptions> = {},
 ): Promise<Refreshed> {
-  const { Refresher } = await import("../operations/use/refresh.js");
+  const { Refresher } = await import("../operations/refresh.js");
   return new Refresher(
     name,
     { onNotice: warn, ...options, require: requirementsOf(options.require) },
-    host(),
+    appContext(),
   ).refresh();
 }

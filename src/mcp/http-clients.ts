@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { PspError } from "../base/errors.js";
-import { Desk } from "../operations/agent/desk.js";
-import { createServer, type Desks, oneDesk, type Service } from "./server.js";
+import { McpContext } from "./agent/context.js";
+import { createServer, type McpContexts, oneContext, type Service } from "./server.js";
 
 /** How long a client whose event stream broke has to open another. */
 const RECONNECT_MS = 5000;
@@ -12,7 +12,7 @@ const FORGET_MS = 60 * 60_000;
 const SWEEP_MS = 60_000;
 
 interface Client {
-  desk: Desk;
+  mcp: McpContext;
   /** Requests that are open now. */
   open: number;
   lastAt: number;
@@ -22,7 +22,7 @@ interface Client {
 }
 
 /** Gives each HTTP client a desk of its own, so that none acts in another's current session. */
-export class HttpClients implements Desks {
+export class HttpClients implements McpContexts {
   readonly byHandle = true;
   /** By session id or by handle. */
   readonly #known = new Map<string, Client>();
@@ -34,7 +34,7 @@ export class HttpClients implements Desks {
   /** For the stateless protocol. A call with no handle starts at an empty desk. */
   async at<T>(
     handle: string | undefined,
-    work: (desk: Desk, handle: () => string | undefined) => Promise<T>,
+    work: (mcp: McpContext, handle: () => string | undefined) => Promise<T>,
   ): Promise<T> {
     const client = handle === undefined ? this.#add() : this.#known.get(handle);
     if (!client || client.transport)
@@ -46,8 +46,8 @@ export class HttpClients implements Desks {
     let id = handle;
     client.open += 1;
     try {
-      return await work(client.desk, () => {
-        if (id === undefined && !client.desk.isEmpty) {
+      return await work(client.mcp, () => {
+        if (id === undefined && !client.mcp.isEmpty) {
           id = randomUUID();
           this.#known.set(id, client);
         }
@@ -66,7 +66,7 @@ export class HttpClients implements Desks {
     const id = request.headers["mcp-session-id"];
     const client = id === undefined ? await this.#connect() : this.#known.get(String(id));
     if (!client?.transport) return false;
-    const { transport, desk } = client;
+    const { transport, mcp } = client;
     client.open += 1;
     clearTimeout(client.leaving);
     response.on("close", () => {
@@ -75,7 +75,7 @@ export class HttpClients implements Desks {
       if (transport.sessionId === undefined) void transport.close();
       // A client keeps this stream open for as long as it lives.
       else if (request.method === "GET" && response.statusCode === 200)
-        client.leaving = setTimeout(() => desk.clear("the client went away"), RECONNECT_MS).unref();
+        client.leaving = setTimeout(() => mcp.clear("the client went away"), RECONNECT_MS).unref();
     });
     await transport.handleRequest(request, response, body);
     return true;
@@ -87,7 +87,7 @@ export class HttpClients implements Desks {
   }
 
   #add(): Client {
-    const client = { desk: new Desk(this.service.host), open: 0, lastAt: Date.now() };
+    const client = { mcp: new McpContext(this.service.host), open: 0, lastAt: Date.now() };
     this.#clients.add(client);
     return client;
   }
@@ -98,7 +98,7 @@ export class HttpClients implements Desks {
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => void this.#known.set(id, client),
     });
-    const server = createServer(this.service, oneDesk(client.desk));
+    const server = createServer(this.service, oneContext(client.mcp));
     server.server.onclose = () => void this.#drop(client, "the client went away");
     await server.connect(client.transport);
     return client;
@@ -109,14 +109,14 @@ export class HttpClients implements Desks {
     client.transport = undefined;
     clearTimeout(client.leaving);
     for (const [id, known] of this.#known) if (known === client) this.#known.delete(id);
-    await Promise.all([client.desk.clear(why), transport?.close()]);
+    await Promise.all([client.mcp.clear(why), transport?.close()]);
     this.#clients.delete(client);
   }
 
   #sweep(): void {
     for (const client of this.#clients) {
-      const { open, desk, lastAt } = client;
-      if (open === 0 && desk.isEmpty && Date.now() - lastAt > FORGET_MS)
+      const { open, mcp, lastAt } = client;
+      if (open === 0 && mcp.isEmpty && Date.now() - lastAt > FORGET_MS)
         void this.#drop(client, "it was idle");
     }
   }

@@ -7,11 +7,11 @@ import {
 } from "@modelcontextprotocol/server";
 import { hasCode } from "../base/errors.js";
 import { manifestOf } from "../contract/manifest.js";
-import { Desk } from "../operations/agent/desk.js";
-import { type AgentHost, findAllowed, listAllowed } from "../operations/agent/policy.js";
 import { checksumOf } from "../session/checksum.js";
 import { describeSession } from "../session/describe.js";
 import type { SessionInfo } from "../store/store.js";
+import { McpContext } from "./agent/context.js";
+import { type AgentHost, findAllowed, listAllowed } from "./agent/policy.js";
 import { describeFailure } from "./failure.js";
 
 const mimeType = "application/json";
@@ -52,12 +52,12 @@ export function registerResources(server: McpServer, host: AgentHost): void {
   const { exposeSecrets } = host.policy;
   const what = exposeSecrets ? "A session's whole document." : "What a session holds, without the values.";
   register("PSP Session", "", what, async ({ record }) => {
-    const desk = new Desk(host);
-    const { session } = await desk.read(record.name, exposeSecrets ? "read by an agent" : undefined);
+    const mcp = new McpContext(host);
+    const { session } = await mcp.read(record.name, exposeSecrets ? "read by an agent" : undefined);
     // Even a key's name may hold a token.
     return exposeSecrets
       ? { ...session, checksum: checksumOf(session) }
-      : desk.scrubber.value(describeSession(session));
+      : mcp.scrubber.value(describeSession(session));
   });
   register(
     "PSP Session Manifest",

@@ -7,9 +7,9 @@ import {
   type Tool,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import type { Desk } from "../operations/agent/desk.js";
-import type { AgentHost } from "../operations/agent/policy.js";
 import { packageVersion } from "../system/version.js";
+import type { McpContext } from "./agent/context.js";
+import type { AgentHost } from "./agent/policy.js";
 import type { BrowserTools } from "./browser/tools.js";
 import { Question, requireConsent } from "./consent.js";
 import { describeFailure } from "./failure.js";
@@ -28,21 +28,21 @@ export interface Service {
 }
 
 /** How a call finds its agent's desk. */
-export interface Desks {
+export interface McpContexts {
   /** The transport cannot tell clients apart, so each carries a handle from call to call. */
   readonly byHandle: boolean;
   /** `handle` gives the value to pass next time, and from then on the desk is kept. */
   at<T>(
     client: string | undefined,
-    work: (desk: Desk, handle: () => string | undefined) => Promise<T>,
+    work: (mcp: McpContext, handle: () => string | undefined) => Promise<T>,
   ): Promise<T>;
 }
 
-export function oneDesk(desk: Desk): Desks {
-  return { byHandle: false, at: (_, work) => work(desk, () => undefined) };
+export function oneContext(mcp: McpContext): McpContexts {
+  return { byHandle: false, at: (_, work) => work(mcp, () => undefined) };
 }
 
-export function createServer({ host, browser }: Service, desks: Desks): McpServer {
+export function createServer({ host, browser }: Service, contexts: McpContexts): McpServer {
   const act = browser
     ? "the browser_* tools act in the current session"
     : "connect a browser tool to its cdpUrl";
@@ -58,16 +58,16 @@ export function createServer({ host, browser }: Service, desks: Desks): McpServe
   /** Every result leaves through here, with any notices, and scrubbed. */
   const answer = (
     client: unknown,
-    work: (desk: Desk, handle: () => string | undefined) => Promise<CallToolResult>,
+    work: (mcp: McpContext, handle: () => string | undefined) => Promise<CallToolResult>,
   ): Promise<CallToolResult | InputRequiredResult> =>
-    desks
-      .at(desks.byHandle ? (client as string | undefined) : undefined, async (desk, handle) => {
-        const result = await work(desk, handle).catch((error: unknown) => {
+    contexts
+      .at(contexts.byHandle ? (client as string | undefined) : undefined, async (mcp, handle) => {
+        const result = await work(mcp, handle).catch((error: unknown) => {
           if (error instanceof Question) return error;
-          return failed(exposeSecrets ? describeFailure(error) : desk.scrubber.text(describeFailure(error)));
+          return failed(exposeSecrets ? describeFailure(error) : mcp.scrubber.text(describeFailure(error)));
         });
         if (result instanceof Question) return result.result;
-        const notes = desk.takeNotices().map((note) => `Note: ${desk.scrubber.text(note)}`);
+        const notes = mcp.takeNotices().map((note) => `Note: ${mcp.scrubber.text(note)}`);
         return notes.length > 0
           ? { ...result, content: [...result.content, text(notes.join("\n"))] }
           : result;
@@ -77,19 +77,19 @@ export function createServer({ host, browser }: Service, desks: Desks): McpServe
   const registerOwn = ({ name, title, description, annotations, fixed, ...spec }: ToolSpec): void => {
     const client = z.string().optional();
     const inputSchema =
-      desks.byHandle && !fixed ? spec.input.extend({ client: client.describe(HANDLE) }) : spec.input;
+      contexts.byHandle && !fixed ? spec.input.extend({ client: client.describe(HANDLE) }) : spec.input;
     const outputSchema = spec.output.extend({
       notices: z.array(z.string()).optional(),
-      ...(desks.byHandle && { client: client.describe("Pass this to every later call that takes it.") }),
+      ...(contexts.byHandle && { client: client.describe("Pass this to every later call that takes it.") }),
     });
     server.registerTool(
       name,
       { title, description, annotations, inputSchema, outputSchema },
       (input, context) =>
-        answer(input.client, async (desk, handle) => {
-          const progress = reportProgress(context, (step) => desk.scrubber.text(step));
+        answer(input.client, async (mcp, handle) => {
+          const progress = reportProgress(context, (step) => mcp.scrubber.text(step));
           const call: Call = {
-            desk,
+            mcp,
             signal: context.mcpReq.signal,
             onProgress: progress.report,
             // The URL gives everything that the browser tools hold back.
@@ -97,8 +97,8 @@ export function createServer({ host, browser }: Service, desks: Desks): McpServe
             consent: (question) => requireConsent(question, server, context),
           };
           const output = await spec.run(input, call).finally(progress.stop);
-          const notices = desk.takeNotices();
-          const whole = desk.scrubber.value({ ...output, ...(notices.length > 0 && { notices }) });
+          const notices = mcp.takeNotices();
+          const whole = mcp.scrubber.value({ ...output, ...(notices.length > 0 && { notices }) });
           const json = JSON.stringify({ ...whole, client: handle() });
           return { content: [text(json)], structuredContent: JSON.parse(json) };
         }),
@@ -108,11 +108,9 @@ export function createServer({ host, browser }: Service, desks: Desks): McpServe
 
   for (const tool of browser?.tools ?? []) {
     const { name, description, annotations } = tool;
-    const inputSchema = schemaOf(tool, desks.byHandle);
+    const inputSchema = schemaOf(tool, contexts.byHandle);
     server.registerTool(name, { description, annotations, inputSchema }, ({ client, ...input }, context) =>
-      answer(client, async (desk) =>
-        (browser as BrowserTools).call(name, input, desk, context.mcpReq.signal),
-      ),
+      answer(client, async (mcp) => (browser as BrowserTools).call(name, input, mcp, context.mcpReq.signal)),
     );
   }
   registerResources(server, host);

@@ -1,11 +1,11 @@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { Desk } from "../operations/agent/desk.js";
-import { createServer, oneDesk, type Service } from "./server.js";
+import { McpContext } from "./agent/context.js";
+import { createServer, oneContext, type Service } from "./server.js";
 
 /** Serves one client until its input ends or `signal` aborts, and then writes everything back. */
 export async function serveOverStdio(service: Service, signal: AbortSignal): Promise<void> {
-  const desk = new Desk(service.host);
-  const connection = serveStdio(() => createServer(service, oneDesk(desk)), {
+  const mcp = new McpContext(service.host);
+  const connection = serveStdio(() => createServer(service, oneContext(mcp)), {
     // The error itself may quote the message.
     onerror: ({ name }) => service.host.log(`A message could not be handled (${name}).`),
   });
@@ -16,6 +16,6 @@ export async function serveOverStdio(service: Service, signal: AbortSignal): Pro
     process.stdout.once("error", resolve);
   });
   await connection.close();
-  await desk.clear(signal.aborted ? "the server was stopped" : "the client went away");
+  await mcp.clear(signal.aborted ? "the server was stopped" : "the client went away");
   process.stdin.destroy();
 }

@@ -1,11 +1,11 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/server";
 import type * as z from "zod";
-import type { Desk } from "../operations/agent/desk.js";
-import type { TaskOptions } from "../operations/options.js";
+import type { TaskOptions } from "../system/task.js";
+import type { McpContext } from "./agent/context.js";
 
 /** What a running tool may use. */
 export interface Call extends Required<TaskOptions> {
-  desk: Desk;
+  mcp: McpContext;
   /** Whether a loaded session's CDP URL may be shown. */
   showsCdpUrl: boolean;
   /** Returns if the person has agreed. Otherwise it throws, to ask them or to refuse. */

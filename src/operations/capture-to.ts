@@ -1,13 +1,13 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
+import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { type Report, withReport } from "../base/report.js";
+import { prepareWriter, type WriteOptions } from "../files/write.js";
 import { checkName, checkTags } from "../store/names.js";
+import { type CaptureOptions, holdsNoLogin } from "../transfer/capture-session.js";
 import { capture } from "./capture.js";
-import { type CaptureOptions, holdsNoLogin } from "./capture-driver.js";
-import type { Host } from "./options.js";
 import type { Target } from "./target.js";
-import { prepareWriter, type WriteOptions } from "./write-session.js";
 
 export interface CaptureRequest extends CaptureOptions, WriteOptions {
   /** A file, or `-` for standard output. Without it, the session goes in the store under its name. */
@@ -26,10 +26,10 @@ export interface CaptureSaved {
 }
 
 /** Captures and saves. Whatever fails, an earlier save is left as it was. */
-export function captureTo(target: Target, request: CaptureRequest, host: Host): Promise<CaptureSaved> {
+export function captureTo(target: Target, request: CaptureRequest, app: AppContext): Promise<CaptureSaved> {
   const { output, name } = request;
-  if (output !== undefined) return captureToFile(target, output, request, host);
-  if (name !== undefined) return captureToStore(target, name, request, host);
+  if (output !== undefined) return captureToFile(target, output, request, app);
+  if (name !== undefined) return captureToStore(target, name, request, app);
   const fix = "Give --output FILE for a file, or --name NAME for the store.";
   throw new PspError("bad_usage", "There is nowhere to save the session.", fix);
 }
@@ -38,11 +38,11 @@ async function captureToFile(
   target: Target,
   output: string,
   request: CaptureRequest,
-  host: Host,
+  app: AppContext,
 ): Promise<CaptureSaved> {
-  const writer = await prepareWriter(output, request, host);
+  const writer = await prepareWriter(output, request, app);
   const fileName = output === "-" ? "" : basename(output).replace(/(\.psp)?\.(json|enc)$/i, "");
-  const session = await capture(target, { ...request, name: request.name ?? (fileName || undefined) }, host);
+  const session = await capture(target, { ...request, name: request.name ?? (fileName || undefined) }, app);
   const { id, name, timestamps, report } = session;
   if (holdsNoLogin(report.moved) && !request.force && output !== "-" && (await hasContents(output))) {
     const error = new PspError(
@@ -60,7 +60,7 @@ async function captureToStore(
   target: Target,
   name: string,
   request: CaptureRequest,
-  host: Host,
+  app: AppContext,
 ): Promise<CaptureSaved> {
   const { tags, ttl, force, derivation, fields } = request;
   if (derivation || fields) {
@@ -69,9 +69,9 @@ async function captureToStore(
   }
   checkName(name);
   checkTags(tags ?? []);
-  const session = await capture(target, request, host);
-  const { saveNamed } = await import("./named/save.js");
-  const { record } = await saveNamed(name, session, { tags, ttl, force }, host);
+  const session = await capture(target, request, app);
+  const { saveNamed } = await import("../named/save.js");
+  const { record } = await saveNamed(name, session, { tags, ttl, force }, app);
   return { id: record.id, name: record.name, sealed: true, expires: record.expires, report: session.report };
 }
 

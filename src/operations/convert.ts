@@ -1,7 +1,10 @@
 import { realpath } from "node:fs/promises";
+import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { type Report, refuseLosses, withReport } from "../base/report.js";
+import { type ReadOptions, readSessionFile } from "../files/read.js";
+import { prepareWriter, type WriteOptions, writeOutput } from "../files/write.js";
 import { AGENT_BROWSER_KEY, encryptState } from "../formats/agent-browser.js";
 import { READERS } from "../formats/detect.js";
 import type { Writer } from "../formats/format.js";
@@ -15,9 +18,6 @@ import { limitState, type Scope, siteScope } from "../session/scope.js";
 import { countState, stateOf, withState } from "../session/state.js";
 import { documentText } from "../session/text.js";
 import { writePrivateFile } from "../system/files.js";
-import type { Host } from "./options.js";
-import { type ReadOptions, readSessionFile } from "./read-session.js";
-import { prepareWriter, type WriteOptions, writeOutput } from "./write-session.js";
 
 export interface ConvertOptions extends Omit<ReadOptions, "allowEmpty">, WriteOptions {
   /** A path, or `-` for standard input. */
@@ -44,14 +44,14 @@ export interface Conversion {
 }
 
 /** Converts a file between any two formats. The output is left as it was unless all goes well. */
-export async function convertFile(options: ConvertOptions, host: Host): Promise<Conversion> {
+export async function convertFile(options: ConvertOptions, app: AppContext): Promise<Conversion> {
   const { input, output } = options;
   const to = targetNamed(options.to ?? "psp");
   const scope = siteScope(options.sites);
-  const agentKey = to === "psp" ? undefined : checkOutsideTarget(to, options, host);
-  const writer = to === "psp" ? await prepareWriter(output, options, host) : undefined;
+  const agentKey = to === "psp" ? undefined : checkOutsideTarget(to, options, app);
+  const writer = to === "psp" ? await prepareWriter(output, options, app) : undefined;
 
-  const { session: read, format: from, report } = await readSessionFile(input, options, host);
+  const { session: read, format: from, report } = await readSessionFile(input, options, app);
   if (!options.allowExpired) refuseExpired(read);
   if (from !== to) await refuseOverwritingInput(input, output);
   const session = adjust(read, scope, options, report);
@@ -73,7 +73,11 @@ export async function convertFile(options: ConvertOptions, host: Host): Promise<
 }
 
 /** Refuses what only a PSP file can do. Returns agent-browser's key when its file is to be encrypted. */
-function checkOutsideTarget(to: WritableFormat, options: ConvertOptions, host: Host): string | undefined {
+function checkOutsideTarget(
+  to: WritableFormat,
+  options: ConvertOptions,
+  app: AppContext,
+): string | undefined {
   const { output, encrypt, derivation, fields, ttl } = options;
   const sealed = encrypt || /\.enc$/i.test(output);
   if (derivation || fields || (sealed && to !== "agent-browser")) {
@@ -91,7 +95,7 @@ function checkOutsideTarget(to: WritableFormat, options: ConvertOptions, host: H
       "Give --output a file name.",
     );
   }
-  const key = host.settings.env[AGENT_BROWSER_KEY];
+  const key = app.settings.env[AGENT_BROWSER_KEY];
   if (key) return key;
   throw new PspError(
     "key_required",

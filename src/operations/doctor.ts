@@ -1,3 +1,4 @@
+import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { plural } from "../base/words.js";
 import { findBrowser, installedBrowsers } from "../browsers/find.js";
@@ -8,7 +9,7 @@ import { rawKey } from "../session/keys.js";
 import { unlessAborted } from "../system/deadline.js";
 import { accessFolder, systemReason } from "../system/files.js";
 import type { Settings } from "../system/settings.js";
-import type { Host, TaskOptions } from "./options.js";
+import type { TaskOptions } from "../system/task.js";
 
 export interface Finding {
   check: string;
@@ -22,7 +23,7 @@ type Outcome = Omit<Finding, "check">;
 /** Checks this machine, and a browser: the one at `browserUrl`, or else one that it starts. */
 export async function doctor(
   options: TaskOptions & { browserUrl?: string },
-  { settings }: Host,
+  { settings }: AppContext,
 ): Promise<Finding[]> {
   const { browserUrl, signal } = options;
   const checks: Record<string, () => Outcome | Promise<Outcome>> = {

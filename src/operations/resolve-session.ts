@@ -1,14 +1,15 @@
 import { stat } from "node:fs/promises";
+import type { AppContext } from "../app/context.js";
+import { openStore } from "../app/open-store.js";
 import { hasCode } from "../base/errors.js";
 import { emptyReport } from "../base/report.js";
+import { type LoadedSession, type ReadOptions, readSessionFile } from "../files/read.js";
 import { countState, stateOf } from "../session/state.js";
 import { notFound } from "../store/errors.js";
 import { isKept } from "../store/kept.js";
 import { localKey } from "../store/key.js";
 import type { Contents } from "../store/store.js";
-import { openStore } from "./named/open-store.js";
-import type { Host, TaskOptions } from "./options.js";
-import { type LoadedSession, type ReadOptions, readSessionFile } from "./read-session.js";
+import type { TaskOptions } from "../system/task.js";
 
 export interface LoadOptions extends ReadOptions, TaskOptions {
   /** `false` sends no probe for a stored session, and so takes a dead one too. */
@@ -20,12 +21,16 @@ export interface LoadOptions extends ReadOptions, TaskOptions {
 }
 
 /** As `resolveSession`, for a session that is about to be used: a stored one is probed first. */
-export function resolveForUse(reference: string, options: LoadOptions, host: Host): Promise<LoadedSession> {
+export function resolveForUse(
+  reference: string,
+  options: LoadOptions,
+  app: AppContext,
+): Promise<LoadedSession> {
   const { check = true, offline, allowExpired, signal, onProgress, onNotice } = options;
-  return resolveSession(reference, options, host, async () => {
-    const { takeCheckedCopy, takeCopy } = await import("./named/take-copy.js");
+  return resolveSession(reference, options, app, async () => {
+    const { takeCheckedCopy, takeCopy } = await import("../checkout/take-copy.js");
     const take = check && !offline ? takeCheckedCopy : takeCopy;
-    return take(reference, { use: "restore", allowExpired, signal, onProgress, onNotice }, host);
+    return take(reference, { use: "restore", allowExpired, signal, onProgress, onNotice }, app);
   });
 }
 
@@ -33,11 +38,11 @@ export function resolveForUse(reference: string, options: LoadOptions, host: Hos
 export async function resolveSession(
   reference: string,
   options: ReadOptions,
-  host: Host,
-  read = (): Promise<Contents> => openStore(host).get(reference, { use: "read" }),
+  app: AppContext,
+  read = (): Promise<Contents> => openStore(app).get(reference, { use: "read" }),
 ): Promise<LoadedSession> {
-  if (reference === "-" || (await mayBeFile(reference))) return readFileOrKept(reference, options, host);
-  const store = openStore(host);
+  if (reference === "-" || (await mayBeFile(reference))) return readFileOrKept(reference, options, app);
+  const store = openStore(app);
   if (await store.find(reference)) {
     const { session } = await read();
     return {
@@ -48,14 +53,18 @@ export async function resolveSession(
     };
   }
   // What was plainly meant as a path gets a path's error.
-  if (/[\\/]|\.(json|enc|txt|har)$/i.test(reference)) return readSessionFile(reference, options, host);
+  if (/[\\/]|\.(json|enc|txt|har)$/i.test(reference)) return readSessionFile(reference, options, app);
   throw notFound(reference, await store.list(), "file or stored session");
 }
 
 /** Kept write-backs are sealed with the local key, which other files are not tried with. */
-export async function readFileOrKept(path: string, options: ReadOptions, host: Host): Promise<LoadedSession> {
-  const key = options.key ?? (isKept(path, host.settings) ? await localKey(host.settings) : undefined);
-  return readSessionFile(path, { ...options, key }, host);
+export async function readFileOrKept(
+  path: string,
+  options: ReadOptions,
+  app: AppContext,
+): Promise<LoadedSession> {
+  const key = options.key ?? (isKept(path, app.settings) ? await localKey(app.settings) : undefined);
+  return readSessionFile(path, { ...options, key }, app);
 }
 
 /** A folder that happens to share a session's name does not hide it. */

@@ -1,12 +1,12 @@
+import type { AppContext } from "../app/context.js";
 import { emptyCounts, type Report, refuseLosses } from "../base/report.js";
+import type { LoadedSession } from "../files/read.js";
 import { refuseExpired } from "../session/expiry.js";
 import { limitState, siteScope } from "../session/scope.js";
 import { countState, stateOf } from "../session/state.js";
-import { holdsNoLogin } from "./capture-driver.js";
+import { holdsNoLogin } from "../transfer/capture-session.js";
+import { checkRestoreOptions, type RestoreOptions, writeDriver } from "../transfer/restore-session.js";
 import { openTarget } from "./open-target.js";
-import type { Host } from "./options.js";
-import type { LoadedSession } from "./read-session.js";
-import { checkRestoreOptions, type RestoreOptions, writeDriver } from "./restore-driver.js";
 import type { Target } from "./target.js";
 
 /** The report. Its two other members matter only with `keepAttached`, and are not enumerable. */
@@ -20,7 +20,7 @@ export async function restore(
   target: Target,
   loaded: Pick<LoadedSession, "session" | "report">,
   options: RestoreOptions,
-  host: Host,
+  app: AppContext,
 ): Promise<Restored> {
   checkRestoreOptions(options);
   if (!options.allowExpired) refuseExpired(loaded.session);
@@ -34,7 +34,7 @@ export async function restore(
     const message = `The session holds no cookies or storage for ${scope.sites.join(", ")}. \`psp inspect\` lists its sites.`;
     report.notices.push({ code: "session_empty", message });
   }
-  const driver = await openTarget(target, options, host);
+  const driver = await openTarget(target, options, app);
   let stay = false;
   try {
     await writeDriver(driver, loaded.session, options, report);

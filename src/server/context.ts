@@ -3,8 +3,8 @@ import type { Duplex } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
 import type * as z from "zod";
+import type { AppContext } from "../app/context.js";
 import type { Permission, RouteSpec, ServerMessage, SessionSummary } from "../contract/api.js";
-import type { Host } from "../operations/options.js";
 import type { Settings } from "../system/settings.js";
 import type { NewAuditEntry } from "./backend/backend.js";
 import type { Audience, ServerEvent } from "./events.js";
@@ -105,7 +105,7 @@ export interface ServerContext {
    * For operations on that session: its `store` is the owner's, announces changes and names the
    * caller in the history, and its `serving.guard` keeps an exposed server off private addresses.
    */
-  hostFor(access: Access): Host;
+  hostFor(access: Access): AppContext;
   /** For what happens outside a request. Requests are audited by themselves. */
   audit(entry: Omit<NewAuditEntry, "at">): void;
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import type { AppContext } from "../app/context.js";
 import { hasCode } from "../base/errors.js";
 import { PERMISSIONS, type SessionSummary } from "../contract/api.js";
 import { addressGuard } from "../http/address-guard.js";
-import type { Host } from "../operations/options.js";
 import type { HostedStore } from "../store/hosted.js";
 import type { SessionInfo } from "../store/store.js";
 import type { Settings } from "../system/settings.js";
@@ -46,7 +46,7 @@ export interface Core extends ServerContext {
   ownStore(user: string): HostedStore;
   /** Announces such a save, and names it in the request's audit entry. */
   created(call: Pick<Call, "caller" | "note">, info: SessionInfo): Promise<SessionSummary>;
-  hostOver(store: HostedStore): Host;
+  hostOver(store: HostedStore): AppContext;
   /** Aborts `stopping`, and runs what asked to be run then. */
   stop(): Promise<void>;
 }

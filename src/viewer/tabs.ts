@@ -15,12 +15,12 @@ const CLOSE_MS = 700;
 
 /** Follows the browser's tabs. See `Tabs`. */
 export async function trackTabs(connection: ViewerConnection, options: TabsOptions = {}): Promise<Tabs> {
-  const tabs = new TabStrip(connection, options);
+  const tabs = new TabTracker(connection, options);
   await tabs.start();
   return tabs;
 }
 
-class TabStrip implements Tabs {
+class TabTracker implements Tabs {
   #all: LiveTab[] = [];
   #active: LiveTab | undefined;
   #attended = false;

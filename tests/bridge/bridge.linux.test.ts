@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { chromium as patchright } from "patchright-core";
 import { chromium as playwright } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import type { RunLogEvent } from "../../src/operations/job/run-log.js";
+import type { RunLogEvent } from "../../src/runs/run-log.js";
 import { PEER_NODE, root, run } from "../adapters/programs.js";
 import { BYTES, getText, rawSocket, startFileSite, upgradeStatus } from "../gateway/support.js";
 import { runCli } from "../support/cli.js";

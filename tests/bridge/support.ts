@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { BridgeReady } from "../../src/bridge/bridge.js";
-import { type AcquireOptions, acquireBrowser } from "../../src/operations/job/acquire.js";
+import { type AcquireOptions, acquireBrowser } from "../../src/operations/acquire-browser.js";
 import { readSettings } from "../../src/system/settings.js";
 import { type CliOptions, startCli, testEnv } from "../support/cli.js";
 import { waitFor } from "../support/wait.js";

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { pspToPlaywright } from "../../src/adapters.js";
 import { probeSchema } from "../../src/contract/setup.js";
-import { saveNamed } from "../../src/operations/named/save.js";
+import { saveNamed } from "../../src/named/save.js";
 import { readSettings } from "../../src/system/settings.js";
 import { CLI_PATH, testEnv } from "../support/cli.js";
 import { area, cookie, entries, sessionOf } from "../support/sessions.js";

@@ -15,13 +15,13 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { readSessionStore } from "../../src/browsers/profiles/firefox-files.js";
 import { unpackMozLz4 } from "../../src/browsers/profiles/firefox-mozlz4.js";
 import { capture, restore } from "../../src/index.js";
-import type { CaptureOptions } from "../../src/operations/capture-driver.js";
 import {
   captureFirefoxProfile,
   type FirefoxProfile,
   openFirefoxProfile,
-} from "../../src/operations/profile/firefox.js";
+} from "../../src/profiles/firefox.js";
 import { readSettings } from "../../src/system/settings.js";
+import type { CaptureOptions } from "../../src/transfer/capture-session.js";
 import { startBrowser, type TestBrowser } from "../support/browser.js";
 import { startCli } from "../support/cli.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";

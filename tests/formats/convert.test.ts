@@ -1,8 +1,8 @@
 import { createCipheriv, createHash, randomBytes } from "node:crypto";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { readSessionFile, readSessionValue } from "../../src/files/read.js";
 import { type ConvertOptions, convertFile } from "../../src/operations/convert.js";
-import { readSessionFile, readSessionValue } from "../../src/operations/read-session.js";
 import { readSettings } from "../../src/system/settings.js";
 import { runCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";

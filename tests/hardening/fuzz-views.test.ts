@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import WebSocket, { WebSocketServer } from "ws";
 import { desktopCommandSchema } from "../../src/contract/desktop.js";
 import { remoteEventSchema, remoteRequestSchema } from "../../src/contract/live-view.js";
-import { problemOf } from "../../src/desktop/board.js";
+import { problemOf } from "../../src/desktop/window-state.js";
 import { connectCdp } from "../../src/driver/cdp/connect.js";
 import { SharedBrowser } from "../../src/viewer/share.js";
 import { trackTabs } from "../../src/viewer/tabs.js";

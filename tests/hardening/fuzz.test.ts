@@ -7,7 +7,7 @@ import type { Loss } from "../../src/base/report.js";
 import { readSessionStore } from "../../src/browsers/profiles/firefox-files.js";
 import { unpackMozLz4 } from "../../src/browsers/profiles/firefox-mozlz4.js";
 import { unsnappy } from "../../src/browsers/profiles/leveldb/bytes.js";
-import { localStorageOnDisk } from "../../src/operations/profile/chromium-storage.js";
+import { localStorageOnDisk } from "../../src/profiles/chromium-storage.js";
 import { parseJson } from "../../src/session/text.js";
 import { damaged, fuzzing } from "../support/fuzz.js";
 import { tempDir } from "../support/temp.js";

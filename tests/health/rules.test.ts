@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { probeSchema } from "../../src/contract/setup.js";
+import { acceptCookies, cookieHeader } from "../../src/health/cookies.js";
 import { detectHealth } from "../../src/health/detect.js";
-import { acceptCookies, cookieHeader } from "../../src/health/jar.js";
 import { judge } from "../../src/health/judge.js";
 import { loadServices } from "../../src/health/services.js";
 import { cookie } from "../store/support.js";

@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { connect, createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
-import { startForwarder } from "../../src/operations/live/forwarder.js";
+import { startProxyRelay } from "../../src/http/proxy-relay.js";
 import { listen, startFormSite, startProxy } from "./site.js";
 
 /** A SOCKS5 proxy that wants a password and a host name, and reaches only the given port on loopback. */
@@ -33,7 +33,7 @@ describe.each([
   async function outcomes(password: string) {
     await using site = await startFormSite();
     await using proxy = await start(site.port, "ada:p@ss");
-    const relay = await startForwarder(new URL(`${scheme}://ada:${password}@127.0.0.1:${proxy.port}`));
+    const relay = await startProxyRelay(new URL(`${scheme}://ada:${password}@127.0.0.1:${proxy.port}`));
     const host = `shop.localhost:${site.port}`;
     const ask = (method: string, path: string) =>
       request(relay.url, { method, path, headers: { host }, agent: false });

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { probeSchema } from "../../src/contract/setup.js";
 import { judge } from "../../src/health/judge.js";
-import { type LiveJar, openJar } from "../../src/operations/live/jar.js";
+import { openSessionBrowser, type SessionBrowser } from "../../src/live/session-browser.js";
 import { mergeState } from "../../src/session/merge.js";
 import { stateOf } from "../../src/session/state.js";
 import { readSettings } from "../../src/system/settings.js";
@@ -14,13 +14,13 @@ import { tempDir } from "../support/temp.js";
 
 const host = { settings: readSettings(process.env) };
 const open = (session: ReturnType<typeof sessionOf>) =>
-  openJar({ session, setup: { probes: [] } }, { headless: true }, host);
+  openSessionBrowser({ session, setup: { probes: [] } }, { headless: true }, host);
 
-async function probe(jar: LiveJar, input: object, timeoutMs = 20_000) {
+async function probe(live: SessionBrowser, input: object, timeoutMs = 20_000) {
   const parsed = probeSchema.parse(input);
   const save = () => Promise.reject(new Error("A live runner must not save."));
   const context = { session: () => sessionOf({}), timeoutMs, beforeRequest: async () => {}, save };
-  const answer = await jar.runners[parsed.kind]!(parsed, context);
+  const answer = await live.runners[parsed.kind]!(parsed, context);
   return "failure" in answer ? { status: "unknown", detail: answer.failure } : judge(parsed, answer);
 }
 
@@ -33,30 +33,30 @@ afterAll(() => plain.close());
 
 test("an HTTP probe in a live jar is one request on the browser's cookies, unseen by other tools", async () => {
   await using site = await startAccountSite({ rotating: true });
-  await using jar = await open(site.session());
+  await using live = await open(site.session());
   const { chromium } = await import("playwright-core");
-  const tool = await chromium.connectOverCDP(jar.browser.httpUrl);
+  const tool = await chromium.connectOverCDP(live.browser.httpUrl);
   const seen: string[] = [];
   tool.contexts()[0].on("page", (opened) => void seen.push(opened.url()));
 
   const me = { url: site.url("/me"), identity: "json:user" };
-  expect(await probe(jar, me)).toMatchObject({ status: "authenticated", identity: "ada" });
-  expect(await probe(jar, { ...me, url: site.url("/hop") })).toMatchObject({ identity: "ada" });
-  expect(await probe(jar, { url: me.url, method: "HEAD" })).toMatchObject({ status: "authenticated" });
-  expect(await probe(jar, { url: site.url("/away") })).toMatchObject({ status: "unknown" });
-  expect(await probe(jar, { ...me, url: site.url("/cut") })).toMatchObject({ status: "unknown" });
-  expect(await probe(jar, { ...me, url: site.url("/huge") })).toMatchObject({ status: "unknown" });
+  expect(await probe(live, me)).toMatchObject({ status: "authenticated", identity: "ada" });
+  expect(await probe(live, { ...me, url: site.url("/hop") })).toMatchObject({ identity: "ada" });
+  expect(await probe(live, { url: me.url, method: "HEAD" })).toMatchObject({ status: "authenticated" });
+  expect(await probe(live, { url: site.url("/away") })).toMatchObject({ status: "unknown" });
+  expect(await probe(live, { ...me, url: site.url("/cut") })).toMatchObject({ status: "unknown" });
+  expect(await probe(live, { ...me, url: site.url("/huge") })).toMatchObject({ status: "unknown" });
   expect(site.requests.map(({ method, url }) => `${method} ${url}`).join()).toBe(
     "GET /me,GET /hop,GET /me,HEAD /me,GET /away,GET /cut,GET /huge",
   );
   expect(site.requests[0].headers["user-agent"]).toBe("TestBrowser/1.0");
-  expect((await jar.read({ quiet: true })).mine.cookies).toMatchObject([{ value: site.state.token }]);
+  expect((await live.read({ quiet: true })).mine.cookies).toMatchObject([{ value: site.state.token }]);
   expect(seen).toEqual([]);
 
   site.state.alive = false;
-  expect(await probe(jar, me)).toMatchObject({ status: "anonymous" });
+  expect(await probe(live, me)).toMatchObject({ status: "anonymous" });
   await site.close();
-  expect((await probe(jar, me)).detail).toContain("could not be reached");
+  expect((await probe(live, me)).detail).toContain("could not be reached");
   await tool.close();
 });
 
@@ -71,11 +71,11 @@ test("a page probe that runs out of time still keeps the newest token of a page 
     return { body: search === `?${token}` ? String(++token) : "spent" };
   });
   const origin = site.origin("app.localhost");
-  await using jar = await open(
+  await using live = await open(
     sessionOf({ areas: [area(origin, { localStorage: entries({ token: "0" }) })] }),
   );
-  while (token < 20) await probe(jar, { kind: "browser", url: `${origin}/` }, 1000);
-  const [{ localStorage }] = (await jar.read({ quiet: true })).mine.areas;
+  while (token < 20) await probe(live, { kind: "browser", url: `${origin}/` }, 1000);
+  const [{ localStorage }] = (await live.read({ quiet: true })).mine.areas;
   expect(localStorage).toEqual(entries({ token: String(token) }));
 });
 
@@ -89,13 +89,13 @@ test("a closed tab keeps its last sessionStorage, deletions hold, and a browser 
     ],
     tabs: [{ url: `${origin}/count`, sessionStorage: [{ origin, entries: entries({ token: "one" }) }] }],
   });
-  await using jar = await open(session);
-  const person = cdpPerson(jar.browser.wsUrl);
+  await using live = await open(session);
+  const person = cdpPerson(live.browser.wsUrl);
   const [tab] = await person.tabs();
   expect(await tab.evaluate("sessionStorage.token + sessionStorage.loads")).toBe("one1");
 
   // What the app writes in a probe's page reaches the tab.
-  await probe(jar, {
+  await probe(live, {
     kind: "browser",
     url: `${origin}/count`,
     rule: { type: "text", marker: "App", means: "loggedIn" },
@@ -112,15 +112,15 @@ test("a closed tab keeps its last sessionStorage, deletions hold, and a browser 
     tabs: [{ url: `${origin}/count`, sessionStorage: [{ entries: entries({ token: "two", loads: "2" }) }] }],
   };
   const merged = async () => {
-    const { base, mine, coverage } = await jar.read();
+    const { base, mine, coverage } = await live.read();
     return mergeState(base, mine, stateOf(session), coverage);
   };
   expect(await merged()).toMatchObject(expected);
 
   await stranger.evaluate("document.cookie = 'visit=2'");
   await person.disconnect();
-  void (await openSocket(jar.browser.wsUrl)).send("Browser.close").catch(() => {});
-  await jar.browser.exited;
+  void (await openSocket(live.browser.wsUrl)).send("Browser.close").catch(() => {});
+  await live.browser.exited;
   const requests = plain.requests.length;
   expect(await merged()).toMatchObject({ ...expected, cookies: [{ name: "visit", value: "2" }] });
   expect(plain.requests.length).toBe(requests);
@@ -130,7 +130,7 @@ test("the stored session wins over its kept profile, whose old tabs stay closed"
   using profile = tempDir();
   const setup = { probes: [], profilePath: profile.path };
   const openWith = (cookies: ReturnType<typeof cookie>[]) =>
-    openJar({ session: sessionOf({ cookies }), setup }, { headless: true }, host);
+    openSessionBrowser({ session: sessionOf({ cookies }), setup }, { headless: true }, host);
   {
     await using first = await openWith([cookie({ value: "old" }), cookie({ name: "deleted", expires: 2e9 })]);
     const person = cdpPerson(first.browser.wsUrl);

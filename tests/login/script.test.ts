@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { expect, test, vi } from "vitest";
-import { logInAgain } from "../../src/operations/login/again.js";
-import { holding } from "../../src/operations/named/open-store.js";
-import { saveNamed } from "../../src/operations/named/save.js";
-import { withPortableSetup } from "../../src/operations/named/setup.js";
+import { withLease } from "../../src/checkout/leased-session.js";
+import { logInAgain } from "../../src/checkout/log-in-again.js";
+import { saveNamed } from "../../src/named/save.js";
+import { withPortableSetup } from "../../src/named/setup.js";
 import { readSettings } from "../../src/system/settings.js";
 import { testEnv } from "../support/cli.js";
 import { startLoginSite } from "../support/logins/index.js";
@@ -37,13 +37,13 @@ test("a site that rotates on every request survives learning, and its script log
   expect(await home.check()).toMatchObject({ exit: 3 });
 
   const hostAs = (ACCOUNT: string) => ({ settings: readSettings(testEnv({ ...home.env, ACCOUNT })) });
-  await holding("work", { purpose: "run" }, home.host, async (held) => {
-    await expect(logInAgain(held, {}, hostAs("eve@example.com"))).rejects.toMatchObject({
+  await withLease("work", { purpose: "run" }, home.host, async (leased) => {
+    await expect(logInAgain(leased, {}, hostAs("eve@example.com"))).rejects.toMatchObject({
       code: "requirement_unmet",
     });
-    await logInAgain(held, {}, hostAs("ada@example.com"));
-    expect(held.stored).toMatchObject({ record: { generation: 2 }, health: { status: "authenticated" } });
-    await held.lease.commit({ ...held.stored, reason: "run" }, held.stored.record.revision);
+    await logInAgain(leased, {}, hostAs("ada@example.com"));
+    expect(leased.stored).toMatchObject({ record: { generation: 2 }, health: { status: "authenticated" } });
+    await leased.lease.commit({ ...leased.stored, reason: "run" }, leased.stored.record.revision);
   });
   expect(await home.check()).toMatchObject(ALIVE);
 });

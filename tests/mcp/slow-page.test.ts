@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { Loaded } from "../../src/operations/agent/loaded.js";
+import { Loaded } from "../../src/mcp/agent/loaded.js";
 import { Scrubber } from "../../src/session/secrets-scrub.js";
 
 test("a token from a page that is slow to read is saved once the page answers", async () => {

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { checkNamed } from "../../src/operations/named/check.js";
-import { saveNamed } from "../../src/operations/named/save.js";
+import { checkNamed } from "../../src/checkout/check.js";
+import { saveNamed } from "../../src/named/save.js";
 import { resolveSession } from "../../src/operations/resolve-session.js";
 import { emptyArea } from "../../src/session/state.js";
 import { cookie, draftOf, sessionWith } from "../store/support.js";

@@ -3,9 +3,9 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import jsonld from "jsonld";
 import { expect, test } from "vitest";
+import { checkNamed } from "../../src/checkout/check.js";
 import { manifestJsonSchema } from "../../src/contract/manifest.js";
-import { checkNamed } from "../../src/operations/named/check.js";
-import { readManifest } from "../../src/operations/named/records.js";
+import { readManifest } from "../../src/named/records.js";
 import { loggedIn } from "./site.js";
 
 const shipped = JSON.parse(readFileSync(new URL("../../schema/manifest.v1.json", import.meta.url), "utf8"));

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { ProbeInput } from "../../src/contract/setup.js";
-import { saveNamed } from "../../src/operations/named/save.js";
-import { withProbe } from "../../src/operations/named/setup.js";
+import { saveNamed } from "../../src/named/save.js";
+import { withProbe } from "../../src/named/setup.js";
 import { cookie, sessionWith, tempHome } from "../store/support.js";
 import { type CliOptions, runCli } from "../support/cli.js";
 

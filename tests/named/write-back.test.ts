@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
+import { checkNamed } from "../../src/checkout/check.js";
+import { type LeasedSession, withLease } from "../../src/checkout/leased-session.js";
+import { writeBack } from "../../src/checkout/write-back.js";
 import type { Health } from "../../src/contract/manifest.js";
-import { checkNamed } from "../../src/operations/named/check.js";
-import { importNamed } from "../../src/operations/named/exchange.js";
-import { type Held, holding } from "../../src/operations/named/open-store.js";
-import { historyOf, removeNamed } from "../../src/operations/named/records.js";
-import { saveNamed } from "../../src/operations/named/save.js";
-import { writeBack } from "../../src/operations/named/write-back.js";
+import { historyOf, removeNamed } from "../../src/named/records.js";
+import { saveNamed } from "../../src/named/save.js";
+import { importNamed } from "../../src/operations/exchange.js";
 import { stateOf } from "../../src/session/state.js";
 import { keptStates } from "../../src/store/kept.js";
 import { cookie, sessionWith } from "../store/support.js";
@@ -13,11 +13,15 @@ import { loggedIn } from "./site.js";
 
 type Setting = Awaited<ReturnType<typeof loggedIn>>;
 
-function runEndingWith(t: Setting, value: string, during: (held: Held) => Promise<Health | undefined>) {
-  return holding("work", { purpose: "run" }, t.host, async (held) => {
-    const base = stateOf(held.stored.session);
+function runEndingWith(
+  t: Setting,
+  value: string,
+  during: (leased: LeasedSession) => Promise<Health | undefined>,
+) {
+  return withLease("work", { purpose: "run" }, t.host, async (leased) => {
+    const base = stateOf(leased.stored.session);
     const change = { base, mine: { ...base, cookies: [cookie("sid", value)] }, coverage: undefined };
-    return writeBack(held, change, { reason: "run", health: await during(held) }, t.host);
+    return writeBack(leased, change, { reason: "run", health: await during(leased) }, t.host);
   });
 }
 

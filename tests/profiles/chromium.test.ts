@@ -8,7 +8,7 @@ import { copyChromiumProfile, launchOnCopy } from "../../src/browsers/profiles/c
 import { readLocalStorage } from "../../src/browsers/profiles/chromium-local-storage.js";
 import { withDatabase } from "../../src/browsers/profiles/sqlite.js";
 import { capture, type PSPSession, restore } from "../../src/index.js";
-import { wantedBy } from "../../src/operations/profile/chromium-storage.js";
+import { wantedBy } from "../../src/profiles/chromium-storage.js";
 import { readSettings } from "../../src/system/settings.js";
 import { cdpPerson, startBrowser, type TestBrowser } from "../support/browser.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { copyProfile } from "../../src/browsers/profiles/copy.js";
-import { expectedCookies } from "../../src/operations/profile/chromium-jar.js";
+import { expectedCookies } from "../../src/profiles/chromium-cookies.js";
 import { siteScope } from "../../src/session/scope.js";
 import { tempDir } from "../support/temp.js";
 import { filesUnder, writeTree } from "./support.js";

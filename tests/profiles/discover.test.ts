@@ -4,7 +4,7 @@ import { join } from "node:path";
 import sqlite from "node-sqlite3-wasm";
 import { describe, expect, test } from "vitest";
 import { chooseProfile } from "../../src/browsers/profiles/choose.js";
-import { listProfiles } from "../../src/operations/profile/list.js";
+import { listProfiles } from "../../src/profiles/list.js";
 import { readSettings } from "../../src/system/settings.js";
 import { runCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";

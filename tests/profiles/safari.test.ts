@@ -4,7 +4,7 @@ import { PspError } from "../../src/base/errors.js";
 import type { Loss } from "../../src/base/report.js";
 import { readSafariCookies } from "../../src/formats/safari-cookies.js";
 import { capture, restore } from "../../src/index.js";
-import { cookieFileError } from "../../src/operations/profile/safari.js";
+import { cookieFileError } from "../../src/profiles/safari.js";
 import { startBrowser } from "../support/browser.js";
 import { fuzzing } from "../support/fuzz.js";
 import { tempDir } from "../support/temp.js";

@@ -3,7 +3,7 @@ import { get } from "node:http";
 import { isIP } from "node:net";
 import { expect, test } from "vitest";
 import { addressGuard } from "../../src/http/address-guard.js";
-import { startForwarder } from "../../src/operations/live/forwarder.js";
+import { startProxyRelay } from "../../src/http/proxy-relay.js";
 import { page, startSite } from "../support/site.js";
 
 // The guard only judges an address: the one connection made here is to the test's own site.
@@ -44,7 +44,7 @@ test("the operator allows an address, a range or a name, and no more", async () 
 test("the filter connects to the address that it checked, or not at all", async () => {
   await using site = await startSite({ hosts: [] }, () => page("Inside"));
   const resolver = answering("127.0.0.1");
-  const filter = await startForwarder(undefined, addressGuard({ allow: ["wiki.localhost"], resolver }));
+  const filter = await startProxyRelay(undefined, addressGuard({ allow: ["wiki.localhost"], resolver }));
   const fetchVia = async (host: string) =>
     (await once(get(filter.url, { path: site.origin(host), agent: false }), "response"))[0].resume()
       .statusCode;

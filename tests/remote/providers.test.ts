@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import WebSocket from "ws";
-import { saveNamed } from "../../src/operations/named/save.js";
+import { saveNamed } from "../../src/named/save.js";
 import { SIGNING_KEY, startBrowserbase } from "../providers/stand-ins.js";
 import { startBrowser } from "../support/browser.js";
 import { cookie, sessionOf } from "../support/sessions.js";

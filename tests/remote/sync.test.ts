@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { openStore } from "../../src/operations/named/open-store.js";
-import { saveNamed } from "../../src/operations/named/save.js";
-import { Sync, type SyncOptions } from "../../src/operations/team/sync.js";
+import { openStore } from "../../src/app/open-store.js";
+import { saveNamed } from "../../src/named/save.js";
+import { Sync, type SyncOptions } from "../../src/sync/sync.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startCli, testEnv } from "../support/cli.js";
 import { cookie, KEY, sessionOf } from "../support/sessions.js";

@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { login } from "../../src/operations/login/login.js";
-import { cloneNamed, rollbackNamed } from "../../src/operations/named/copy.js";
-import { importNamed } from "../../src/operations/named/exchange.js";
-import { saveNamed } from "../../src/operations/named/save.js";
-import { Sync } from "../../src/operations/team/sync.js";
+import { saveNamed } from "../../src/named/save.js";
+import { cloneNamed, rollbackNamed } from "../../src/operations/copy.js";
+import { importNamed } from "../../src/operations/exchange.js";
+import { login } from "../../src/operations/login.js";
+import { Sync } from "../../src/sync/sync.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startServer } from "../support/server.js";
 import { cookie, sessionOf } from "../support/sessions.js";

@@ -1,12 +1,11 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkNamed } from "../../src/operations/named/check.js";
+import { checkNamed } from "../../src/checkout/check.js";
+import { Checkout } from "../../src/checkout/checkout.js";
+import { Refresher } from "../../src/operations/refresh.js";
 import { resolveForUse } from "../../src/operations/resolve-session.js";
-import { browserJars } from "../../src/operations/use/browser-jar.js";
-import { Cycle } from "../../src/operations/use/cycle.js";
-import { Refresher } from "../../src/operations/use/refresh.js";
-import { useSession, withSession } from "../../src/operations/use/use.js";
+import { useSession, withSession } from "../../src/operations/use.js";
 import { entryName } from "../../src/store/names.js";
 import { entries } from "../support/sessions.js";
 import { waitFor } from "../support/wait.js";
@@ -87,17 +86,17 @@ test("an interrupt while a reopened tab spends the token does not lose it", asyn
 test("a lone program starts in the session's tab, and a crash of its browser is signalled and explained", async () => {
   using world = await startWorld();
   await world.store("ada", "ada", { more: { tabs: [tabOn(world.site.url)] } });
-  const jars = browserJars({ headless: true }, world.host);
-  const cycle = await Cycle.start("ada", jars, { purpose: "test" }, world.host);
-  const { debuggerAddress } = await cycle.jar.admit({ alone: true });
+  const jars = inBrowser({ headless: true }, world.host);
+  const checkout = await Checkout.start("ada", jars, { purpose: "test" }, world.host);
+  const { debuggerAddress } = await checkout.live.admit({ alone: true });
   const targets = await (await fetch(`http://${debuggerAddress}/json`)).json();
   expect(targets.filter(({ type }: { type: string }) => type === "page")).toMatchObject([
     { url: `${world.site.url}/work` },
   ]);
 
-  process.kill(cycle.jar.browser.pid, "SIGKILL");
-  await waitFor("the signal", async () => cycle.signal.aborted);
-  await expect(cycle.finish()).rejects.toThrow("crashed");
+  process.kill(checkout.live.browser.pid, "SIGKILL");
+  await waitFor("the signal", async () => checkout.signal.aborted);
+  await expect(checkout.finish()).rejects.toThrow("crashed");
   const { health, holder } = await world.stored("ada");
   expect([health.status, holder]).toEqual(["unknown", undefined]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { leaseAll, releaseAll } from "../../src/operations/use/lease-all.js";
+import { leaseAll, releaseAll } from "../../src/checkout/lease-all.js";
 import { startWorld } from "./support.js";
 
 const POOL = { tag: "pool" };

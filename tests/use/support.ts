@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
+import { openStore } from "../../src/app/open-store.js";
 import { probeSchema } from "../../src/contract/setup.js";
-import { openStore } from "../../src/operations/named/open-store.js";
-import { saveNamed } from "../../src/operations/named/save.js";
+import { saveNamed } from "../../src/named/save.js";
 import type { State } from "../../src/session/state.js";
 import { readSettings } from "../../src/system/settings.js";
 import { type CliOptions, runCli, startCli, testEnv } from "../support/cli.js";

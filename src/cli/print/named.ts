@@ -1,5 +1,5 @@
 import type { Manifest, ServiceHealth, Status } from "../../contract/manifest.js";
-import type { History } from "../../operations/named/records.js";
+import type { History } from "../../named/records.js";
 import type { Listing, SessionInfo } from "../../store/store.js";
 import { paragraphs, table } from "./text.js";
 

@@ -1,9 +1,9 @@
 import { tmpdir } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
+import type { AppContext } from "../../app/context.js";
 import { PspError } from "../../base/errors.js";
-import { launchFor } from "../../operations/live/browser.js";
-import { usualUserAgent } from "../../operations/login/remote.js";
-import type { Host } from "../../operations/options.js";
+import { usualUserAgent } from "../../login/remote.js";
+import { launchFor } from "../../providers/local.js";
 import type { Provider } from "./remote.js";
 import { stageDownloads } from "./staging.js";
 
@@ -11,12 +11,12 @@ import { stageDownloads } from "./staging.js";
 const EXIT_MS = 500;
 
 /** A headless browser on this machine, which does not tell sites that a robot is typing. */
-export function localProvider(host: Host): Provider {
+export function localProvider(app: AppContext): Provider {
   let userAgent: string | undefined;
   return async ({ setup, signal }) => {
-    userAgent ??= await usualUserAgent(signal, host);
+    userAgent ??= await usualUserAgent(signal, app);
     const args = ["--disable-blink-features=AutomationControlled", `--user-agent=${userAgent}`];
-    const browser = await launchFor(setup, { headless: true, args, signal }, host);
+    const browser = await launchFor(setup, { headless: true, args, signal }, app);
     const staging = stageDownloads(browser.browser.sharedDir ?? tmpdir());
     const ended = browser.exited.then(
       () => new PspError("browser_disconnected", "The browser closed or crashed.", "Start a new one."),

@@ -1,8 +1,8 @@
 import { webOrigin } from "../../session/storage-key.js";
 import type { Frame } from "../frame.js";
+import { ANSWER_MS, blockRequests, type RequestBlock } from "./block-requests.js";
 import { connectCdp } from "./connect.js";
 import { installFrame, localFrames } from "./frames.js";
-import { ANSWER_MS, type Hush, hush } from "./hush.js";
 import { closeTarget } from "./pages.js";
 import { type CdpSession, ignoreGone } from "./session.js";
 import { ENDLESS, waitWhile } from "./traffic.js";
@@ -33,7 +33,7 @@ interface Watched {
   /** By request id, with the loader that made each. */
   inFlight: Map<string, string>;
   lastAt: number;
-  hushed?: Promise<Hush>;
+  hushed?: Promise<RequestBlock>;
 }
 
 /**
@@ -83,7 +83,7 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
     freeze,
     tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
     async settle(tabs) {
-      for (const target of of(tabs)) target.hushed ??= hush(target.session, "refuse");
+      for (const target of of(tabs)) target.hushed ??= blockRequests(target.session, "refuse");
       await Promise.all(of(tabs).map(({ hushed }) => hushed));
       // Asking the pages also makes sure that every request they had begun has been heard of.
       const locks = await Promise.all(of(tabs).map(lockWatcher));

@@ -1,8 +1,8 @@
 import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { Sighting } from "../../operations/agent/loaded.js";
 import { SHORTEST_SECRET } from "../../session/secrets.js";
 import { HIDDEN, hideRandomRuns, type Scrubber } from "../../session/secrets-scrub.js";
+import type { Sighting } from "../agent/loaded.js";
 
 const SNAPSHOT_LINK = /^### Snapshot\n- \[Snapshot\]\((.*page-[\w-]+\.yml)\)$/gm;
 const CONSOLE_LINK = /^- New console entries: .*$/gm;

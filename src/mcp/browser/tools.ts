@@ -1,10 +1,10 @@
 import { mkdir, realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
-import type { Desk } from "../../operations/agent/desk.js";
-import type { Loaded } from "../../operations/agent/loaded.js";
-import type { Policy } from "../../operations/agent/policy.js";
-import { scratchFolder } from "../../operations/use/scratch.js";
+import { scratchFolder } from "../../files/scratch.js";
+import type { McpContext } from "../agent/context.js";
+import type { Loaded } from "../agent/loaded.js";
+import type { Policy } from "../agent/policy.js";
 import { allowedTools, checkInput } from "./allowed.js";
 import { connectInner, type Inner, importPlaywrightMcp, type PlaywrightMcp } from "./inner.js";
 import { withoutSecrets, withSnapshotText } from "./result.js";
@@ -27,7 +27,7 @@ export interface BrowserTools {
   call(
     name: string,
     input: Record<string, unknown>,
-    desk: Desk,
+    mcp: McpContext,
     signal: AbortSignal,
   ): Promise<CallToolResult>;
 }
@@ -48,14 +48,14 @@ export async function loadBrowserTools({ exposeSecrets }: Policy): Promise<Brows
   return {
     // A session's browser is closed by session_close, which saves it first.
     tools: exposeSecrets ? all.filter(({ name }) => name !== "browser_close") : allowedTools(all),
-    call(name, input, desk, signal) {
-      const loaded = desk.get();
+    call(name, input, mcp, signal) {
+      const loaded = mcp.get();
       return loaded.inTurn(async (ending) => {
         const { inner, folder } = bound.get(loaded) ?? (await bind(playwright, loaded, !exposeSecrets));
         bound.set(loaded, { inner, folder });
         const checked = exposeSecrets ? input : await checkInput(name, input, folder);
         // Over CDP, Playwright leaves downloads to the browser, which would use the person's own folder.
-        await Promise.all([loaded.lookout.downloadTo(folder), loaded.glance()]);
+        await Promise.all([loaded.scanner.downloadTo(folder), loaded.glance()]);
         const { content, isError } = await inner.call(name, checked, AbortSignal.any([signal, ending]));
         const sighting = await loaded.look();
         const shown: CallToolResult["content"] = [];
@@ -63,7 +63,7 @@ export async function loadBrowserTools({ exposeSecrets }: Policy): Promise<Brows
           if (part.type === "text") {
             const text = await withSnapshotText(part.text, folder);
             const hidden = (): string =>
-              withoutSecrets(text, sighting, desk.scrubber).replaceAll(loaded.cdpUrl, "its browser");
+              withoutSecrets(text, sighting, mcp.scrubber).replaceAll(loaded.cdpUrl, "its browser");
             shown.push({ type: "text", text: exposeSecrets ? text : hidden() });
           } else if (part.type === "image" || exposeSecrets) shown.push(part);
         }
@@ -78,7 +78,7 @@ async function bind(playwright: PlaywrightMcp, loaded: Loaded, guarded: boolean)
   loaded.alsoClose(scratch.remove);
   await mkdir(scratch.file("files"), { mode: 0o700 });
   const folder = await realpath(scratch.file("files"));
-  loaded.lookout.onDownload((path) => {
+  loaded.scanner.onDownload((path) => {
     if (dirname(path) === folder)
       loaded.options.onNotice(`Downloaded ${path}. It is deleted when the session closes.`);
   });

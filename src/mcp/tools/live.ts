@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { findAllowed } from "../../operations/agent/policy.js";
-import { createEmpty, saveLoaded } from "../../operations/agent/sessions.js";
+import { findAllowed } from "../agent/policy.js";
+import { createEmpty, saveLoaded } from "../agent/sessions.js";
 import { defineTool, hints, type ToolSpec } from "../tool.js";
 import * as shapes from "./shapes.js";
 
@@ -21,9 +21,9 @@ const load = defineTool({
   output: shapes.opened,
   annotations: hints({ idempotentHint: true }),
   async run({ name, require, digest, shared, waitSeconds }, call) {
-    const { desk, signal, onProgress } = call;
+    const { mcp, signal, onProgress } = call;
     const request = { require: shapes.requirementsOf(require), digest, shared, waitMs: waitSeconds * 1000 };
-    return shapes.summarizeOpened(await desk.load(name, { ...request, signal, onProgress }), call);
+    return shapes.summarizeOpened(await mcp.load(name, { ...request, signal, onProgress }), call);
   },
 });
 
@@ -35,8 +35,8 @@ const create = defineTool({
   output: shapes.opened,
   annotations: hints({ openWorldHint: false }),
   async run({ name, tags }, call) {
-    const { desk, signal, onProgress } = call;
-    return shapes.summarizeOpened(await createEmpty(name, { tags, signal, onProgress }, desk), call);
+    const { mcp, signal, onProgress } = call;
+    return shapes.summarizeOpened(await createEmpty(name, { tags, signal, onProgress }, mcp), call);
   },
 });
 
@@ -47,7 +47,7 @@ const switchTo = defineTool({
   input: z.object({ name: shapes.nameInput }),
   output: shapes.current,
   annotations: hints({ idempotentHint: true, openWorldHint: false }),
-  run: async ({ name }, call) => shapes.summarizeCurrent(call.desk.switchTo(name), call),
+  run: async ({ name }, call) => shapes.summarizeCurrent(call.mcp.switchTo(name), call),
 });
 
 const save = defineTool({
@@ -57,7 +57,7 @@ const save = defineTool({
   input: z.object({ name: shapes.currentInput }),
   output: shapes.summary,
   annotations: hints(),
-  run: async ({ name }, { desk }) => shapes.summarize(await saveLoaded(desk.get(name), desk)),
+  run: async ({ name }, { mcp }) => shapes.summarize(await saveLoaded(mcp.get(name), mcp)),
 });
 
 const close = defineTool({
@@ -68,10 +68,10 @@ const close = defineTool({
   input: z.object({ name: shapes.currentInput }),
   output: shapes.summary,
   annotations: hints(),
-  async run({ name }, { desk }) {
-    const loaded = desk.get(name);
-    await desk.close(loaded);
-    return shapes.summarize(await findAllowed(loaded.name, desk.host));
+  async run({ name }, { mcp }) {
+    const loaded = mcp.get(name);
+    await mcp.close(loaded);
+    return shapes.summarize(await findAllowed(loaded.name, mcp.host));
   },
 });
 

@@ -2,10 +2,10 @@ import * as z from "zod";
 import type { Report } from "../../base/report.js";
 import { healthSchema } from "../../contract/manifest.js";
 import { parseRequirement, type Requirement } from "../../health/require.js";
-import type { Loaded } from "../../operations/agent/loaded.js";
-import { findAllowed } from "../../operations/agent/policy.js";
 import { describeHolder } from "../../store/errors.js";
 import type { SessionInfo } from "../../store/store.js";
+import type { Loaded } from "../agent/loaded.js";
+import { findAllowed } from "../agent/policy.js";
 import type { Call } from "../tool.js";
 
 const LOSSES_SHOWN = 20;
@@ -58,12 +58,12 @@ export function holderOf({ holder }: SessionInfo): string | undefined {
 
 export const moved = summary.extend({ lost: z.array(z.string()).describe("What did not move.") });
 
-export function summarizeMoved(info: SessionInfo, report: Report, { desk }: Call): z.input<typeof moved> {
+export function summarizeMoved(info: SessionInfo, report: Report, { mcp }: Call): z.input<typeof moved> {
   const lost = report.losses.slice(0, LOSSES_SHOWN).map(({ subject, reason }) => `${subject}: ${reason}`);
   if (report.losses.length > LOSSES_SHOWN) lost.push(`And ${report.losses.length - LOSSES_SHOWN} more.`);
   // PSP stays attached to a loaded session's browser, so that notice would be untrue.
   for (const { code, message } of report.notices)
-    if (code !== "context_while_attached" || !desk.peek(info.record.name)) desk.notice(message);
+    if (code !== "context_while_attached" || !mcp.peek(info.record.name)) mcp.notice(message);
   return { ...summarize(info), lost };
 }
 
@@ -75,12 +75,12 @@ export const current = summary.extend({ cdpUrl });
 export const opened = moved.extend({ cdpUrl });
 
 export async function summarizeCurrent(loaded: Loaded, call: Call): Promise<z.input<typeof current>> {
-  const info = await findAllowed(loaded.name, call.desk.host);
+  const info = await findAllowed(loaded.name, call.mcp.host);
   return { ...summarize(info), cdpUrl: call.showsCdpUrl ? await loaded.handOut() : undefined };
 }
 
 export async function summarizeOpened(loaded: Loaded, call: Call): Promise<z.input<typeof opened>> {
-  const info = await findAllowed(loaded.name, call.desk.host);
+  const info = await findAllowed(loaded.name, call.mcp.host);
   return {
     ...summarizeMoved(info, loaded.use.report, call),
     cdpUrl: call.showsCdpUrl ? await loaded.handOut() : undefined,

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { listAllowed } from "../../operations/agent/policy.js";
-import { captureAgreed, planCapture, restoreAllowed } from "../../operations/agent/transfer.js";
+import { listAllowed } from "../agent/policy.js";
+import { captureAgreed, planCapture, restoreAllowed } from "../agent/transfer.js";
 import { defineTool, hints, type ToolSpec } from "../tool.js";
 import { DEFAULT_WAIT_SECONDS } from "./live.js";
 import { holderOf, moved, opened, summarize, summarizeMoved, summarizeOpened, summary } from "./shapes.js";
@@ -18,16 +18,16 @@ const list = defineTool({
     current: z.string().optional(),
   }),
   annotations: hints({ readOnlyHint: true, idempotentHint: true, openWorldHint: false }),
-  async run({ tags }, { desk }) {
-    const { sessions, damaged } = await listAllowed(tags, desk.host);
-    for (const { entry, reason } of damaged) desk.notice(`The stored entry ${entry} is damaged: ${reason}`);
+  async run({ tags }, { mcp }) {
+    const { sessions, damaged } = await listAllowed(tags, mcp.host);
+    for (const { entry, reason } of damaged) mcp.notice(`The stored entry ${entry} is damaged: ${reason}`);
     return {
       sessions: sessions.map((info) => ({
         ...summarize(info),
-        loaded: desk.names.includes(info.record.name),
+        loaded: mcp.names.includes(info.record.name),
         heldBy: holderOf(info),
       })),
-      current: desk.current,
+      current: mcp.current,
     };
   },
 });
@@ -46,10 +46,10 @@ const capture = defineTool({
   output: moved,
   annotations: hints({ destructiveHint: true, openWorldHint: false }),
   async run(wanted, call) {
-    const { desk, signal, onProgress } = call;
-    const plan = await planCapture(wanted, desk.host);
+    const { mcp, signal, onProgress } = call;
+    const plan = await planCapture(wanted, mcp.host);
     if (plan.question) call.consent(plan.question);
-    const captured = await captureAgreed(plan, { signal, onProgress }, desk);
+    const captured = await captureAgreed(plan, { signal, onProgress }, mcp);
     return summarizeMoved(captured, captured.report, call);
   },
 });
@@ -64,13 +64,13 @@ const restore = defineTool({
   output: opened,
   annotations: hints({ destructiveHint: true }),
   async run({ sessionId, browserUrl }, call) {
-    const { desk, signal, onProgress } = call;
+    const { mcp, signal, onProgress } = call;
     if (browserUrl) {
-      const restored = await restoreAllowed(sessionId, browserUrl, { signal, onProgress }, desk);
+      const restored = await restoreAllowed(sessionId, browserUrl, { signal, onProgress }, mcp);
       return summarizeMoved(restored, restored.report, call);
     }
     const waitMs = DEFAULT_WAIT_SECONDS * 1000;
-    return summarizeOpened(await desk.load(sessionId, { waitMs, signal, onProgress }), call);
+    return summarizeOpened(await mcp.load(sessionId, { waitMs, signal, onProgress }), call);
   },
 });
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { askPerson, type LoginState } from "../../operations/agent/login.js";
-import { findAllowed } from "../../operations/agent/policy.js";
-import { checkAllowed, cloneAllowed, deleteAllowed } from "../../operations/agent/sessions.js";
+import { askPerson, type LoginState } from "../agent/login.js";
+import { findAllowed } from "../agent/policy.js";
+import { checkAllowed, cloneAllowed, deleteAllowed } from "../agent/sessions.js";
 import { describeFailure } from "../failure.js";
 import { defineTool, hints, type ToolSpec } from "../tool.js";
 import * as shapes from "./shapes.js";
@@ -21,9 +21,9 @@ const check = defineTool({
     problem: z.string().optional().describe("Why it should not be used, and what to do."),
   }),
   annotations: hints({ idempotentHint: true }),
-  async run({ name, require, digest, fresh }, { desk, signal, onProgress }) {
+  async run({ name, require, digest, fresh }, { mcp, signal, onProgress }) {
     const options = { require: shapes.requirementsOf(require), digest, fresh, signal, onProgress };
-    const checked = await checkAllowed(name, options, desk);
+    const checked = await checkAllowed(name, options, mcp);
     return {
       ...shapes.summarize(checked),
       cached: checked.cached,
@@ -41,8 +41,8 @@ const clone = defineTool({
   input: z.object({ name: shapes.currentInput, newName: z.string(), tags: shapes.tagsInput }),
   output: shapes.summary.extend({ warning: z.string().optional() }),
   annotations: hints(),
-  async run({ name, newName, tags }, { desk }) {
-    const copy = await cloneAllowed(name, newName, tags, desk);
+  async run({ name, newName, tags }, { mcp }) {
+    const copy = await cloneAllowed(name, newName, tags, mcp);
     return { ...shapes.summarize(copy), warning: copy.warning };
   },
 });
@@ -54,7 +54,7 @@ const remove = defineTool({
   input: z.object({ name: shapes.nameInput }),
   output: z.object({ deleted: z.string() }),
   annotations: hints({ destructiveHint: true, idempotentHint: true, openWorldHint: false }),
-  run: async ({ name }, { desk }) => ({ deleted: await deleteAllowed(name, desk) }),
+  run: async ({ name }, { mcp }) => ({ deleted: await deleteAllowed(name, mcp) }),
 });
 
 const POLL = 'Call session_login again with action "poll".';
@@ -85,9 +85,9 @@ const login = defineTool({
     session: shapes.summary.optional(),
   }),
   annotations: hints({ destructiveHint: true }),
-  async run({ waitSeconds, ...request }, { desk, signal }) {
-    const state = await askPerson({ ...request, waitMs: waitSeconds * 1000, signal }, desk);
-    const stored = state === "done" ? await findAllowed(request.name, desk.host) : undefined;
+  async run({ waitSeconds, ...request }, { mcp, signal }) {
+    const state = await askPerson({ ...request, waitMs: waitSeconds * 1000, signal }, mcp);
+    const stored = state === "done" ? await findAllowed(request.name, mcp.host) : undefined;
     return { state, next: NEXT[state], session: stored && shapes.summarize(stored) };
   },
 });

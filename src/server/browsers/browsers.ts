@@ -6,15 +6,15 @@ import type * as z from "zod";
 import { type ErrorCode, hasCode, PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { BrowserInfo, ConnectResponse, connectRequestSchema } from "../../contract/browsers.js";
-import type { Provider } from "../../operations/team/providers.js";
-import { serveBrowser } from "../../operations/team/serve-browser.js";
+import type { Provider } from "../../providers/pool.js";
 import type { Access, Caller, Need, ServerContext } from "../context.js";
 import { auditAttachment } from "./audit.js";
-import { openDoor } from "./door.js";
+import { listenOnLoopback } from "./loopback-listener.js";
 import { providerFor } from "./provider.js";
 import { CLOSE_TOPIC, ENTRY_TTL_MS, type Entry, noSuchBrowser, prefixOf, registryOf } from "./registry.js";
 import { ownAddress, passOn } from "./replicas.js";
 import { Running } from "./running.js";
+import { serveBrowser } from "./serve-browser.js";
 
 const CLOSE_MS = 120_000;
 const POLL_MS = 100;
@@ -195,7 +195,9 @@ export class Browsers {
    */
   async endpoint(caller: Caller, id: string): Promise<BrowserEndpoint> {
     const { entry, access } = await this.find(caller, id, "connect");
-    const { port, close } = await openDoor((request, socket, head) => this.upgrade(request, socket, head));
+    const { port, close } = await listenOnLoopback((request, socket, head) =>
+      this.upgrade(request, socket, head),
+    );
     const wsUrl = `ws://127.0.0.1:${port}${prefixOf(id)}/devtools/browser?token=${entry.token}`;
     return { access, browser: entry.browser, wsUrl, close };
   }

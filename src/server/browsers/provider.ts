@@ -1,6 +1,6 @@
 import { PspError } from "../../base/errors.js";
 import { parseBrowserUrl } from "../../driver/endpoint.js";
-import { browserbaseProvider, type Provider, poolProvider } from "../../operations/team/providers.js";
+import { browserbaseProvider, type Provider, poolProvider } from "../../providers/pool.js";
 import type { ServerContext } from "../context.js";
 
 /** Undefined for local browsers. Bad settings are refused when the server starts. */

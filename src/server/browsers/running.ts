@@ -1,10 +1,10 @@
 import { PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { CloseReason } from "../../contract/browsers.js";
-import type { ServedBrowser } from "../../operations/team/serve-browser.js";
 import type { Access, Need, ServerContext } from "../context.js";
 import { auditedSession } from "./audit.js";
 import { ENTRY_TTL_MS, type Entry, registryOf } from "./registry.js";
+import type { ServedBrowser } from "./serve-browser.js";
 
 const REVIEW_MS = 4000;
 

@@ -9,7 +9,7 @@ import type { Caller } from "../context.js";
 import type { Metrics } from "../metrics.js";
 import type { ServerOptions } from "../options.js";
 import { shuttingDown } from "./failure.js";
-import type { Gate, Visit } from "./gate.js";
+import type { AuditedRequest, Gate } from "./gate.js";
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -18,7 +18,7 @@ declare module "fastify" {
     action?: string;
   }
   interface FastifyRequest {
-    visit: Visit | null;
+    visit: AuditedRequest | null;
     caller: Caller | null;
   }
 }

@@ -11,7 +11,7 @@ import { type Failure, failureOf } from "./failure.js";
 import type { Front } from "./front.js";
 
 /** What is known so far of one request, upgrade or message. It ends as an audit entry. */
-export type Visit = Omit<NewAuditEntry, "at" | "outcome">;
+export type AuditedRequest = Omit<NewAuditEntry, "at" | "outcome">;
 
 /** An address that shows no working key gets this part of a key's rate. */
 const STRANGERS_SHARE = 0.1;
@@ -32,24 +32,24 @@ export class Gate {
     this.#strangerRate = new RateLimit(Math.ceil(perMinute * STRANGERS_SHARE));
   }
 
-  visit(action: string, request: IncomingMessage): Visit {
+  visit(action: string, request: IncomingMessage): AuditedRequest {
     return { action, address: this.front.address(request) };
   }
 
   /** Names the caller, and counts the visit against their key's rate. Each `lane` has a rate of its own. */
-  count(visit: Visit, { user, keyId }: Caller, lane = ""): void {
+  count(visit: AuditedRequest, { user, keyId }: Caller, lane = ""): void {
     visit.user = user;
     visit.keyId = keyId;
     this.#keyRate.take(keyId + lane);
   }
 
-  allow(visit: Visit): void {
+  allow(visit: AuditedRequest): void {
     this.audit.add({ ...visit, outcome: "allowed" });
     if (this.log.isLevelEnabled("debug")) this.log.debug(logged(visit), "allowed");
   }
 
   /** Records why a visit came to nothing, and gives the answer to it. */
-  refuse(visit: Visit, given: unknown): Failure {
+  refuse(visit: AuditedRequest, given: unknown): Failure {
     let cause = given;
     try {
       if (visit.keyId === undefined) this.#strangerRate.take(visit.address ?? "");
@@ -68,6 +68,6 @@ export class Gate {
   }
 }
 
-function logged({ action, user, keyId, address, sessionId, code }: Visit): object {
+function logged({ action, user, keyId, address, sessionId, code }: AuditedRequest): object {
   return { action, user, keyId, address, sessionId, code };
 }

@@ -4,12 +4,12 @@ import { PspError } from "../../base/errors.js";
 import { SOCKET_PATH } from "../../contract/api.js";
 import type { Caller, UpgradeHandler } from "../context.js";
 import { shuttingDown } from "./failure.js";
-import type { Gate, Visit } from "./gate.js";
+import type { AuditedRequest, Gate } from "./gate.js";
 
 /** Hands each WebSocket to the part that has its path, once its Host and Origin have passed. */
 export class Upgrades {
   readonly #handlers = new Map<string, UpgradeHandler>();
-  readonly #visits = new WeakMap<IncomingMessage, Visit>();
+  readonly #visits = new WeakMap<IncomingMessage, AuditedRequest>();
 
   constructor(
     private readonly gate: Gate,
@@ -26,7 +26,7 @@ export class Upgrades {
     return caller;
   }
 
-  visitOf(request: IncomingMessage): Visit {
+  visitOf(request: IncomingMessage): AuditedRequest {
     const visit = this.#visits.get(request) ?? this.gate.visit("openSocket", request);
     this.#visits.set(request, visit);
     return visit;

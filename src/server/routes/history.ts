@@ -1,8 +1,8 @@
 import { PspError } from "../../base/errors.js";
+import { checkNamed } from "../../checkout/check.js";
 import { ROUTES, type SessionSummary } from "../../contract/api.js";
-import { checkNamed } from "../../operations/named/check.js";
-import { rollbackNamed } from "../../operations/named/copy.js";
-import { awaitingConsent } from "../../operations/named/setup.js";
+import { awaitingConsent } from "../../named/setup.js";
+import { rollbackNamed } from "../../operations/copy.js";
 import { describeSession } from "../../session/describe.js";
 import { diffSessions } from "../../session/diff.js";
 import { sessionSealed } from "../../store/errors.js";

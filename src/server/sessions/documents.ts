@@ -1,6 +1,6 @@
 import type { SessionSummary } from "../../contract/api.js";
 import type { SessionRecord } from "../../contract/record.js";
-import { withPortableSetup } from "../../operations/named/setup.js";
+import { withPortableSetup } from "../../named/setup.js";
 import type { PSPSession } from "../../session/schema.js";
 import type { SealedSession } from "../../session/seal.js";
 import type { HostedStore, Payload } from "../../store/hosted.js";

@@ -5,7 +5,7 @@ import { describeIssues } from "../../session/validate.js";
 import { isId } from "../../store/names.js";
 import { authorize, plainReference } from "../access/permissions.js";
 import type { Core } from "../core.js";
-import type { Visit } from "../http/gate.js";
+import type { AuditedRequest } from "../http/gate.js";
 import type { Feeds } from "./feeds.js";
 import type { Subscriber } from "./subscriber.js";
 
@@ -23,7 +23,7 @@ export class Requests {
 
   async answer(subscriber: Subscriber, text: string, address: string | undefined): Promise<void> {
     const { gate } = this.core;
-    const visit: Visit = { action: "socketMessage", address };
+    const visit: AuditedRequest = { action: "socketMessage", address };
     let sessionId: string | undefined;
     try {
       gate.count(visit, subscriber.caller, "socket");
@@ -39,7 +39,7 @@ export class Requests {
     }
   }
 
-  async #subscribe(subscriber: Subscriber, message: Subscription, visit: Visit): Promise<void> {
+  async #subscribe(subscriber: Subscriber, message: Subscription, visit: AuditedRequest): Promise<void> {
     const { backend, gate } = this.core;
     const { session } = await authorize(
       backend.catalog,
@@ -65,7 +65,11 @@ export class Requests {
     this.feeds.follow(subscriber, id, place);
   }
 
-  async #subscribeToAll(subscriber: Subscriber, { known }: Subscription, visit: Visit): Promise<void> {
+  async #subscribeToAll(
+    subscriber: Subscriber,
+    { known }: Subscription,
+    visit: AuditedRequest,
+  ): Promise<void> {
     if (!subscriber.open) return;
     this.core.gate.allow({ ...visit, detail: ALL_SESSIONS });
     subscriber.send({ type: "subscribed", sessionId: ALL_SESSIONS });

@@ -11,7 +11,7 @@ export const profiles: CommandSpec<{ browser?: string }> = {
   declare: (command) =>
     command.option("--browser <name>", "only this one: chrome, chromium, edge, brave, firefox or safari"),
   async run(_args, { browser }, cli) {
-    const { listProfiles } = await import("../../../operations/profile/list.js");
+    const { listProfiles } = await import("../../../profiles/list.js");
     const found = await listProfiles({ browser }, cli);
     const rows = found.map((profile) => [
       profile.browser,

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Option } from "commander";
 import { PspError } from "../../../base/errors.js";
-import type { RestoreOptions } from "../../../operations/restore-driver.js";
+import type { RestoreOptions } from "../../../transfer/restore-session.js";
 import type { CommandSpec } from "../../command.js";
 import { type ReadFlags, readFlags, repeatable } from "../../flags.js";
 import { formatReport } from "../../print/report.js";

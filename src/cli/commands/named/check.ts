@@ -39,7 +39,7 @@ export const check: CommandSpec<Flags> = {
       .option("--timeout <time>", "how long each request may take (default: 10s)")
       .option("--allow-expired", "check a session that has passed its time to live"),
   async run([name = ""], flags, cli) {
-    const { checkNamed } = await import("../../../operations/named/check.js");
+    const { checkNamed } = await import("../../../checkout/check.js");
     const { parseRequirement } = await import("../../../health/require.js");
     const { parseDuration } = await import("../../../session/expiry.js");
     const { describeHolder } = await import("../../../store/errors.js");

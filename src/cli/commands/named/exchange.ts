@@ -43,7 +43,7 @@ export const importCommand: CommandSpec<ImportFlags> = {
       .option("--force", "replace a login even with a state that does not hold it")
       .option("--trust-probes", "consent to the probes and proxy in the file"),
   async run([path = ""], flags, cli) {
-    const { importNamed } = await import("../../../operations/named/exchange.js");
+    const { importNamed } = await import("../../../operations/exchange.js");
     const { shellWord } = await import("../../../store/names.js");
     const atTerminal = process.stdin.isTTY && process.stderr.isTTY && path !== "-";
     const options = { ...flags, tags: flags.tag, askConsent: atTerminal ? askConsent : undefined };
@@ -82,7 +82,7 @@ export const exportCommand: CommandSpec<SealFlags & { output?: string; allowExpi
       .option("--output <file>", "where to write it (default: standard output)")
       .option(...ALLOW_EXPIRED),
   async run([name = ""], flags, cli) {
-    const { exportNamed } = await import("../../../operations/named/exchange.js");
+    const { exportNamed } = await import("../../../operations/exchange.js");
     if (flags.output === undefined && process.stdout.isTTY) {
       const fix = "Pass --output FILE, pipe it to another command, or pass --output - to show it anyway.";
       throw new PspError("bad_usage", "That would print a credential on this terminal.", fix);
@@ -105,7 +105,7 @@ export const clone: CommandSpec<SaveFlags> = {
   declare: (command) =>
     saveFlags(command).argument("<name>", "the stored session").argument("<new-name>", "the copy's name"),
   async run([name = "", copy = ""], flags, cli) {
-    const { cloneNamed } = await import("../../../operations/named/copy.js");
+    const { cloneNamed } = await import("../../../operations/copy.js");
     const { warning, ...info } = await cloneNamed(name, copy, { ...flags, tags: flags.tag }, cli);
     if (warning) cli.say(`Warning: ${warning}`);
     return {

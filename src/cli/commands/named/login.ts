@@ -53,7 +53,7 @@ export const login: CommandSpec<Flags> = {
         .option("--force", "store it even if it does not seem to be logged in"),
     ),
   async run([name = "", url], flags, cli) {
-    const { login: logIn } = await import("../../../operations/login/login.js");
+    const { login: logIn } = await import("../../../operations/login.js");
     const { manifestOf } = await import("../../../contract/manifest.js");
     const { parseDuration } = await import("../../../session/expiry.js");
     const { withoutQuery } = await import("../../../session/items.js");

@@ -14,7 +14,7 @@ export const tag: CommandSpec<{ remove?: string[] }> = {
       .argument("[tags...]", "tags to add")
       .option("--remove <tag>", "a tag to remove (repeatable)", repeatable),
   async run([name = "", ...add], { remove }, cli) {
-    const { tagNamed } = await import("../../../operations/named/records.js");
+    const { tagNamed } = await import("../../../named/records.js");
     const info = await tagNamed(name, { add, remove }, cli);
     return {
       json: summaryOf(info),
@@ -32,7 +32,7 @@ export const rollback: CommandSpec = {
       .argument("<name>", "the stored session")
       .argument("[revision]", "a number from `psp history` (default: the one before the latest)"),
   async run([name = "", revision], _, cli) {
-    const { rollbackNamed } = await import("../../../operations/named/copy.js");
+    const { rollbackNamed } = await import("../../../operations/copy.js");
     if (revision !== undefined && !/^\d+$/.test(revision)) {
       const message = `${JSON.stringify(revision)} is not a revision.`;
       throw new PspError("bad_usage", message, "Give a number from `psp history`.");
@@ -51,7 +51,7 @@ export const release: CommandSpec = {
   examples: ["psp release work"],
   declare: (command) => command.argument("<name>", "the stored session"),
   async run([name = ""], _, cli) {
-    const { releaseNamed } = await import("../../../operations/named/records.js");
+    const { releaseNamed } = await import("../../../named/records.js");
     const { describeHolder } = await import("../../../store/errors.js");
     const holder = await releaseNamed(name, cli);
     return {
@@ -70,7 +70,7 @@ export const remove: CommandSpec<{ force?: boolean }> = {
   declare: (command) =>
     command.argument("<name>", "the stored session").option("--force", "delete it even while it is in use"),
   async run([name = ""], flags, cli) {
-    const { removeNamed } = await import("../../../operations/named/records.js");
+    const { removeNamed } = await import("../../../named/records.js");
     await removeNamed(name, flags, cli);
     return {
       json: { removed: name },
@@ -85,7 +85,7 @@ export const prune: CommandSpec<{ dryRun?: boolean }> = {
   examples: ["psp prune --dry-run"],
   declare: (command) => command.option("--dry-run", "only show what would be deleted"),
   async run(_, { dryRun = false }, cli) {
-    const { pruneNamed } = await import("../../../operations/named/records.js");
+    const { pruneNamed } = await import("../../../named/records.js");
     const pruned = await pruneNamed({ dryRun }, cli);
     const { removed, inUse, damaged } = pruned;
     if (damaged.length > 0) cli.say(formatDamaged(damaged));

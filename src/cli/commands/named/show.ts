@@ -8,7 +8,7 @@ export const list: CommandSpec<{ tag?: string[] }> = {
   examples: ["psp list", "psp list --tag ci --json"],
   declare: (command) => command.option("--tag <tag>", "only sessions with this tag (repeatable)", repeatable),
   async run(_, { tag: tags }, cli) {
-    const { listNamed } = await import("../../../operations/named/records.js");
+    const { listNamed } = await import("../../../named/records.js");
     const { sessions, damaged } = await listNamed({ tags }, cli);
     if (damaged.length > 0) cli.say(formatDamaged(damaged));
     const none = tags
@@ -27,7 +27,7 @@ export const manifest: CommandSpec = {
   examples: ["psp manifest work"],
   declare: (command) => command.argument("<name>", "the stored session, or its psp:// address"),
   async run([name = ""], _, cli) {
-    const { readManifest } = await import("../../../operations/named/records.js");
+    const { readManifest } = await import("../../../named/records.js");
     const json = await readManifest(name, cli);
     return { json, text: JSON.stringify(json, null, 2) };
   },
@@ -39,7 +39,7 @@ export const history: CommandSpec = {
   examples: ["psp history work"],
   declare: (command) => command.argument("<name>", "the stored session"),
   async run([name = ""], _, cli) {
-    const { historyOf } = await import("../../../operations/named/records.js");
+    const { historyOf } = await import("../../../named/records.js");
     const found = await historyOf(name, cli);
     const { record, revisions, uses, kept } = found;
     return { json: { id: record.id, name: record.name, revisions, uses, kept }, text: formatHistory(found) };

@@ -38,9 +38,7 @@ export const connect: CommandSpec<Flags> = {
         "Give one of --session-id, --list and --close.",
         "Try `psp connect --session-id NAME`.",
       );
-    const { closeBrowser, connectBrowser, listBrowsers } = await import(
-      "../../../operations/team/connect.js"
-    );
+    const { closeBrowser, connectBrowser, listBrowsers } = await import("../../../operations/connect.js");
     const choice = { server, signal: cli.signal };
     if (close) {
       await closeBrowser(close, choice, cli);

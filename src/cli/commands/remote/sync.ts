@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import type { Keep, Synced, SyncOptions } from "../../../operations/team/sync.js";
+import type { Keep, Synced, SyncOptions } from "../../../sync/sync.js";
 import type { CommandSpec, Result } from "../../command.js";
 import { readFlags } from "../../flags.js";
 
@@ -33,7 +33,7 @@ export const sync: CommandSpec<Flags> = {
       .option("--allow-expired", "sync a session that has passed its time to live"),
   async run(_, flags, cli) {
     const { session, keep } = flags;
-    const { Sync } = await import("../../../operations/team/sync.js");
+    const { Sync } = await import("../../../sync/sync.js");
     const pair = await Sync.open(session, flags, cli);
     const said = new Set<string>();
     const result = (synced: Synced): Result => {
@@ -42,7 +42,7 @@ export const sync: CommandSpec<Flags> = {
       return { json: { ...synced, url: synced.server }, text: describe(synced) };
     };
     if (!flags.watch) return result(await pair.once(keep));
-    const { watchSync } = await import("../../../operations/team/sync-watch.js");
+    const { watchSync } = await import("../../../sync/watch.js");
     await watchSync(pair, {
       keep,
       signal: cli.signal,

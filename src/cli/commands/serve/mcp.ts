@@ -1,5 +1,5 @@
 import { PspError } from "../../../base/errors.js";
-import type { Policy } from "../../../operations/agent/policy.js";
+import type { Policy } from "../../../mcp/agent/policy.js";
 import type { CommandSpec } from "../../command.js";
 import { portNumber, repeatable } from "../../flags.js";
 import { milliseconds, SAVE_GRACE_MS } from "../use/flags.js";

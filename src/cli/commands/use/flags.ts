@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { UseOptions } from "../../../operations/use/options.js";
+import type { UseOptions } from "../../../checkout/options.js";
 import type { Cli } from "../../command.js";
 import { repeatable } from "../../flags.js";
 

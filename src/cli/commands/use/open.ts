@@ -9,7 +9,7 @@ export const open: CommandSpec<UseFlags> = {
   declare: (command) =>
     useFlags(command.argument("<name>", "the stored session").argument("[url]", "the page to show")),
   async run([name = "", url], flags, cli) {
-    const { openWindow } = await import("../../../operations/use/open.js");
+    const { openWindow } = await import("../../../operations/open.js");
     const text = `Opened ${JSON.stringify(name)}. Close the window, or press Ctrl-C, to save it.`;
     const options = { ...(await useOptions(flags, cli)), url, onProgress: cli.onProgress };
     await openWindow(name, { ...options, onReady: (json) => cli.ready({ json, text }) }, cli);

@@ -1,5 +1,5 @@
 import { PspError } from "../../../base/errors.js";
-import type { Outcome } from "../../../operations/use/keep-fresh.js";
+import type { Outcome } from "../../../operations/keep-fresh.js";
 import type { CommandSpec } from "../../command.js";
 import { errorFields, exitStatusOf, formatError } from "../../failure.js";
 import { repeatable } from "../../flags.js";
@@ -44,7 +44,7 @@ export const refresh: CommandSpec<Flags> = {
         "An interval of zero would never rest.",
         "Give one such as --every 15m.",
       );
-    const { keepFresh } = await import("../../../operations/use/keep-fresh.js");
+    const { keepFresh } = await import("../../../operations/keep-fresh.js");
     const onOutcome = (outcome: Outcome): void => {
       if (everyMs === undefined) return;
       const at = new Date().toISOString();

@@ -49,7 +49,7 @@ export const run: CommandSpec<Flags> = {
         "Write it as `psp run NAME -- COMMAND` or `psp run --tag TAG -- COMMAND`.",
       );
     }
-    const { runCommand } = await import("../../../operations/use/run.js");
+    const { runCommand } = await import("../../../operations/run.js");
     const onReport = ({ losses }: Report): void => {
       if (losses.length > 0) cli.say(formatRemarks({ losses, notices: [] }));
     };

@@ -1,0 +1,99 @@
+import type { AppContext } from "../app/context.js";
+import { hasCode, PspError } from "../base/errors.js";
+import { type QuietTabs, watchToQuiet } from "../driver/cdp/quiet-tabs.js";
+import { listenGateway } from "../gateway/listen.js";
+import {
+  openSessionBrowser,
+  type SessionBrowser,
+  type SessionBrowserOptions,
+} from "../live/session-browser.js";
+import type { LiveSession, LiveSessionKind } from "./live-session.js";
+import type { Endpoint } from "./options.js";
+
+/** Tools start their own browsers this way, and expect a script to be able to open a window. */
+export const FOR_A_PROGRAM = ["--disable-popup-blocking"];
+
+export interface Guest extends Endpoint {
+  /** Cuts the program off, and closes its tabs once their requests have been answered. */
+  leave(): Promise<void>;
+}
+
+export interface LiveBrowser extends LiveSession, Pick<SessionBrowser, "browser" | "windowsClosed"> {
+  readonly traffic: QuietTabs;
+  /** Lets one more program in, with tabs of its own. One that is `alone` starts in the session's tabs, if it has any. */
+  admit(options?: { alone?: boolean }): Promise<Guest>;
+}
+
+export function inBrowser(options: SessionBrowserOptions, app: AppContext): LiveSessionKind<LiveBrowser> {
+  return {
+    live: true,
+    async open(stored) {
+      const live = await openSessionBrowser(stored, options, app);
+      try {
+        return withGuests(live, await watchToQuiet(live.browser.wsUrl), options);
+      } catch (error) {
+        await live.close();
+        throw error;
+      }
+    },
+  };
+}
+
+function withGuests(
+  live: SessionBrowser,
+  traffic: QuietTabs,
+  { borrowed }: SessionBrowserOptions,
+): LiveBrowser {
+  // Reopened tabs hold the session's sessionStorage, so every program may use them.
+  const common = live.report.moved.tabs > 0 ? traffic.tabs() : [];
+  const gateways = new Set<{ close(): Promise<void> }>();
+  const closeGateways = (): Promise<unknown> => Promise.all([...gateways].map((gateway) => gateway.close()));
+  const gone = new AbortController();
+  let closing = false;
+  void live.browser.exited.then(() => closing || gone.abort());
+  return {
+    ...live,
+    traffic,
+    gone: gone.signal,
+    // The browser began empty, so only the origins that were restored or loaded can hold anything.
+    read: () => live.read({ quiet: true }).catch(explainCrash),
+    async settle() {
+      await closeGateways();
+      await traffic.settle(traffic.tabs());
+    },
+    async admit({ alone } = {}) {
+      // A tool takes the first tab that it finds, and a blank one knows nothing of a login in sessionStorage.
+      const gateway = await listenGateway({
+        upstream: live.browser.wsUrl,
+        isolate: { common, blankTab: !alone || common.length === 0 },
+      });
+      gateways.add(gateway);
+      return {
+        cdpUrl: gateway.wsUrl,
+        debuggerAddress: gateway.address,
+        async leave() {
+          gateways.delete(gateway);
+          await gateway.close();
+          await traffic.settle(gateway.ownTabs());
+          await traffic.closeTabs(gateway.ownTabs());
+        },
+      };
+    },
+    async close() {
+      closing = true;
+      await closeGateways();
+      if (!borrowed) await traffic.freeze(traffic.tabs());
+      await live.close();
+    },
+  };
+}
+
+function explainCrash(cause: unknown): never {
+  if (!hasCode(cause, "browser_disconnected")) throw cause;
+  throw new PspError(
+    "browser_disconnected",
+    "The browser crashed or was killed, so whatever the site renewed since the last save is lost.",
+    "See whether the stored login still works with `psp check NAME --fresh`.",
+    { cause },
+  );
+}

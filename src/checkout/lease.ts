@@ -1,0 +1,102 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { AppContext } from "../app/context.js";
+import { infoIn, openStore } from "../app/open-store.js";
+import { hasCode, messageOf, PspError } from "../base/errors.js";
+import { hasExpired, listNamed, refuseExpiredRecord } from "../named/records.js";
+import { describeHolder, leaseHeld } from "../store/errors.js";
+import { shellWord } from "../store/names.js";
+import type { SessionInfo } from "../store/store.js";
+import { cancelled } from "../system/deadline.js";
+import type { LeasedSession } from "./leased-session.js";
+import type { SessionChoice, UseOptions } from "./options.js";
+
+export const WAIT_FOR_EACH_HOLDER_MS = 60_000;
+const POLL_MS = 100;
+
+/** Waits, in short steps, for sessions that others hold. `step` throws `lease_held` when the time is up. */
+export function waiter({ waitMs, signal, onNotice }: UseOptions): {
+  step(busy: SessionInfo[], quietly?: boolean): Promise<void>;
+} {
+  let deadline = performance.now() + (waitMs ?? WAIT_FOR_EACH_HOLDER_MS);
+  let holders: string | undefined;
+  return {
+    async step(busy, quietly) {
+      if (signal?.aborted) throw cancelled();
+      const [first] = busy;
+      if (first?.holder) {
+        const now = busy.map(({ holder }) => holder?.fence).join();
+        // A queue that moves is no reason to give up, unless the caller set a limit.
+        if (now !== holders && waitMs === undefined) deadline = performance.now() + WAIT_FOR_EACH_HOLDER_MS;
+        if (performance.now() >= deadline) throw leaseHeld(first.record.name, first.holder);
+        if (holders === undefined && !quietly)
+          onNotice?.(
+            `Waiting for ${JSON.stringify(first.record.name)}, in use by ${describeHolder(first.holder)}.`,
+          );
+        holders = now;
+      }
+      // Uneven steps keep the same waiter from winning every time.
+      await delay(POLL_MS * (0.5 + Math.random()));
+    },
+  };
+}
+
+/** Takes the lease of the chosen session, or of a free one from the pool that is not in `skip`. The caller releases it. */
+export async function lease(
+  choice: SessionChoice,
+  options: UseOptions & { purpose: string; skip?: ReadonlySet<string> },
+  app: AppContext,
+): Promise<LeasedSession> {
+  const skip = new Set(options.skip);
+  const store = openStore(app);
+  const wait = waiter(options);
+  for (;;) {
+    const candidates = await candidatesFor(choice, { ...options, skip }, app);
+    for (const { record } of candidates.filter(({ holder }) => !holder)) {
+      try {
+        const taken = await store.acquire(record.name, { purpose: options.purpose, signal: options.signal });
+        const stored = await store.get(record.name).catch(async (error: unknown) => {
+          await taken.release();
+          throw error;
+        });
+        return { store, lease: taken, stored };
+      } catch (error) {
+        if (hasCode(error, "lease_held")) continue;
+        if (typeof choice === "string" || !hasCode(error, "store_damaged", "session_not_found")) throw error;
+        options.onNotice?.(`${messageOf(error)} Trying another.`);
+        skip.add(record.name);
+      }
+    }
+    await wait.step(candidates);
+  }
+}
+
+/** Best first: those not known to be dead, and of those the one that has rested longest. */
+export async function candidatesFor(
+  choice: SessionChoice,
+  { allowExpired, skip }: UseOptions & { skip?: ReadonlySet<string> },
+  app: AppContext,
+): Promise<[SessionInfo, ...SessionInfo[]]> {
+  if (typeof choice === "string") {
+    const info = await infoIn(openStore(app), choice);
+    if (!allowExpired) refuseExpiredRecord(info.record);
+    return [info];
+  }
+  const tags = [choice.tag].flat();
+  const { sessions } = await listNamed({ tags }, app);
+  const rank = ({ health, record }: SessionInfo): string =>
+    `${Number(health.status === "anonymous")} ${record.savedAt}`;
+  const [best, ...others] = sessions
+    .filter(({ record }) => (allowExpired || !hasExpired(record)) && !skip?.has(record.name))
+    .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+  if (best) return [best, ...others];
+  const label = tags.map((tag) => JSON.stringify(tag)).join(" and ");
+  if (sessions.length === 0) {
+    const fix = `Add sessions to the pool with \`psp tag NAME ${tags.map(shellWord).join(" ")}\`.`;
+    throw new PspError("session_not_found", `No session is tagged ${label}.`, fix);
+  }
+  throw new PspError(
+    "not_logged_in",
+    `Every session tagged ${label} is logged out, expired, damaged or not what was required.`,
+    `See them with \`psp list --tag ${shellWord(tags[0] ?? "")}\`, and log in again with \`psp login NAME\`.`,
+  );
+}

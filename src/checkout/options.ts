@@ -1,0 +1,63 @@
+import type { Report } from "../base/report.js";
+import type { Manifest } from "../contract/manifest.js";
+import type { Requirement } from "../health/require.js";
+import type { TaskOptions } from "../system/task.js";
+
+/** A session's name or id, or any free session that has all these tags. */
+export type SessionChoice = string | { tag: string | string[] };
+
+export interface UseOptions extends TaskOptions {
+  /** How long to wait for a session in use. By default a minute, counted afresh for each new holder. */
+  waitMs?: number;
+  /** How often to save during the work: every 30 seconds by default. */
+  saveEveryMs?: number;
+  /** Logins that must be proven before the work starts. */
+  require?: Requirement[];
+  /** The state that the caller was handed. It is verified before a probe can rotate it. */
+  digest?: string;
+  allowExpired?: boolean;
+  /** Start even if the login is dead. Then nothing is saved until someone logs in. */
+  allowLoggedOut?: boolean;
+  /** Hears what the person should know, such as that the login is unchecked. */
+  onNotice?: (message: string) => void;
+}
+
+/** Where a program finds its browser. */
+export interface Endpoint {
+  cdpUrl: string;
+  /** `host:port`, as Selenium wants it. */
+  debuggerAddress: string;
+}
+
+export interface UseRequest extends UseOptions {
+  /** Join one live browser with the other shared users of this session. */
+  shared?: boolean;
+  /** Work on a private copy, with no lease, and write nothing back. */
+  readOnly?: boolean;
+  /** Give a Playwright state file in place of a browser. */
+  stateFile?: boolean;
+  /** Show the browser. */
+  headed?: boolean;
+  /** What others see in the lease. */
+  purpose?: string;
+}
+
+/** What the work gets: a browser that is logged in, or with `stateFile` a file. */
+export interface SessionAccess extends Partial<Endpoint> {
+  name: string;
+  manifest: Manifest;
+  /** What could not be put in the browser or file. */
+  report: Report;
+  storageState?: string;
+  /** Aborts when the login may no longer be used, because its lease or its browser has gone. */
+  signal: AbortSignal;
+}
+
+export interface SessionInUse extends SessionAccess {
+  /** Checks and saves now. */
+  save(): Promise<void>;
+  /** Makes the periodic save now. Absent where this process does not hold the lease. */
+  checkpoint?(): Promise<void>;
+  /** Checks, saves and lets go. Throws if the state was not written back. */
+  finish(): Promise<void>;
+}

@@ -1,0 +1,182 @@
+import { spawn } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { connect, type Socket } from "node:net";
+import { fileURLToPath } from "node:url";
+import type { AppContext } from "../../app/context.js";
+import { hasCode, PspError } from "../../base/errors.js";
+import { manifestOf } from "../../contract/manifest.js";
+import { thisOwner } from "../../store/owner.js";
+import type { SessionInfo } from "../../store/store.js";
+import { unlessAborted } from "../../system/deadline.js";
+import { loginProblem, refuseOtherDigest } from "../check.js";
+import { candidatesFor, waiter } from "../lease.js";
+import type { SessionChoice, SessionInUse, UseRequest } from "../options.js";
+import { whyUnchecked } from "../take-copy.js";
+import {
+  type FromKeeper,
+  fromFailure,
+  type KeeperOrders,
+  lineChannel,
+  type Rendezvous,
+  type Reply,
+  type Request,
+  rendezvousPath,
+  SHARED_PURPOSE,
+} from "./messages.js";
+
+// This code is bundled into dist/cli or dist/lib, and the keeper is an entry of the second.
+const KEEPER = fileURLToPath(new URL("../lib/keeper.js", import.meta.url));
+const MOST_KEEPERS = 5;
+const JOIN_MS = 30_000;
+const SAVE_MS = 300_000;
+
+/** Joins the session's shared browser, starting its keeper if nobody has. */
+export async function joinShared(
+  choice: SessionChoice,
+  request: UseRequest,
+  app: AppContext,
+): Promise<SessionInUse> {
+  if (typeof choice !== "string") {
+    throw new PspError(
+      "bad_usage",
+      "A pool gives each command a session of its own, so it cannot be shared.",
+      "Name one session, or leave out --shared.",
+    );
+  }
+  const askedAt = Date.now();
+  // The keeper and the join may both have the same thing to say.
+  const said = new Set<string>();
+  const { onNotice } = request;
+  request = {
+    ...request,
+    onNotice: (notice) => said.has(notice) || (said.add(notice) && onNotice?.(notice)),
+  };
+  const wait = waiter(request);
+  for (let started = 0; ; ) {
+    let [info] = await candidatesFor(choice, request, app);
+    const keeper = info.holder ? undefined : startKeeper(info.record.name, askedAt, request, app);
+    try {
+      if (keeper) {
+        await keeper.ready;
+        // The keeper verified the digest before its probe changed the state.
+        request = { ...request, digest: undefined };
+        [info] = await candidatesFor(choice, request, app);
+      }
+      if (request.digest !== undefined) refuseOtherDigest(info.record, request.digest);
+      const joined = await askToJoin(info, request, app);
+      if (joined) return joined;
+      // Another guest may come and go before this one knocks, but not every time.
+      if (keeper && ++started === MOST_KEEPERS) throw keeperFailed("could not be reached");
+    } catch (error) {
+      // Another command's keeper won the race, which is just as good.
+      if (!hasCode(error, "lease_held")) throw error;
+    } finally {
+      keeper?.letGo();
+    }
+    // A keeper that is still starting is not worth a word.
+    await wait.step([info], info.holder?.purpose === SHARED_PURPOSE);
+  }
+}
+
+/** A keeper that has no guest when it is let go ends. */
+function startKeeper(
+  name: string,
+  askedAt: number,
+  request: UseRequest,
+  { settings }: AppContext,
+): { ready: Promise<void>; letGo(): void } {
+  const { headed, saveEveryMs, allowExpired, digest, require, signal } = request;
+  // Detached and with no streams of ours, so that it outlives this command and holds no pipe open.
+  const keeper = spawn(process.execPath, [KEEPER], {
+    env: settings.env,
+    detached: true,
+    windowsHide: true,
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  const started = new Promise<void>((resolve, reject) => {
+    const died = (): void => reject(keeperFailed("did not start"));
+    keeper.on("error", died).on("disconnect", died);
+    keeper.on("message", (message: FromKeeper) => {
+      if ("notice" in message) request.onNotice?.(message.notice);
+      else if ("failure" in message) reject(fromFailure(message.failure));
+      else resolve();
+    });
+    keeper.send({ name, askedAt, headed, saveEveryMs, allowExpired, digest, require } satisfies KeeperOrders);
+  });
+  return {
+    ready: unlessAborted(started, signal),
+    letGo() {
+      if (keeper.connected) keeper.disconnect();
+      keeper.unref();
+    },
+  };
+}
+
+function keeperFailed(how: string): PspError {
+  return new PspError(
+    "browser_launch_failed",
+    `The process that keeps the shared browser ${how}.`,
+    "Run without --shared, and with --debug.",
+  );
+}
+
+/** Undefined if the holder is no keeper within reach, or is not taking guests just now. */
+async function askToJoin(
+  { record, holder }: SessionInfo,
+  request: UseRequest,
+  app: AppContext,
+): Promise<SessionInUse | undefined> {
+  const here = thisOwner();
+  const near = holder?.owner.hostId === here.hostId && holder.owner.pidNamespace === here.pidNamespace;
+  if (holder?.purpose !== SHARED_PURPOSE || !near) return undefined;
+  const text = await readFile(rendezvousPath(app.settings, record.id), "utf8").catch(() => "{}");
+  const { port, token, fence, generation }: Rendezvous = JSON.parse(text);
+  // After a fresh login, the keeper's browser holds the old one.
+  if (fence !== holder.fence || generation !== record.generation) return undefined;
+
+  const socket: Socket = connect(port, "127.0.0.1").on("timeout", () => socket.destroy());
+  const channel = lineChannel<Reply, Request>(socket);
+  const ask = async (what: Request["ask"]): Promise<Reply | undefined> => {
+    if (socket.writable) channel.send({ token, ask: what });
+    socket.setTimeout(what === "join" ? JOIN_MS : SAVE_MS);
+    const reply = await channel.next();
+    socket.setTimeout(0);
+    if (reply?.failure) throw fromFailure(reply.failure);
+    return reply;
+  };
+  const greeting = await unlessAborted(ask("join"), request.signal).catch((error: unknown) => {
+    socket.destroy();
+    throw error;
+  });
+  if (!greeting?.welcome) return void socket.destroy();
+  const { health, ...welcome } = greeting.welcome;
+
+  const gone = new AbortController();
+  void channel.closed.then(() => gone.abort());
+  const expectReply = async (what: Request["ask"]): Promise<void> => {
+    if (await ask(what)) return;
+    throw new PspError(
+      "browser_disconnected",
+      "The shared browser ended before its state was saved.",
+      "Check the login with `psp check`, and run the command again.",
+    );
+  };
+  let leaving: Promise<void> | undefined;
+  const finish = (): Promise<void> => (leaving ??= expectReply("leave").finally(() => socket.destroy()));
+
+  const problem = await loginProblem({ record, health }, request, app);
+  if (problem) {
+    await finish();
+    throw problem;
+  }
+  const unchecked = whyUnchecked({ record, health });
+  if (unchecked) request.onNotice?.(unchecked);
+  return {
+    ...welcome,
+    name: record.name,
+    manifest: manifestOf(record, health),
+    signal: gone.signal,
+    save: () => expectReply("save"),
+    finish,
+  };
+}

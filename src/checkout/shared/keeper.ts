@@ -1,0 +1,139 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { rm } from "node:fs/promises";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import type { AppContext } from "../../app/context.js";
+import { writePrivateFile } from "../../system/files.js";
+import { FOR_A_PROGRAM, inBrowser, type LiveBrowser } from "../browser-session.js";
+import { Checkout } from "../checkout.js";
+import {
+  type FromKeeper,
+  type KeeperOrders,
+  lineChannel,
+  type Rendezvous,
+  type Reply,
+  type Request,
+  rendezvousPath,
+  SHARED_PURPOSE,
+  toFailure,
+} from "./messages.js";
+
+const GREETING_MS = 5000;
+
+/** The command that started the keeper. */
+export interface Starter {
+  tell(message: FromKeeper): void;
+  /** Resolves once it has joined, given up or been killed. */
+  done: Promise<unknown>;
+}
+
+/** Holds one lease and one browser until its last guest has left, and then writes back. */
+export async function keep(
+  orders: KeeperOrders,
+  { tell, done: starterDone }: Starter,
+  signal: AbortSignal,
+  app: AppContext,
+): Promise<void> {
+  const options = {
+    ...orders,
+    purpose: SHARED_PURPOSE,
+    waitMs: 0,
+    signal,
+    onNotice: (notice: string) => tell({ notice }),
+  };
+  let checkout: Checkout<LiveBrowser>;
+  try {
+    checkout = await Checkout.start(
+      orders.name,
+      inBrowser({ headless: !orders.headed, args: FOR_A_PROGRAM, signal }, app),
+      options,
+      app,
+    );
+  } catch (error) {
+    tell({ failure: toFailure(error) });
+    return;
+  }
+
+  const token = randomBytes(16).toString("hex");
+  const path = rendezvousPath(app.settings, checkout.leased.stored.record.id);
+  const guests = new Set<Socket>();
+  let ending: Promise<Reply> | undefined;
+  let ended = (): void => {};
+  const end = (): Promise<Reply> => {
+    server.close();
+    ending ??= rm(path, { force: true })
+      .then(() => checkout.finish())
+      .then(
+        () => ({}),
+        (error) => ({ failure: toFailure(error) }),
+      );
+    void ending.then(ended);
+    return ending;
+  };
+
+  const serve = async (socket: Socket): Promise<void> => {
+    const channel = lineChannel<Request, Reply>(socket);
+    socket.setTimeout(GREETING_MS, () => socket.destroy());
+    const greeting = await channel.next();
+    // One who comes too late is simply turned away, and then waits for the lease like anyone else.
+    if (ending || !isToken(greeting?.token, token)) return;
+    socket.setTimeout(0);
+    guests.add(socket);
+    let leave = async (): Promise<void> => {};
+    try {
+      const { leave: close, ...endpoint } = await checkout.live.admit();
+      leave = close;
+      channel.send({ welcome: { ...endpoint, report: checkout.live.report, health: checkout.health } });
+      while ((await channel.next())?.ask === "save") {
+        channel.send(
+          await checkout.save().then(
+            () => ({}),
+            (error) => ({ failure: toFailure(error) }),
+          ),
+        );
+      }
+    } catch (error) {
+      channel.send({ failure: toFailure(error) });
+    }
+    await leave();
+    guests.delete(socket);
+    channel.send(guests.size === 0 || ending ? await end() : {});
+  };
+  const server = createServer((socket) => void serve(socket).finally(() => socket.end()));
+
+  const done = new Promise<void>((resolve) => {
+    ended = resolve;
+  });
+  try {
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const { port } = server.address() as AddressInfo;
+    const { lease, stored } = checkout.leased;
+    const rendezvous: Rendezvous = {
+      port,
+      token,
+      fence: lease.holder.fence,
+      generation: stored.record.generation,
+    };
+    await writePrivateFile(path, JSON.stringify(rendezvous));
+    tell({ ready: true });
+  } catch (error) {
+    tell({ failure: toFailure(error) });
+    await end();
+    return;
+  }
+  void starterDone.then(() => (guests.size === 0 ? end() : undefined));
+  const stop = async (): Promise<void> => {
+    const reply = await end();
+    for (const socket of guests) socket.end(`${JSON.stringify(reply)}\n`);
+  };
+  for (const cause of [signal, checkout.signal]) {
+    if (cause.aborted) void stop();
+    cause.addEventListener("abort", stop);
+  }
+  await done;
+}
+
+function isToken(given: unknown, token: string): boolean {
+  const bytes = Buffer.from(typeof given === "string" ? given : "");
+  return bytes.length === token.length && timingSafeEqual(bytes, Buffer.from(token));
+}

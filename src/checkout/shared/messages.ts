@@ -1,0 +1,69 @@
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { type ErrorCode, PspError } from "../../base/errors.js";
+import type { Report } from "../../base/report.js";
+import type { Health } from "../../contract/manifest.js";
+import type { Settings } from "../../system/settings.js";
+import type { Endpoint, UseOptions } from "../options.js";
+
+// A shared browser belongs to a keeper process, so that no one command's end can take it from the
+// others. Commands reach the keeper on loopback, with a token from a private file.
+
+export const SHARED_PURPOSE = "shared run";
+
+export type KeeperOrders = { name: string; headed?: boolean; askedAt: number } & Pick<
+  UseOptions,
+  "saveEveryMs" | "allowExpired" | "digest" | "require"
+>;
+
+export interface Rendezvous {
+  port: number;
+  token: string;
+  /** Of the keeper's lease, which tells this file from an earlier keeper's. */
+  fence: number;
+  /** Of the login in its browser. */
+  generation: number;
+}
+
+export type Failure = { code: ErrorCode; message: string; fix: string };
+export type FromKeeper = { notice: string } | { ready: true } | { failure: Failure };
+export type Request = { token: string; ask: "join" | "save" | "leave" };
+export type Reply = { failure?: Failure; welcome?: Endpoint & { report: Report; health: Health } };
+
+export function rendezvousPath({ pspHome }: Settings, sessionId: string): string {
+  return join(pspHome, "shared", `${encodeURIComponent(sessionId)}.json`);
+}
+
+export function toFailure(error: unknown): Failure {
+  if (error instanceof PspError) return { code: error.code, message: error.message, fix: error.fix };
+  return {
+    code: "internal",
+    message: "The shared browser's keeper met an unexpected error.",
+    fix: "Run without --shared, and with --debug.",
+  };
+}
+
+export function fromFailure({ code, message, fix }: Failure): PspError {
+  return new PspError(code, message, fix);
+}
+
+/** One JSON message a line. `next` gives undefined once the other side has gone or stopped making sense. */
+export function lineChannel<In, Out>(
+  socket: Socket,
+): { next(): Promise<In | undefined>; send(message: Out): void; closed: Promise<unknown> } {
+  const reader = createInterface({ input: socket }).on("error", () => socket.destroy());
+  const lines = reader[Symbol.asyncIterator]();
+  const closed = once(socket, "close").catch(() => {});
+  void closed.then(() => reader.close());
+  return {
+    closed,
+    send: (message) => void socket.write(`${JSON.stringify(message)}\n`),
+    next: () =>
+      lines
+        .next()
+        .then(({ value }) => JSON.parse(value))
+        .catch(() => undefined),
+  };
+}

@@ -1,0 +1,56 @@
+import type { AppContext } from "../app/context.js";
+import { openStore } from "../app/open-store.js";
+import { copyWarning } from "../operations/copy.js";
+import { describeHolder } from "../store/errors.js";
+import { shellWord } from "../store/names.js";
+import type { SessionInfo, StoredSession } from "../store/store.js";
+import { type CheckOptions, checkNamed } from "./check.js";
+
+export interface CopyOptions extends CheckOptions {
+  /** For the usage log. */
+  use: string;
+  onNotice?: (message: string) => void;
+}
+
+/** A stored login, for use where nothing is written back. Throws `not_logged_in` for a dead one. */
+export async function takeCheckedCopy(
+  reference: string,
+  options: CopyOptions,
+  app: AppContext,
+): Promise<StoredSession> {
+  // The check is made on the stored login, under its lease: made on the copy, it would spend the token.
+  const { problem } = await checkNamed(reference, { ...options, fresh: true }, app);
+  if (problem) throw problem;
+  const stored = await takeCopy(reference, options, app);
+  const unchecked = whyUnchecked(stored);
+  if (unchecked) options.onNotice?.(unchecked);
+  return stored;
+}
+
+/** The same with no probe. It only says why a copy may harm the login. */
+export async function takeCopy(
+  reference: string,
+  { use, onNotice }: CopyOptions,
+  app: AppContext,
+): Promise<StoredSession> {
+  const stored = await openStore(app).get(reference, { use });
+  const { record, holder } = stored;
+  if (holder)
+    onNotice?.(
+      `${JSON.stringify(record.name)} is in use by ${describeHolder(holder)}, so this copy is from its last save.`,
+    );
+  const warning = copyWarning(stored);
+  if (warning) onNotice?.(warning);
+  return stored;
+}
+
+export function whyUnchecked({ record, health }: SessionInfo): string | undefined {
+  if (health.status !== "unknown") return undefined;
+  const probed = health.services.find(
+    ({ status, evidence }) => status === "unknown" && evidence.kind === "probe",
+  );
+  const why =
+    probed?.evidence.detail ??
+    `It has no probe to run: set one with \`psp check ${shellWord(record.name)} --probe URL\`.`;
+  return `The login of ${JSON.stringify(record.name)} is unchecked. ${why}`;
+}

@@ -1,0 +1,136 @@
+import { PspError } from "../base/errors.js";
+import type { DesktopTab } from "../contract/desktop.js";
+import type { Tab } from "../contract/live-view.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { webOrigin } from "../session/storage-key.js";
+import type { Tabs, ViewerConnection } from "../viewer/api.js";
+import { trackTabs } from "../viewer/tabs.js";
+import type { WindowState } from "./window-state.js";
+
+const ZOOMS = [0.25, 0.33, 0.5, 0.67, 0.75, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5];
+const MAX_CLOSED = 25;
+const MAX_TITLE = 1024;
+const MAX_URL = 32_768;
+
+/** One browser's tabs as the window shows them, with what only a window knows: zoom, and closed tabs. */
+export class TabStrip {
+  /** Every origin that a tab has shown. */
+  readonly visited = new Set<string>();
+  onActivate: ((id: string) => void) | undefined;
+  #tabs: Tabs | undefined;
+  #stop: (() => void) | undefined;
+  readonly #closed: { url: string; index: number }[] = [];
+  /** By host, as in Chrome. */
+  readonly #zooms = new Map<string, number>();
+  /** Of the tabs that have been in front. */
+  readonly #badCertificate = new Map<string, boolean>();
+
+  constructor(private readonly windowState: WindowState) {}
+
+  get tabs(): Tabs {
+    if (this.#tabs) return this.#tabs;
+    throw new PspError("browser_disconnected", "The browser is not connected.", "Try again when it is.");
+  }
+
+  get active(): DesktopTab | undefined {
+    const { tabs, activeTab } = this.windowState.state;
+    return tabs.find(({ id }) => id === activeTab);
+  }
+
+  /** After a drop, the tabs get their order back, which the browser does not know. */
+  async attach(connection: ViewerConnection): Promise<void> {
+    const tabs = await trackTabs(connection);
+    const { tabs: before, activeTab } = this.windowState.state;
+    for (const [index, { id }] of before.entries())
+      await tabs.run({ action: "move", id, index }).catch(ignoreGone);
+    if (activeTab) await tabs.run({ action: "activate", id: activeTab }).catch(ignoreGone);
+    this.#tabs = tabs;
+    this.#badCertificate.clear();
+    this.#stop = tabs.onChange(() => this.#publish());
+    this.#publish(true);
+  }
+
+  detach(): void {
+    this.#stop?.();
+    this.#tabs = undefined;
+  }
+
+  /** By default it goes last. */
+  async open(
+    url: string,
+    { background, index }: { background?: boolean; index?: number } = {},
+  ): Promise<void> {
+    const { tabs } = this;
+    const known = new Set(tabs.list().tabs.map(({ id }) => id));
+    await tabs.run({ action: "open", address: url, background });
+    const opened = tabs.list().tabs.find(({ id }) => !known.has(id));
+    if (opened && index !== undefined) await tabs.run({ action: "move", id: opened.id, index });
+  }
+
+  async reopen(): Promise<void> {
+    const last = this.#closed.pop();
+    if (last) await this.open(last.url, last);
+  }
+
+  zoom(step: "in" | "out" | "reset"): void {
+    if (!this.active) return;
+    const { url, zoom } = this.active;
+    const next = step === "reset" ? 1 : ZOOMS[ZOOMS.indexOf(zoom) + (step === "in" ? 1 : -1)];
+    this.#zooms.set(hostOf(url), next ?? zoom);
+    this.#publish();
+  }
+
+  #publish(first = false): void {
+    if (!this.#tabs) return;
+    const { tabs, activeId = null } = this.#tabs.list();
+    const before = this.windowState.state;
+    for (const [index, { id, url }] of before.tabs.entries()) {
+      if (tabs.some((tab) => tab.id === id)) continue;
+      this.#badCertificate.delete(id);
+      if (webOrigin(url)) this.#closed.push({ url, index });
+    }
+    this.#closed.splice(0, this.#closed.length - MAX_CLOSED);
+    for (const origin of tabs.flatMap(({ url }) => webOrigin(url) ?? [])) this.visited.add(origin);
+    this.windowState.set({
+      tabs: tabs.map((tab) => this.#describe(tab)),
+      activeTab: activeId,
+      canReopenTab: this.#closed.length > 0,
+    });
+    // A window with no tab would have nothing to show.
+    if (tabs.length === 0 && (first || before.tabs.length > 0)) this.open("").catch(ignoreGone);
+    if (!activeId || (activeId === before.activeTab && !first)) return;
+    this.#watchCertificate();
+    this.onActivate?.(activeId);
+  }
+
+  #watchCertificate(): void {
+    const tab = this.#tabs?.active();
+    if (!tab || this.#badCertificate.has(tab.id)) return;
+    this.#badCertificate.set(tab.id, false);
+    tab.session.on("Security.visibleSecurityStateChanged", ({ visibleSecurityState }) => {
+      const error = visibleSecurityState.certificateSecurityState?.certificateNetworkError;
+      this.#badCertificate.set(tab.id, Boolean(error));
+      this.#publish();
+    });
+    tab.session.send("Security.enable").catch(ignoreGone);
+  }
+
+  #describe({ failed, ...tab }: Tab): DesktopTab {
+    const url = tab.url === "about:blank" ? "" : tab.url.slice(0, MAX_URL);
+    const title = tab.title === "about:blank" ? "" : tab.title.slice(0, MAX_TITLE);
+    const security = this.#badCertificate.get(tab.id) ? "dangerous" : failed ? "none" : securityOf(url);
+    return { ...tab, url, title, security, zoom: this.#zooms.get(hostOf(url)) ?? 1 };
+  }
+}
+
+function hostOf(url: string): string {
+  return URL.canParse(url) ? new URL(url).hostname : "";
+}
+
+/** Chrome does not warn of plain HTTP that never leaves the browser's machine. */
+function securityOf(url: string): DesktopTab["security"] {
+  if (url.startsWith("https:")) return "secure";
+  return url.startsWith("http:") && !/(^|\.)localhost$|^127(\.\d+){3}$|^\[::1\]$/.test(hostOf(url))
+    ? "insecure"
+    : "none";
+}

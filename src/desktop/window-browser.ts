@@ -1,0 +1,209 @@
+import type { PspError } from "../base/errors.js";
+import type { Report } from "../base/report.js";
+import { Checkout } from "../checkout/checkout.js";
+import type { LoginSetup } from "../contract/setup.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { disconnected } from "../driver/rpc.js";
+import { leaseLost } from "../store/errors.js";
+import type { StoredSession } from "../store/store.js";
+import type { Context } from "./context.js";
+import type { Downloads } from "./downloads.js";
+import { BrowserLink, type Contact } from "./link.js";
+import { describeSession, firstPage, storeBrowser } from "./sessions.js";
+import { TabStrip } from "./tab-strip.js";
+import { WindowSession } from "./window-session.js";
+import type { WindowState } from "./window-state.js";
+
+/** The height of the window's own bars. */
+const BARS_PX = 110;
+
+let lastView = 0;
+
+/** One browser in one window, from its start to its end, and the named session that it holds. */
+export class WindowBrowser {
+  readonly tabStrip: TabStrip;
+  link: BrowserLink | undefined;
+  #checkout: Checkout<WindowSession> | undefined;
+  readonly #over = new AbortController();
+
+  constructor(
+    private readonly context: Context,
+    private readonly windowState: WindowState,
+    private readonly downloads: Downloads,
+    private readonly onEnded: (why: PspError) => void,
+  ) {
+    this.tabStrip = new TabStrip(windowState);
+    if (context.config.nativeView)
+      this.tabStrip.onActivate = (id) => void this.#showNative(id).catch(windowState.fail);
+  }
+
+  get name(): string | undefined {
+    return this.#checkout?.leased.stored.record.name;
+  }
+
+  /** The caller calls `finish`, also if this throws. */
+  async start(name: string | undefined): Promise<void> {
+    if (name === undefined) await this.#startBrowser({ probes: [] });
+    else await this.#hold(name, (live, { setup }) => this.#fill(live, setup));
+    const { link } = this;
+    if (!link?.contact) throw disconnected();
+    await this.#show(link, link.contact);
+    await this.#showFirstPage().catch(this.windowState.fail);
+    link.on("ended", this.onEnded).on("dropped", () => {
+      this.tabStrip.detach();
+      this.windowState.set({ connection: { status: "reconnecting" } });
+    });
+    void link.keepUp(async (contact) => {
+      await this.#checkout?.live.adopt(contact.wsUrl);
+      await this.#show(link, contact);
+    });
+  }
+
+  /** Gives up a start that is under way. */
+  cancel(): void {
+    this.#over.abort();
+  }
+
+  async save(name: string, replace: boolean | undefined): Promise<void> {
+    const wsUrl = this.link?.contact?.wsUrl;
+    if (!wsUrl) throw disconnected();
+    if (this.#checkout && name === this.name) {
+      await this.#checkout.save();
+      if (this.#checkout.awaitingLogin) this.#inform(`Nothing was saved, since ${name} is still logged out.`);
+      return;
+    }
+    const { visited } = this.tabStrip;
+    this.#tellLosses(await storeBrowser(wsUrl, { name, replace, visited }, this.context.app), "saved");
+    const earlier = this.#checkout;
+    this.#checkout = undefined;
+    if (earlier) earlier.live.onClose = undefined;
+    await earlier?.abandon();
+    await this.#hold(name, (live) => live.adopt(wsUrl));
+  }
+
+  /** Shows who the window is logged in as. */
+  publish(): void {
+    const checkout = this.#checkout;
+    const current =
+      checkout && describeSession({ record: checkout.leased.stored.record, health: checkout.health });
+    this.windowState.set({ profile: { ...this.windowState.state.profile, current } });
+  }
+
+  /** Saves, and lets go of the browser and the lease. Throws if the state was not written back. */
+  async finish(): Promise<void> {
+    this.cancel();
+    this.link?.removeAllListeners();
+    this.tabStrip.detach();
+    try {
+      await this.downloads.collected();
+      await this.#checkout?.finish();
+    } finally {
+      await this.link?.close();
+    }
+  }
+
+  async #startBrowser(setup: LoginSetup): Promise<Contact> {
+    const { provider, preferences } = this.context;
+    const { width, height } = preferences.placement;
+    const { signal } = this.#over;
+    // A login script that has just run makes this the second browser.
+    await this.link?.close();
+    const remote = await provider({
+      setup,
+      signal,
+      viewport: { width, height: height - BARS_PX },
+      onStep: this.#step,
+      onNotice: (notice) => this.windowState.notify(notice),
+    });
+    this.link = new BrowserLink(remote);
+    return this.link.connect(signal);
+  }
+
+  async #fill(live: WindowSession, setup: LoginSetup): Promise<void> {
+    const { wsUrl, connection } = await this.#startBrowser(setup);
+    const borrowed = this.context.config.provider === "cdp";
+    if (borrowed && (await connection.send("Storage.getCookies", {})).cookies.length > 0)
+      this.#inform("This browser was not empty. The session is added to what it holds.");
+    this.#step("Restoring the session…");
+    await live.fill(wsUrl);
+    this.#tellLosses(live.report, "restored");
+    this.#step("Checking the login…");
+  }
+
+  async #hold(
+    name: string,
+    attach: (live: WindowSession, stored: StoredSession) => Promise<void>,
+  ): Promise<void> {
+    const { config, app } = this.context;
+    const { signal } = this.#over;
+    const [local, keepIdentity] = [config.provider === "local", config.provider === "browserbase"];
+    const borrowed = config.provider === "cdp";
+    const open = async (stored: StoredSession): Promise<WindowSession> => {
+      const live = new WindowSession(
+        stored,
+        { signal, local, borrowed, keepIdentity, visited: this.tabStrip.visited },
+        app,
+      );
+      await attach(live, stored);
+      return live;
+    };
+    const onNotice = (message: string): void => {
+      this.context.say(message);
+      // The profile button already says that a login is unchecked, and the page that the browser is away.
+      if (this.#checkout && this.link?.contact) this.#inform(message);
+    };
+    const how = { purpose: "desktop", waitMs: 0, allowLoggedOut: true, allowExpired: config.allowExpired };
+    const checkout = await Checkout.start(name, { live: true, open }, { ...how, signal, onNotice }, app);
+    checkout.live.onClose = async () => this.link?.close();
+    checkout.signal.addEventListener(
+      "abort",
+      () => this.#checkout === checkout && this.onEnded(leaseLost(name)),
+    );
+    this.#checkout = checkout;
+    this.publish();
+  }
+
+  async #show({ remote }: BrowserLink, { connection }: Contact): Promise<void> {
+    await this.downloads.follow(connection, remote).catch(this.windowState.fail);
+    await this.tabStrip.attach(connection);
+    if (this.#over.signal.aborted) return this.tabStrip.detach();
+    if (!this.context.config.nativeView)
+      this.windowState.set({ view: { kind: "screencast", id: ++lastView } });
+    this.windowState.set({ connection: { status: "connected" } });
+  }
+
+  async #showNative(tabId: string): Promise<void> {
+    const url = await this.link?.remote.liveViewOf?.(tabId, this.#over.signal).catch((error: unknown) => {
+      if (this.tabStrip.active?.id === tabId) throw error;
+    });
+    const { acceleratedScroll } = this.context.config;
+    if (url && this.tabStrip.active?.id === tabId && !this.#over.signal.aborted)
+      this.windowState.set({ view: { kind: "native", url, acceleratedScroll } });
+  }
+
+  /** Pages that are open already are left as they are. */
+  async #showFirstPage(): Promise<void> {
+    const { preferences } = this.context;
+    const page = this.#checkout && firstPage(this.#checkout.leased.stored);
+    const address = page ?? preferences.settings.homeUrl;
+    const inUse = this.windowState.state.tabs.some(({ url }) => url);
+    if (!address || this.#checkout?.live.report.moved.tabs || (inUse && !page)) return;
+    if (inUse) return this.tabStrip.open(address);
+    await this.tabStrip.tabs
+      .run({ action: "navigate", address: preferences.urlOf(address) })
+      .catch(ignoreGone);
+  }
+
+  #tellLosses({ losses }: Report, verb: string): void {
+    const codes = [...new Set(losses.map(({ code }) => code))];
+    if (codes.length > 0) this.#inform(`Not all of the session could be ${verb} (${codes.join(", ")}).`);
+  }
+
+  #inform(message: string): void {
+    this.windowState.notify({ kind: "info", message });
+  }
+
+  readonly #step = (step: string): void => {
+    if (!this.#over.signal.aborted) this.windowState.set({ connection: { status: "starting", step } });
+  };
+}

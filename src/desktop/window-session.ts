@@ -1,0 +1,107 @@
+import type { AppContext } from "../app/context.js";
+import { emptyReport, type Report } from "../base/report.js";
+import { inBrowser, type LiveBrowser } from "../checkout/browser-session.js";
+import type { LiveSession } from "../checkout/live-session.js";
+import { disconnected } from "../driver/rpc.js";
+import type { ProbeRunners, StateChange } from "../health/runner.js";
+import { shareConnection } from "../providers/shared-connection.js";
+import type { PSPSession } from "../session/schema.js";
+import { emptyArea, emptyState, type State, stateOf, withState } from "../session/state.js";
+import type { StoredSession } from "../store/store.js";
+import type { TaskOptions } from "../system/task.js";
+
+export interface WindowSessionOptions extends TaskOptions {
+  /** The browser is on this machine, and so runs on the session's kept profile. */
+  local: boolean;
+  /** The browser was given with --browser-url, and goes on after the window. */
+  borrowed: boolean;
+  /** The browser has an identity of its own, which the session's would contradict. */
+  keepIdentity: boolean;
+  /** The origins that tabs have shown, also while no jar was watching. */
+  visited: ReadonlySet<string>;
+}
+
+/** A window's login. Unlike other jars it outlasts a connection, and can take over a browser that is in use. */
+export class WindowSession implements LiveSession {
+  report: Report = emptyReport();
+  /** Runs before the lease is released. */
+  onClose: (() => Promise<void>) | undefined;
+  #inner: LiveBrowser | undefined;
+  #base: State;
+
+  constructor(
+    private readonly stored: StoredSession,
+    private readonly options: WindowSessionOptions,
+    private readonly app: AppContext,
+  ) {
+    this.#base = stateOf(stored.session);
+  }
+
+  get runners(): ProbeRunners | undefined {
+    return this.#attached().runners;
+  }
+
+  /** Restores the session. */
+  async fill(wsUrl: string): Promise<void> {
+    const inner = await this.#open(wsUrl, this.stored.session, this.options.local);
+    this.report = inner.report;
+    this.#base = (await inner.read()).base;
+  }
+
+  /** Takes a browser that holds the login already, and writes nothing to it. */
+  async adopt(wsUrl: string): Promise<void> {
+    await this.#inner?.close();
+    await this.#open(wsUrl, withState(this.stored.session, emptyState()), false);
+    // A stored tab that is not open now was not closed in this jar's sight.
+    this.#base = { ...this.#base, tabs: [] };
+  }
+
+  async read(): Promise<StateChange> {
+    const inner = this.#attached();
+    const base = this.#base;
+    // A jar reads the origins of its base, even empty ones.
+    const areas = [...base.areas, ...[...this.options.visited].map((origin) => emptyArea({ origin }))];
+    inner.saved({ base, mine: { ...base, areas }, coverage: undefined });
+    return { ...(await inner.read()), base };
+  }
+
+  saved({ mine }: StateChange): void {
+    this.#base = mine;
+  }
+
+  async settle(): Promise<void> {
+    await this.#inner?.settle?.();
+  }
+
+  async close(): Promise<void> {
+    const traffic = this.#inner?.traffic;
+    if (this.onClose && !this.options.borrowed) await traffic?.freeze(traffic.tabs());
+    // The browser goes first, since its pages are quiet only while this jar is attached.
+    await this.onClose?.();
+    await this.#inner?.close();
+  }
+
+  #attached(): LiveBrowser {
+    if (!this.#inner) throw disconnected();
+    return this.#inner;
+  }
+
+  async #open(wsUrl: string, session: PSPSession, ownProfile: boolean): Promise<LiveBrowser> {
+    const { signal, onProgress, keepIdentity } = this.options;
+    // Closing this ends all of the jar's connections, and not the browser.
+    const provide = async () => {
+      const shared = await shareConnection(wsUrl, { signal });
+      return { ...shared, exited: shared.closed };
+    };
+    const how = { headless: false, ignoreProfile: !ownProfile, keepIdentity, provide, signal, onProgress };
+    const stored = { ...this.stored, session: withoutColorScheme(session) };
+    this.#inner = await inBrowser({ ...how, borrowed: true }, this.app).open(stored);
+    return this.#inner;
+  }
+}
+
+/** The window decides the colour scheme. */
+function withoutColorScheme(session: PSPSession): PSPSession {
+  const { colorScheme: _, ...browserContext } = session.browserContext;
+  return { ...session, browserContext };
+}

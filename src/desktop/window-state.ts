@@ -1,0 +1,62 @@
+import { PspError } from "../base/errors.js";
+import type { DesktopEvent, DesktopNotice, DesktopState, Problem } from "../contract/desktop.js";
+
+/** A page can change its title as fast as it likes, so changes are told at most this often. */
+const EVERY_MS = 25;
+const MAX_NOTICES = 4;
+
+/** One window's state, and the pages that show it. */
+export class WindowState {
+  readonly #pages = new Set<(event: DesktopEvent) => void>();
+  #untold: Partial<DesktopState> | undefined;
+  #lastNotice = 0;
+
+  constructor(public state: DesktopState) {}
+
+  get watched(): boolean {
+    return this.#pages.size > 0;
+  }
+
+  /** Returns the function that stops. */
+  watch(page: (event: DesktopEvent) => void): () => void {
+    page({ type: "state", state: this.state });
+    this.#pages.add(page);
+    return () => void this.#pages.delete(page);
+  }
+
+  set(change: Partial<DesktopState>): void {
+    this.state = { ...this.state, ...change };
+    if (!this.#untold) setTimeout(() => this.#flush(), EVERY_MS);
+    this.#untold = { ...this.#untold, ...change };
+  }
+
+  tell(event: DesktopEvent): void {
+    for (const page of this.#pages) page(event);
+  }
+
+  notify(notice: Omit<DesktopNotice, "id">): void {
+    const others = this.state.notices.filter(({ message }) => message !== notice.message);
+    this.set({ notices: [...others, { ...notice, id: ++this.#lastNotice }].slice(-MAX_NOTICES) });
+  }
+
+  readonly fail = (error: unknown): void => {
+    const { code, message, fix } = problemOf(error);
+    if (code !== "cancelled") this.notify({ kind: "error", message, fix });
+  };
+
+  dismiss(id: number): void {
+    this.set({ notices: this.state.notices.filter((notice) => notice.id !== id) });
+  }
+
+  #flush(): void {
+    const state = this.#untold;
+    this.#untold = undefined;
+    if (state) this.tell({ type: "patch", state });
+  }
+}
+
+/** Only PSP's own messages are known to hold no secret. */
+export function problemOf(error: unknown): Problem {
+  if (error instanceof PspError) return { code: error.code, message: error.message, fix: error.fix };
+  return { code: "internal", message: "Something went wrong inside PSP.", fix: "Try again." };
+}

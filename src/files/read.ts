@@ -1,0 +1,92 @@
+import { isUtf8 } from "node:buffer";
+import { basename } from "node:path";
+import type { AppContext } from "../app/context.js";
+import { PspError } from "../base/errors.js";
+import { emptyReport } from "../base/report.js";
+import { AGENT_BROWSER_KEY, decryptState } from "../formats/agent-browser.js";
+import { parseText } from "../formats/detect.js";
+import { type Imported, type InputOptions, readAnyFormat } from "../formats/read.js";
+import type { Secret } from "../session/keys.js";
+import { note } from "../session/loose.js";
+import { isSealed, parseSealed, unseal } from "../session/seal.js";
+import { countState, stateOf } from "../session/state.js";
+import { decodeText } from "../session/text.js";
+import { readLimited, readLimitedFile } from "../system/files.js";
+import { secretToOpen } from "./keys.js";
+
+export interface ReadOptions
+  extends Pick<InputOptions, "ignoreChecksum" | "from" | "url" | "allowEmpty">,
+    Secret {}
+
+/** `report` holds what reading itself lost or assumed. */
+export interface LoadedSession extends Imported {
+  sealed: boolean;
+}
+
+/** Reads a session file in any format, clear or sealed. The path `-` is standard input. */
+export async function readSessionFile(
+  path: string,
+  options: ReadOptions,
+  app: AppContext,
+): Promise<LoadedSession> {
+  const bytes =
+    path === "-" ? await readLimited(process.stdin, "Standard input") : await readLimitedFile(path);
+  const name = path === "-" ? undefined : basename(path).replace(/(?<=.)(\.(psp|json|txt|har|enc))+$/i, "");
+  const text = decodeText(bytes);
+  const readsAsText = isUtf8(bytes) || /^[\s\x20-\x7e]{24}/.test(text);
+  const opened = readsAsText ? undefined : openAgentBrowserFile(bytes, path, options, app);
+  if (opened !== undefined) return { ...(await load(opened, options, app, name)), sealed: true };
+  // Neither UTF-8 nor UTF-16, which always has zero bytes here: an older Windows editor saved it.
+  if (isUtf8(bytes) || bytes.includes(0)) return load(text, options, app, name);
+  const loaded = await load(new TextDecoder("windows-1252").decode(bytes), options, app, name);
+  note(loaded.report, "value_assumed", "The file is not UTF-8, so it was read as Windows-1252.");
+  return loaded;
+}
+
+/** Reads a session that is in memory, as an object or as text, in any format. */
+export function readSessionValue(
+  value: unknown,
+  options: ReadOptions,
+  app: AppContext,
+): Promise<LoadedSession> {
+  return load(value, options, app);
+}
+
+async function load(
+  value: unknown,
+  options: ReadOptions,
+  app: AppContext,
+  defaultName?: string,
+): Promise<LoadedSession> {
+  const document = typeof value === "string" ? parseText(value) : value;
+  const { ignoreChecksum, from, url, allowEmpty } = options;
+  if (!isSealed(document)) {
+    return {
+      ...readAnyFormat(document, { ignoreChecksum, from, url, allowEmpty, defaultName }),
+      sealed: false,
+    };
+  }
+  const session = await unseal(document, await secretToOpen(parseSealed(document), options, app), options);
+  return {
+    session,
+    sealed: true,
+    format: "psp",
+    report: { ...emptyReport(), moved: countState(stateOf(session)) },
+  };
+}
+
+/** Such a file has no header, so only its name, or a key that opens it, tells it from other binary data. */
+function openAgentBrowserFile(
+  bytes: Buffer,
+  path: string,
+  { from }: ReadOptions,
+  app: AppContext,
+): string | undefined {
+  const secret = app.settings.env[AGENT_BROWSER_KEY];
+  const text = secret ? decryptState(bytes, secret) : undefined;
+  if (text !== undefined || !(from === "agent-browser" || /\.enc$/i.test(path))) return text;
+  const fix = `Set ${AGENT_BROWSER_KEY} to the key that agent-browser used.`;
+  throw secret
+    ? new PspError("wrong_key", "The key does not open this agent-browser file, or the file is damaged.", fix)
+    : new PspError("key_required", "This looks like a file that agent-browser encrypted.", fix);
+}

@@ -1,0 +1,194 @@
+import type { AppContext } from "../app/context.js";
+import { emptyReport, type Report } from "../base/report.js";
+import { TabStorage } from "../driver/cdp/tab-storage.js";
+import { settle, watchTraffic } from "../driver/cdp/traffic.js";
+import type { Driver } from "../driver/driver.js";
+import { liveRunners } from "../health/browser-runners.js";
+import type { ProbeRunners, StateChange } from "../health/runner.js";
+import { type LaunchForOptions, launchFor, type RunningBrowser, usableHere } from "../providers/local.js";
+import { cookieId } from "../session/cookies.js";
+import { knownContext } from "../session/create.js";
+import { omitPasswords } from "../session/passwords.js";
+import { EXTENSIONS_VERSION, type PSPSession } from "../session/schema.js";
+import { limitState, type Scope, siteScope } from "../session/scope.js";
+import { emptyState, type State, stateOf } from "../session/state.js";
+import type { Contents } from "../store/store.js";
+import { cancelled } from "../system/deadline.js";
+import type { TaskOptions } from "../system/task.js";
+import { writeDriver } from "../transfer/restore-session.js";
+import type { TabChoice } from "../transfer/write-tabs.js";
+import { type Attachment, attachTo } from "./attach.js";
+import { homeOrigins, type SessionTab, sessionTabs, storedTabs } from "./tabs.js";
+
+const TAB_QUIET_MS = 300;
+const TAB_SETTLE_MS = 5000;
+
+export interface SessionBrowserOptions extends TaskOptions, LaunchForOptions {
+  /** Which tabs to reopen. A tab that stays closed keeps its sessionStorage, and probes still use it. */
+  tabs?: TabChoice;
+  /** Use a temporary profile even if the session has a kept one. */
+  ignoreProfile?: boolean;
+  /** The browser has a user agent and time zone of its own, which the session's would contradict. */
+  keepIdentity?: boolean;
+  /** Gets an empty browser from elsewhere, in place of launching one. */
+  provide?: () => Promise<RunningBrowser>;
+  /** That browser goes on after the jar has closed. */
+  borrowed?: boolean;
+}
+
+/** A session, alive in the default context of a browser of its own. */
+export interface SessionBrowser extends AsyncDisposable {
+  readonly browser: RunningBrowser;
+  /** Of the restore. */
+  readonly report: Report;
+  readonly runners: Required<ProbeRunners>;
+  /**
+   * What has changed since the start, or since `saved`. It works after the signal has aborted, and
+   * after someone has quit the browser, but not after a crash. `quiet` opens no tab that a tool or a
+   * person could notice, and so reads only the origins that were restored or loaded.
+   */
+  read(options?: { quiet?: boolean }): Promise<StateChange>;
+  saved(change: StateChange): void;
+  /** Resolves once the last tab has closed, or the browser has ended. The jar can still be read. */
+  windowsClosed(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function openSessionBrowser(
+  stored: Contents,
+  options: SessionBrowserOptions,
+  app: AppContext,
+): Promise<SessionBrowser> {
+  const setup = options.ignoreProfile
+    ? { ...stored.setup, profilePath: undefined }
+    : usableHere(stored.setup, app);
+  const sized = options.headless ? stored.session : withoutViewport(stored.session);
+  const session = options.keepIdentity ? withoutIdentity(sized) : sized;
+  const browser = await (options.provide?.() ?? launchFor(setup, options, app));
+  try {
+    const attachment = await attachTo(browser, app);
+    return await fill(browser, attachment, { session, setup }, options);
+  } catch (error) {
+    await browser.close();
+    throw error;
+  }
+}
+
+async function fill(
+  browser: RunningBrowser,
+  attachment: Attachment,
+  { session, setup }: Contents,
+  { signal, onProgress, tabs }: SessionBrowserOptions,
+): Promise<SessionBrowser> {
+  const { driver, watch } = attachment;
+  const state = stateOf(session);
+  const scope = siteScope(session.extensions?.coverage?.sites);
+  const own = state.tabs.map(({ url, sessionStorage }) => ({ url, storage: new TabStorage(sessionStorage) }));
+  const held = (): SessionTab[] => sessionTabs(own, watch.tabs(), homeOrigins(setup));
+  let base: State = { ...emptyState(), areas: state.areas };
+
+  const read: SessionBrowser["read"] = async ({ quiet } = {}) => {
+    const from = base;
+    const reading = await attachment.read({ quiet, sites: scope.sites, alsoRead: from.areas });
+    const mine = omitPasswords(limitState({ ...reading.state, tabs: storedTabs(held()) }, scope), []);
+    return { base: from, mine, coverage: reading.coverage };
+  };
+
+  if (setup.profilePath) await dropStaleCookies(driver, state, scope);
+  const report = emptyReport();
+  const [blank] = watch.tabs();
+  const stop = new AbortController();
+  const abort = (): void => stop.abort();
+  const onStored = async (): Promise<void> => {
+    base = (await read({ quiet: !setup.profilePath })).mine;
+    // From here on the site may be renewing a token, which giving up would lose.
+    signal?.removeEventListener("abort", abort);
+    if (signal?.aborted) throw cancelled();
+  };
+  signal?.addEventListener("abort", abort);
+  const restore = { signal: stop.signal, onProgress, tabs, keepAttached: true, onStored };
+  await writeDriver(claimingTabs(attachment, own), session, restore, report);
+  // A tool takes the first tab that it finds, and that should be the one with the login.
+  if (blank && report.moved.tabs > 0) await closeIfBlank(attachment, blank.targetId);
+
+  return {
+    browser,
+    report,
+    read,
+    saved(change) {
+      base = change.mine;
+    },
+    runners: liveRunners({
+      ...attachment,
+      context: knownContext(session),
+      tabs: () => watch.flush().then(held),
+    }),
+    windowsClosed: attachment.windowsClosed,
+    close: browser.close,
+    [Symbol.asyncDispose]: browser.close,
+  };
+}
+
+/** A provided browser's first tab may be a person's own page. */
+async function closeIfBlank({ connection }: Attachment, targetId: string): Promise<void> {
+  const { targetInfo } = await connection.send("Target.getTargetInfo", { targetId });
+  if (/^(about:blank|chrome:\/\/new-?tab.*|)$/.test(targetInfo.url))
+    await connection.send("Target.closeTarget", { targetId });
+}
+
+/** A driver that ties each tab it reopens to its place in `own`, and lets it finish loading alone. */
+function claimingTabs({ driver, watch }: Attachment, own: SessionTab[]): Driver {
+  const unclaimed = new Set(own);
+  return {
+    ...driver,
+    async openTab() {
+      const known = watch.tabs().length;
+      const page = await driver.openTab();
+      return {
+        ...page,
+        async handOver(url) {
+          await watch.flush();
+          const tab = watch.tabs()[known];
+          const alike = [...unclaimed].filter((one) => one.url === url);
+          const filled = Boolean(tab?.storage.parts().length);
+          const place = alike.find((one) => one.storage.parts().length > 0 === filled) ?? alike[0];
+          if (!tab || !place) return page.handOver(url);
+          unclaimed.delete(place);
+          tab.storage.adopt(place.storage.parts());
+          place.storage = tab.storage;
+          // Whatever comes next must not spend a single-use token that this page is still spending.
+          const traffic = await watchTraffic(tab.session);
+          const failure = await page.handOver(url);
+          await settle(traffic, TAB_QUIET_MS, TAB_SETTLE_MS);
+          await tab.session.send("Network.disable");
+          return failure;
+        },
+      };
+    },
+  };
+}
+
+/** A cookie that was deleted while the kept profile was closed must stay deleted. */
+async function dropStaleCookies(driver: Driver, { cookies }: State, scope: Scope): Promise<void> {
+  const wanted = new Set(cookies.map(cookieId));
+  const stale = (await driver.getCookies([])).filter(
+    (one) => scope.hasCookie(one) && !wanted.has(cookieId(one)),
+  );
+  if (stale.length > 0) await driver.setCookies(stale.map((cookie) => ({ ...cookie, expires: 1 })));
+}
+
+/** A window that a person can resize keeps its own size. */
+function withoutViewport(session: PSPSession): PSPSession {
+  const placeholders = [...(session.extensions?.placeholders ?? []), "viewport" as const];
+  return { ...session, extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders } };
+}
+
+function withoutIdentity(session: PSPSession): PSPSession {
+  const placeholders = [...(session.extensions?.placeholders ?? []), "userAgent" as const];
+  const { timezoneId: _, ...browserContext } = session.browserContext;
+  return {
+    ...session,
+    browserContext,
+    extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders },
+  };
+}

@@ -1,0 +1,133 @@
+import type { AppContext } from "../app/context.js";
+import { PspError } from "../base/errors.js";
+import { type Reported, withReport } from "../base/report.js";
+import type { LoginSetup, Probe } from "../contract/setup.js";
+import { domainOf, type Trail } from "../health/candidates.js";
+import { isLoginPage } from "../health/judge.js";
+import { type SaveNamedOptions, saveNamed } from "../named/save.js";
+import { withPortableSetup } from "../named/setup.js";
+import { keepState } from "../store/kept.js";
+import { shellWord } from "../store/names.js";
+import type { SessionInfo, StoredSession } from "../store/store.js";
+import { cancelled } from "../system/deadline.js";
+import { holdsNoLogin } from "../transfer/capture-session.js";
+import { type Plan, type RecordOptions, recordLogin } from "./record.js";
+import { type Verified, verifyLogin } from "./verify.js";
+
+export interface LoginResult extends SessionInfo {
+  /** The probe that this login found. */
+  learned?: Probe;
+  /** Without a probe, its status stays `unknown`. */
+  hasProbe: boolean;
+  profilePath?: string;
+  warnings: string[];
+}
+
+export interface Attempt extends Plan {
+  earlier?: StoredSession;
+  /** Stored probes that count only if the login goes to their site. */
+  doubtful?: LoginSetup["probes"];
+  save: Pick<SaveNamedOptions, "tags" | "ttl" | "force" | "ifRevision" | "ifId" | "reason">;
+  /** Throws if the outcome is not to be stored after all. */
+  approve?: (outcome: Verified) => Promise<void>;
+}
+
+/** Logs in, verifies, and stores a new generation. A login that is refused is kept in a sealed file. */
+export async function performLogin(
+  attempt: Attempt,
+  options: RecordOptions,
+  app: AppContext,
+): Promise<Reported<LoginResult>> {
+  const { name, earlier, save, doubtful = [] } = attempt;
+  const { session: captured, trail } = await recordLogin(attempt, options, app);
+  const { report } = captured;
+  if (holdsNoLogin(report.moved)) {
+    const fix =
+      attempt.setup.loginScript && !options.remote
+        ? "Have the script log in in the browser's default context, and wait for that to succeed."
+        : `Try again, and finish logging in before you ${options.remote ? "press Done" : "close the window"}.`;
+    throw new PspError(
+      "not_logged_in",
+      "The site stored no cookie or other data, so nothing was saved.",
+      fix,
+    );
+  }
+  const visited = new Set(trail.exchanges.flatMap(({ urls }) => urls.map(domainOf)));
+  const probes = attempt.setup.probes.filter(
+    (one) => !doubtful.includes(one) || visited.has(domainOf(one.url)),
+  );
+  const verified = await verifyLogin(captured, { ...attempt.setup, probes }, trail, options, app);
+  const { session, setup, health, learned, hasProbe, warnings } = verified;
+  if (options.signal?.aborted) throw cancelled();
+
+  if (setup.profilePath) {
+    report.losses = report.losses.filter(
+      ({ code }) => code !== "key_not_extractable" && code !== "device_bound",
+    );
+  }
+  try {
+    if (!save.force)
+      refuseDoubtful(
+        verified,
+        trail,
+        earlier,
+        report.losses.map(({ code }) => code),
+      );
+    await attempt.approve?.(verified);
+    // A login that a probe has proved may replace one whose cookies were named otherwise.
+    const force = save.force || (health.status === "authenticated" && sameServices(verified, earlier));
+    const { record } = await saveNamed(name, session, { ...save, force, probed: { setup, health } }, app);
+    warnings.push(...otherIdentities(verified, earlier).map((change) => `This login is ${change}.`));
+    return withReport(
+      { record, health, learned, hasProbe, profilePath: setup.profilePath, warnings },
+      report,
+    );
+  } catch (cause) {
+    if (!(cause instanceof PspError)) throw cause;
+    const path = await keepState(withPortableSetup({ session, setup }), app.settings);
+    const recover = `To store it after all, run \`psp import ${shellWord(path)} --name ${shellWord(save.ifId ?? name)} --force\`.`;
+    throw withReport(new PspError(cause.code, cause.message, `${cause.fix} ${recover}`, { cause }), report);
+  }
+}
+
+function refuseDoubtful(
+  { health, hasProbe }: Verified,
+  { lastPage }: Trail,
+  earlier: StoredSession | undefined,
+  losses: string[],
+): void {
+  const untouched = earlier ? "the stored session was left as it was" : "nothing was stored";
+  if (hasProbe && health.status === "anonymous") {
+    const { service, evidence } = health.services.find(({ status }) => status === "anonymous") ?? {};
+    const fix = losses.includes("key_not_extractable")
+      ? "The site holds a key that cannot leave its browser: try again with --keep-profile."
+      : "Try again and finish logging in. If it is the probe that is wrong, give another with --probe URL.";
+    throw new PspError(
+      "not_logged_in",
+      `${service} does not know this login, so ${untouched}. ${evidence?.detail}`,
+      fix,
+    );
+  }
+  if (!earlier || earlier.health.status === "anonymous" || health.status === "authenticated") return;
+  if (lastPage && !isLoginPage(new URL(lastPage), new URL("/", lastPage))) return;
+  const message = `The browser was still on the login page, so ${untouched}.`;
+  throw new PspError("not_logged_in", message, "Try again, and finish logging in.");
+}
+
+function sameServices({ health }: Verified, earlier: StoredSession | undefined): boolean {
+  const before = earlier?.health.services ?? [];
+  return (
+    before.length > 0 && before.every(({ service }) => health.services.some((one) => one.service === service))
+  );
+}
+
+/** Each service at which the new login is someone else, in words. */
+export function otherIdentities(
+  { health }: Pick<Verified, "health">,
+  earlier: StoredSession | undefined,
+): string[] {
+  return health.services.flatMap(({ service, identity }) => {
+    const before = earlier?.health.services.find((one) => one.service === service)?.identity;
+    return identity && before && identity !== before ? `${identity} at ${service}, not ${before}` : [];
+  });
+}

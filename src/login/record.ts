@@ -1,0 +1,177 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { AppContext } from "../app/context.js";
+import { hasCode, PspError } from "../base/errors.js";
+import { emptyReport, type Reported } from "../base/report.js";
+import type { LaunchedBrowser } from "../browsers/launch.js";
+import type { LoginSetup } from "../contract/setup.js";
+import { ignoreGone } from "../driver/cdp/session.js";
+import { settle, type Traffic, watchTraffic } from "../driver/cdp/traffic.js";
+import type { WatchedTab } from "../driver/cdp/watch-tabs.js";
+import { domainOf, homeDomains, type Trail } from "../health/candidates.js";
+import { isHarmless } from "../health/harmless.js";
+import { type Attachment, attachTo } from "../live/attach.js";
+import { sessionTabs, storedTabs } from "../live/tabs.js";
+import { launchFor } from "../providers/local.js";
+import { withoutQuery } from "../session/items.js";
+import type { PSPSession, PSPTab } from "../session/schema.js";
+import { cancelled, unlessAborted } from "../system/deadline.js";
+import type { TaskOptions } from "../system/task.js";
+import { finishCapture } from "../transfer/capture-session.js";
+import { writeDriver } from "../transfer/restore-session.js";
+import type { RemoteOptions } from "./remote.js";
+import { runScript } from "./script.js";
+
+const TIMEOUT_MS = { person: 30 * 60_000, script: 5 * 60_000 };
+const QUIET_MS = 700;
+const SETTLE_MS = 10_000;
+const CLOSE_TABS_MS = 3000;
+/** The debugging port makes a page believe that a robot is typing, and some then refuse a person. */
+const FOR_A_PERSON = ["--disable-blink-features=AutomationControlled"];
+
+export interface RecordOptions extends TaskOptions {
+  /** Show the browser while a script runs. A person always sees it. */
+  headed?: boolean;
+  /** Show a headless browser to the person on a web page, in place of a window or a stored script. */
+  remote?: RemoteOptions;
+  /** For the logging in itself: 30 minutes for a person and 5 for a script, by default. */
+  timeoutMs?: number;
+  /**
+   * Called when the window is open for a person. The login ends when this resolves or the last
+   * window closes. `signal` aborts once the answer no longer matters.
+   */
+  until?: (open: { url: string; cdpUrl: string; signal: AbortSignal }) => Promise<void>;
+}
+
+export interface Plan {
+  name: string;
+  setup: LoginSetup & { loginUrl: string };
+  /** What the kept profile should hold at the start, since it may be behind the store. */
+  resume?: PSPSession;
+}
+
+/** Lets a person or a script log in, and captures the outcome. The browser is closed afterwards. */
+export async function recordLogin(
+  { name, setup: stored, resume }: Plan,
+  options: RecordOptions,
+  app: AppContext,
+): Promise<{ session: Reported<PSPSession>; trail: Trail }> {
+  const { signal, onProgress } = options;
+  const setup = options.remote ? { ...stored, loginScript: undefined } : stored;
+  const browser = await openBrowser(setup, options, app);
+  try {
+    const traffic = new Map<WatchedTab, Traffic>();
+    const attachment = await attachTo(browser, app, async (tab) => {
+      traffic.set(tab, await watchTraffic(tab.session));
+    });
+    const { driver, watch } = attachment;
+    if (resume) await writeDriver(driver, resume, { signal, offline: true, context: false }, emptyReport());
+    await logIn(browser, attachment, setup, options, app);
+
+    // The last click may still be on its way to the site.
+    const open = [...traffic].filter(([tab]) => tab.open);
+    await unlessAborted(Promise.all(open.map(([, one]) => settle(one, QUIET_MS, SETTLE_MS))), signal);
+    await watch.flush();
+    const trail = trailOf(setup.loginUrl, watch.tabs(), traffic);
+    const tabs = tabsOf(trail, watch.tabs());
+    // A page that stayed open could rotate a token after it was read.
+    await closeTabs(attachment);
+    const captured = await attachment.read({ signal, onProgress });
+    return { trail, session: finishCapture({ ...captured, state: { ...captured.state, tabs } }, { name }) };
+  } finally {
+    await browser.close();
+  }
+}
+
+async function openBrowser(
+  setup: LoginSetup,
+  options: RecordOptions,
+  app: AppContext,
+): Promise<LaunchedBrowser> {
+  const { headed, signal } = options;
+  if (options.remote) {
+    const userAgent = await (await import("./remote.js")).usualUserAgent(signal, app);
+    return launchFor(
+      setup,
+      { headless: true, args: [...FOR_A_PERSON, `--user-agent=${userAgent}`], signal },
+      app,
+    );
+  }
+  const how = setup.loginScript ? { headless: !headed } : { headless: false, args: FOR_A_PERSON };
+  return launchFor(setup, { ...how, signal }, app).catch((error: unknown) => {
+    if (!hasCode(error, "no_display") || setup.loginScript) throw error;
+    throw new PspError(
+      "no_display",
+      "Logging in by hand needs a display for the browser's window, and there is none here.",
+      "Add --remote to log in from a browser on another machine. Or log in on a desktop and send it here with `psp export NAME | ssh HOST psp import - --name NAME`, or log in unattended with --script FILE.",
+    );
+  });
+}
+
+async function logIn(
+  browser: LaunchedBrowser,
+  { watch, windowsClosed }: Attachment,
+  { loginUrl: url, loginScript }: Plan["setup"],
+  options: RecordOptions,
+  app: AppContext,
+): Promise<void> {
+  const { timeoutMs = TIMEOUT_MS[loginScript ? "script" : "person"], until, remote } = options;
+  const over = new AbortController();
+  const timer = setTimeout(() => over.abort("timeout"), Math.min(timeoutMs, 2 ** 31 - 1));
+  const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
+  const ended = (): Promise<unknown> => {
+    const told = until ? [until({ url, cdpUrl: browser.wsUrl, signal })] : [];
+    return unlessAborted(Promise.race([windowsClosed(), ...told]), signal);
+  };
+  try {
+    if (loginScript) {
+      options.onProgress?.({ step: "Running the login script" });
+      await runScript(loginScript, { browser, url, signal }, app);
+    } else if (remote) {
+      await (await import("./remote.js")).showRemotely(browser, url, remote, ended);
+    } else {
+      // If the page does not load, the window says why and the person can try again.
+      watch.tabs()[0]?.session.send("Page.navigate", { url }).catch(ignoreGone);
+      await ended();
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+  }
+  if (options.signal?.aborted) throw cancelled();
+  if (over.signal.reason !== "timeout") return;
+  const message = `The login was not finished within ${timeoutMs / 1000} s, so nothing was saved.`;
+  throw new PspError("timeout", message, "Try again, and allow more time with --timeout.");
+}
+
+function trailOf(loginUrl: string, tabs: WatchedTab[], traffic: Map<WatchedTab, Traffic>): Trail {
+  const ends = tabs.flatMap(({ pages }) => [...pages.values()].slice(-1));
+  const exchanges = tabs.flatMap((tab) =>
+    (traffic.get(tab)?.exchanges ?? []).filter(
+      (one) => one.type !== "Document" || one.frameId === tab.targetId,
+    ),
+  );
+  // Later tabs may be a provider's pop-up, or the mailbox that a code was sent to.
+  const [first] = ends;
+  const lastPage = ends.findLast((url) => domainOf(url) === domainOf(first ?? ""));
+  return { loginUrl, lastPage, exchanges };
+}
+
+/** The tabs that hold sessionStorage, at addresses that are safe to load again. */
+function tabsOf(trail: Trail, watched: WatchedTab[]): PSPTab[] {
+  const domains = homeDomains(trail);
+  const home = watched
+    .flatMap(({ pages }) => [...pages.keys()])
+    .filter((one) => domains.includes(domainOf(one)));
+  return storedTabs(sessionTabs([], watched, home)).map((tab) => ({
+    ...tab,
+    url: [tab.url, withoutQuery(tab.url)].find((url) => isHarmless(url, [])) ?? new URL("/", tab.url).href,
+  }));
+}
+
+async function closeTabs({ connection, watch, windowsClosed }: Attachment): Promise<void> {
+  for (const { targetId } of watch.tabs().filter(({ open }) => open))
+    await connection.send("Target.closeTarget", { targetId }).catch(ignoreGone);
+  await Promise.race([windowsClosed(), delay(CLOSE_TABS_MS, undefined, { ref: false })]);
+}

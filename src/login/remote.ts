@@ -1,0 +1,51 @@
+import type { AppContext } from "../app/context.js";
+import type { LaunchedBrowser } from "../browsers/launch.js";
+import { connectCdp } from "../driver/cdp/connect.js";
+import { loadUi } from "../http/ui.js";
+import { launchFor } from "../providers/local.js";
+import { servePage } from "../viewer/page-server.js";
+import { trackTabs } from "../viewer/tabs.js";
+
+export interface RemoteOptions {
+  /** On loopback. By default, any free one. */
+  port?: number;
+  /** `url` holds the token, so it is a credential until the login ends. */
+  onReady(page: { url: string; port: number }): void;
+}
+
+/** Sites refuse a person whose browser calls itself headless. Only a running one can tell its usual name. */
+export async function usualUserAgent(signal: AbortSignal | undefined, app: AppContext): Promise<string> {
+  const browser = await launchFor({ probes: [] }, { headless: true, signal }, app);
+  try {
+    const connection = await connectCdp(new URL(browser.wsUrl), { signal });
+    return (await connection.send("Browser.getVersion")).userAgent.replace("HeadlessChrome/", "Chrome/");
+  } finally {
+    await browser.close();
+  }
+}
+
+/** Shows the browser on a web page, until the person presses Done there or `ended` settles. */
+export async function showRemotely(
+  browser: LaunchedBrowser,
+  loginUrl: string,
+  { port = 0, onReady }: RemoteOptions,
+  ended: () => Promise<unknown>,
+): Promise<void> {
+  const connection = await connectCdp(new URL(browser.wsUrl));
+  try {
+    // A download would land on this machine, where the person is not.
+    await connection.send("Browser.setDownloadBehavior", { behavior: "deny" });
+    const tabs = await trackTabs(connection);
+    const page = await servePage(tabs, await loadUi("login"), port);
+    try {
+      onReady({ url: page.url, port: page.port });
+      // The first page may ask for a password, and someone must be there to see that.
+      const visit = page.viewed.then(() => tabs.run({ action: "navigate", address: loginUrl }));
+      await Promise.race([visit.then(() => page.done), page.done, ended()]);
+    } finally {
+      page.close("This login has ended. The terminal says how.");
+    }
+  } finally {
+    await connection.close();
+  }
+}

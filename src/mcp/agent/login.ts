@@ -1,0 +1,143 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { PspError } from "../../base/errors.js";
+import { checkPageUrl } from "../../named/site-page.js";
+import { login } from "../../operations/login.js";
+import { openWindow } from "../../operations/open.js";
+import { webOrigin } from "../../session/storage-key.js";
+import { unlessAborted } from "../../system/deadline.js";
+import type { McpContext } from "./context.js";
+import { admitTarget } from "./policy.js";
+
+const CHALLENGE_MS = 30 * 60_000;
+
+export interface LoginRequest {
+  name: string;
+  url?: string;
+  tags?: string[];
+  /** Show the session as it is, still logged in, in place of a fresh browser. */
+  challenge?: boolean;
+  action: "start" | "poll" | "finish" | "cancel";
+  waitMs: number;
+  signal: AbortSignal;
+}
+
+export type LoginState = "opening" | "waiting" | "saving" | "done" | "cancelled";
+
+/** One window for a person. It outlives the request that opened it. */
+class PendingLogin {
+  state: LoginState = "opening";
+  /** Whether the agent has heard how it ended. */
+  told = false;
+  readonly finish = new AbortController();
+  readonly cancel = new AbortController();
+  /** Settles, and never rejects, once the window is open or the visit is over. */
+  readonly opened: Promise<unknown>;
+  readonly over: Promise<{ error: unknown } | undefined>;
+
+  constructor(run: (visit: PendingLogin, onOpen: () => void) => Promise<void>) {
+    let open = (): void => {};
+    const isOpen = new Promise<void>((resolve) => {
+      open = resolve;
+    });
+    const onOpen = (): void => {
+      this.state = "waiting";
+      open();
+    };
+    this.over = run(this, onOpen).then(
+      () => this.#end("done"),
+      (error: unknown) => (this.cancel.signal.aborted ? this.#end("cancelled") : { error }),
+    );
+    this.opened = Promise.race([isOpen, this.over]);
+  }
+
+  #end(state: LoginState): undefined {
+    this.state = state;
+  }
+}
+
+const visitsAt = new WeakMap<McpContext, Map<string, PendingLogin>>();
+
+/** Starts, follows or ends a person's login, and waits a little for news of it. */
+export async function askPerson(request: LoginRequest, mcp: McpContext): Promise<LoginState> {
+  const { name, action, waitMs, signal } = request;
+  const visits = visitsAt.get(mcp) ?? new Map<string, PendingLogin>();
+  visitsAt.set(mcp, visits);
+  let visit = visits.get(name);
+  const fresh = action === "start" && (!visit || visit.told);
+  if (fresh) {
+    visit = new PendingLogin((self, onOpen) =>
+      mcp.job((leaving) => show(request, self, onOpen, leaving, mcp)),
+    );
+    visits.set(name, visit);
+  }
+  if (!visit) {
+    const message = `No login of ${JSON.stringify(name)} has been started.`;
+    throw new PspError("bad_usage", message, 'Call session_login with action "start".');
+  }
+  if (action === "cancel") visit.cancel.abort();
+  if (action === "finish" && visit.state === "waiting") {
+    visit.state = "saving";
+    visit.finish.abort();
+  }
+
+  // The agent should hear at once that the window is open, so that it can tell the person.
+  const news = visit.state === "opening" && action !== "cancel" ? visit.opened : visit.over;
+  await unlessAborted(Promise.race([news, delay(waitMs, undefined, { ref: false })]), signal);
+  const failed = await Promise.race([visit.over, delay(0, undefined)]);
+  visit.told = failed !== undefined || visit.state === "done" || visit.state === "cancelled";
+  if (failed) throw failed.error;
+  return visit.state;
+}
+
+async function show(
+  { name, url, tags, challenge }: LoginRequest,
+  visit: PendingLogin,
+  onOpen: () => void,
+  leaving: AbortSignal,
+  mcp: McpContext,
+): Promise<void> {
+  const { host } = mcp;
+  checkPageUrl(url);
+  const existing = await admitTarget(name, tags, host);
+  if (!existing && (challenge || url === undefined)) {
+    const message = `There is no stored session ${JSON.stringify(name)}.`;
+    throw new PspError(
+      "session_not_found",
+      message,
+      "For a new login, give the login page's url and no challenge.",
+    );
+  }
+  if (existing && !challenge) refuseOtherPage(url, (await mcp.read(name)).setup);
+  const loaded = existing && mcp.peek(existing.record.name);
+  const page = challenge ? (url ?? (await loaded?.scanner.pageUrl())) : url;
+  if (loaded) await mcp.putAway(loaded, "the person is to use it");
+
+  const stops = [leaving, visit.cancel.signal];
+  if (challenge) {
+    const signal = AbortSignal.any([...stops, visit.finish.signal]);
+    const limit = setTimeout(() => visit.finish.abort(), CHALLENGE_MS);
+    await openWindow(name, { url: page, signal, onReady: onOpen }, host).finally(() => clearTimeout(limit));
+  } else {
+    const until = (): Promise<void> => {
+      onOpen();
+      return new Promise((resolve) => visit.finish.signal.addEventListener("abort", () => resolve()));
+    };
+    // Only these options: a script, a proxy or a probe is for the person to set.
+    const options = { tags: existing ? undefined : tags, signal: AbortSignal.any(stops), until };
+    const { warnings } = await login(name, page, options, host);
+    await mcp.read(name);
+    for (const warning of warnings) mcp.notice(warning);
+  }
+}
+
+/** A stored login page stays where the person put it. A script types its password wherever it is sent. */
+function refuseOtherPage(url: string | undefined, setup: { loginUrl?: string; loginScript?: string }): void {
+  if (url === undefined || setup.loginUrl === undefined) return;
+  if (setup.loginScript ? new URL(url).href === setup.loginUrl : webOrigin(url) === webOrigin(setup.loginUrl))
+    return;
+  throw new PspError(
+    "consent_required",
+    "That session logs in at another address, which only the person may change.",
+    "Leave out url, or choose a new name.",
+  );
+}

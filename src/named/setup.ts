@@ -1,0 +1,85 @@
+import { PspError } from "../base/errors.js";
+import { canonicalJson, defined } from "../base/json.js";
+import { type LoginSetup, type ProbeInput, portableSetupSchema, probeSchema } from "../contract/setup.js";
+import { probeTarget } from "../health/detect.js";
+import type { Service } from "../health/services.js";
+import { withoutQuery } from "../session/items.js";
+import { EXTENSIONS_VERSION, type PSPExtensions, type PSPSession } from "../session/schema.js";
+import { describeIssues } from "../session/validate.js";
+import type { Contents } from "../store/store.js";
+
+type Travelling = PSPExtensions & { login?: unknown };
+
+/** The session as it goes into a file. Consent and paths on this machine stay behind. */
+export function withPortableSetup({ session, setup }: Contents): PSPSession {
+  const { probes, loginUrl, proxy } = setup;
+  if (probes.length === 0 && !loginUrl && !proxy) return session;
+  const login = defined({
+    probes: probes.map(({ trusted: _, ...probe }) => probe),
+    loginUrl,
+    proxy: proxy?.url,
+  });
+  const extensions: Travelling = { ...session.extensions, version: EXTENSIONS_VERSION, login };
+  return { ...session, extensions };
+}
+
+/** Takes a file's set-up out of its session. Nothing in it is trusted. */
+export function splitPortableSetup(file: PSPSession): { session: PSPSession; setup?: LoginSetup } {
+  const { login, ...extensions } = (file.extensions ?? { version: EXTENSIONS_VERSION }) as Travelling;
+  if (login === undefined) return { session: file };
+  const { data, error } = portableSetupSchema.safeParse(login);
+  if (error) {
+    const message = `The file's extensions.login is not valid: ${describeIssues(error)}.`;
+    throw new PspError("invalid_session", message, "Correct or delete it, and pass --ignore-checksum.");
+  }
+  const setup = defined({
+    probes: data.probes.map((probe) => ({ ...probe, trusted: false })),
+    loginUrl: data.loginUrl,
+    proxy: data.proxy === undefined ? undefined : { url: data.proxy, trusted: false },
+  });
+  return { session: { ...file, extensions }, setup };
+}
+
+/** `next` over `earlier`. Consent carries over only to what is exactly the same. */
+export function combineSetups(earlier: LoginSetup, next: Partial<LoginSetup> = {}): LoginSetup {
+  const inherit = <T extends { trusted: boolean }>(item: T, before: (T | undefined)[]): T => {
+    const trusted = { ...item, trusted: true };
+    return before.some((one) => canonicalJson(one) === canonicalJson(trusted)) ? trusted : item;
+  };
+  return defined({
+    ...earlier,
+    ...defined(next),
+    probes: next.probes?.length ? next.probes.map((probe) => inherit(probe, earlier.probes)) : earlier.probes,
+    proxy: next.proxy ? inherit(next.proxy, [earlier.proxy]) : earlier.proxy,
+  });
+}
+
+/** Sets a probe that the person gave, in place of any other for the same service. */
+export function withProbe(setup: LoginSetup, input: ProbeInput, services: Service[]): LoginSetup {
+  const { data: probe, error } = probeSchema.safeParse(input);
+  if (error) {
+    const fix = "Give a full URL, such as https://example.com/api/me, and selectors such as json:user.name.";
+    throw new PspError("bad_usage", `That is not a valid probe: ${describeIssues(error)}.`, fix);
+  }
+  const { id } = probeTarget(probe, services);
+  const others = setup.probes.filter((other) => probeTarget(other, services).id !== id);
+  return { ...setup, probes: [...others, defined({ ...probe, trusted: true })] };
+}
+
+export function trustSetup(setup: LoginSetup): LoginSetup {
+  const probes = setup.probes.map((probe) => ({ ...probe, trusted: true }));
+  return defined({ ...setup, probes, proxy: setup.proxy && { ...setup.proxy, trusted: true } });
+}
+
+/** What awaits consent, in words for the person who is asked. */
+export function awaitingConsent({ probes, proxy }: LoginSetup): string[] {
+  const requests = probes
+    .filter(({ trusted }) => !trusted)
+    .map(({ method, url, kind }) => {
+      const query = new URL(url).search ? "?..." : "";
+      return `${method} ${withoutQuery(url)}${query}${kind === "browser" ? " in a browser" : ""}`;
+    });
+  return proxy?.trusted === false
+    ? [...requests, `send traffic through ${new URL(proxy.url).host}`]
+    : requests;
+}

@@ -1,0 +1,79 @@
+import type { AppContext } from "../app/context.js";
+import { openStore } from "../app/open-store.js";
+import { PspError } from "../base/errors.js";
+import { defined } from "../base/json.js";
+import { detectHealth } from "../health/detect.js";
+import { loadServices } from "../health/services.js";
+import { refuseExpiredRecord } from "../named/records.js";
+import { shellWord } from "../store/names.js";
+import type { SessionInfo } from "../store/store.js";
+
+export interface CloneOptions {
+  tags?: string[];
+  ttl?: string;
+  replace?: boolean;
+  allowExpired?: boolean;
+}
+
+/** Why a second copy of this login is a risk, if it is known to be one. */
+export function copyWarning({ record, health }: SessionInfo): string | undefined {
+  if (!health.rotates) return undefined;
+  return `The site of ${JSON.stringify(record.name)} rotates its tokens. If they are single-use, using both copies ends the login.`;
+}
+
+export async function cloneNamed(
+  reference: string,
+  name: string,
+  options: CloneOptions,
+  app: AppContext,
+): Promise<SessionInfo & { warning?: string }> {
+  const store = openStore(app);
+  const source = await store.get(reference, { use: `clone to ${name}` });
+  const { session, record, health } = source;
+  if (!options.allowExpired) refuseExpiredRecord(record);
+  // A browser profile serves one session at a time.
+  const setup = defined({ ...source.setup, profilePath: undefined });
+  const info = await store.save(
+    name,
+    { session, setup, health, reason: `clone of ${record.name}` },
+    {
+      tags: options.tags ?? record.tags,
+      ttl: options.ttl ?? record.ttl,
+      ifRevision: options.replace ? undefined : 0,
+    },
+  );
+  return { ...info, warning: copyWarning(source) };
+}
+
+/** Makes an earlier revision the latest, as a new generation. By default, the one before the latest. */
+export async function rollbackNamed(
+  reference: string,
+  revision: number | undefined,
+  app: AppContext,
+): Promise<SessionInfo & { restored: number }> {
+  const store = openStore(app);
+  const restored = revision ?? (await store.history(reference)).revisions.at(-2)?.revision;
+  if (restored === undefined) {
+    const fix = `\`psp history ${shellWord(reference)}\` shows the revisions that are kept.`;
+    throw new PspError(
+      "revision_not_found",
+      `The session ${JSON.stringify(reference)} has no earlier revision.`,
+      fix,
+    );
+  }
+  const { session, setup, record } = await store.get(reference, { revision: restored });
+  // What was true of that revision then says nothing of now.
+  const health = detectHealth({
+    cookies: session.cookies,
+    setup,
+    services: await loadServices(app.settings.pspHome),
+  });
+  return {
+    ...(await store.save(
+      record.name,
+      { session, setup, health, reason: `rollback to ${restored}` },
+      { ifId: record.id },
+    )),
+    restored,
+  };
+}

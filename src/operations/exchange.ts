@@ -1,0 +1,83 @@
+import type { AppContext } from "../app/context.js";
+import { openStore } from "../app/open-store.js";
+import { type Reported, withReport } from "../base/report.js";
+import type { ReadOptions } from "../files/read.js";
+import { prepareWriter, type WriteOptions } from "../files/write.js";
+import { refuseExpiredRecord } from "../named/records.js";
+import { destinationOf, type SaveNamedOptions, saveNamed } from "../named/save.js";
+import { awaitingConsent, splitPortableSetup, withPortableSetup } from "../named/setup.js";
+import { expiryAfter, refuseExpired } from "../session/expiry.js";
+import { omitPasswords } from "../session/passwords.js";
+import type { PSPSession } from "../session/schema.js";
+import { countState, stateOf, withState } from "../session/state.js";
+import { checkTags } from "../store/names.js";
+import type { SessionInfo } from "../store/store.js";
+import { copyWarning } from "./copy.js";
+import { readFileOrKept } from "./resolve-session.js";
+
+export interface ImportOptions extends ReadOptions, Omit<SaveNamedOptions, "setup" | "reason" | "ifId"> {
+  /** By default, the name in the file. With `replace`, it may be an id. */
+  name?: string;
+  allowExpired?: boolean;
+  /** Asks the person whether PSP may do these things with the login. */
+  askConsent?: (actions: string[]) => Promise<boolean>;
+}
+
+/** Stores a file's session. Unless `replace` is set, the name must be free. */
+export async function importNamed(
+  path: string,
+  options: ImportOptions,
+  app: AppContext,
+): Promise<Reported<SessionInfo & { awaitingConsent: string[] }>> {
+  // Standard input can be read only once, so bad options are refused first.
+  const target = options.name === undefined ? undefined : await destinationOf(openStore(app), options.name);
+  if (options.ttl !== undefined) expiryAfter(options.ttl);
+  checkTags(options.tags ?? []);
+
+  const { session: file, report } = await readFileOrKept(path, options, app);
+  if (!options.allowExpired) refuseExpired(file);
+  const state = omitPasswords(stateOf(file), report.losses);
+  const actions = awaitingConsent(splitPortableSetup(file).setup ?? { probes: [] });
+  const trustProbes = options.trustProbes || (actions.length > 0 && (await options.askConsent?.(actions)));
+  const { setup, ...info } = await saveNamed(
+    target?.name ?? file.name,
+    withState(file, state),
+    {
+      tags: options.tags ?? file.tags,
+      ttl: options.ttl ?? ttlOf(file),
+      replace: Boolean(options.replace || options.force),
+      force: options.force,
+      ifId: target?.ifId,
+      trustProbes,
+      reason: "import",
+    },
+    app,
+  );
+  return withReport(
+    { ...info, awaitingConsent: awaitingConsent(setup) },
+    { ...report, moved: countState(state) },
+  );
+}
+
+/** A file that was given an hour to live does not get a month by being imported. */
+export function ttlOf({ timestamps: { updated, expires } }: PSPSession): string | undefined {
+  const seconds = Math.round((Date.parse(expires ?? "") - Date.parse(updated)) / 1000);
+  const days = seconds / 86_400;
+  if (!(seconds > 0)) return undefined;
+  if (days > 36_500) return "never";
+  return Number.isInteger(days) ? `${days}d` : `${seconds}s`;
+}
+
+/** Writes a stored session, with its probes, login URL and proxy, to a file. `-` is standard output. */
+export async function exportNamed(
+  reference: string,
+  path: string,
+  options: WriteOptions & { allowExpired?: boolean },
+  app: AppContext,
+): Promise<SessionInfo & { sealed: boolean; warning?: string }> {
+  const writer = await prepareWriter(path, options, app);
+  const { session, setup, ...info } = await openStore(app).get(reference, { use: "export" });
+  if (!options.allowExpired) refuseExpiredRecord(info.record);
+  await writer.write(withPortableSetup({ session, setup }));
+  return { ...info, sealed: writer.sealed, warning: copyWarning(info) };
+}

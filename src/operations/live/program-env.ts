@@ -1,8 +1,0 @@
-import type { Environment } from "../../system/settings.js";
-
-const PSP_SECRETS = /^PSP_(ENCRYPTION_KEY|END_TO_END_KEY|PASSPHRASE|API_KEY|DATABASE_URL|PROXY_PASSWORD)$/i;
-
-/** A program gets one login, and not the keys to all the others. */
-export function programEnv(env: Environment): Environment {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !PSP_SECRETS.test(name)));
-}

@@ -1,0 +1,132 @@
+import { rmSync } from "node:fs";
+import type { AppContext } from "../app/context.js";
+import { openStore } from "../app/open-store.js";
+import { PspError } from "../base/errors.js";
+import { defined } from "../base/json.js";
+import type { Reported } from "../base/report.js";
+import { withLease } from "../checkout/leased-session.js";
+import { type LoginSetup, type ProbeInput, portableSetupSchema } from "../contract/setup.js";
+import { domainOf } from "../health/candidates.js";
+import { loadServices } from "../health/services.js";
+import { type Attempt, type LoginResult, performLogin } from "../login/perform.js";
+import type { RecordOptions } from "../login/record.js";
+import { findScript } from "../login/script.js";
+import { dropProfiles, newProfilePath } from "../named/kept-profile.js";
+import { destinationOf, readable } from "../named/save.js";
+import { withProbe } from "../named/setup.js";
+import { expiryAfter } from "../session/expiry.js";
+import { webOrigin } from "../session/storage-key.js";
+import { checkTags, shellWord } from "../store/names.js";
+import { onExit } from "../system/cleanup.js";
+
+export type { LoginResult };
+
+/** What is left out stays as the stored session has it. `false` forgets it. */
+export interface LoginOptions extends RecordOptions {
+  /** A program that logs in unattended. */
+  script?: string | false;
+  /** A URL, with any credentials. */
+  proxy?: string | false;
+  keepProfile?: boolean;
+  /** In place of learning one. */
+  probe?: ProbeInput;
+  tags?: string[];
+  ttl?: string;
+  /** Store it even if it does not seem to be logged in. */
+  force?: boolean;
+}
+
+/** Opens a browser for a person or a script to log in, learns a probe, and stores the login. */
+export async function login(
+  reference: string,
+  url: string | undefined,
+  options: LoginOptions,
+  app: AppContext,
+): Promise<Reported<LoginResult>> {
+  const { tags, ttl, force, keepProfile, signal } = options;
+  if (options.remote && (options.script || options.headed)) {
+    const message = "--remote is for logging in by hand, so it cannot go with --script or --headed.";
+    throw new PspError("bad_usage", message, "Leave one of them out.");
+  }
+  checkTags(tags ?? []);
+  if (ttl !== undefined) expiryAfter(ttl);
+  const store = openStore(app);
+  const { name, ifId, found } = await destinationOf(store, reference);
+  const earlier = found && (await readable(store, reference));
+  const before = earlier?.setup ?? { probes: [] };
+  const setup = await nextSetup(name, url, before, options, app);
+  const moved = webOrigin(setup.loginUrl) !== webOrigin(before.loginUrl ?? "");
+  const attempt: Attempt = {
+    name,
+    earlier,
+    setup,
+    doubtful: moved ? before.probes.filter((probe) => domainOf(probe.url) !== domainOf(setup.loginUrl)) : [],
+    save: { tags, ttl, force, ifId, reason: "login" },
+  };
+
+  if (before.profilePath && keepProfile !== false) {
+    // That profile holds the stored login, which only the lease's holder may spend.
+    return withLease(reference, { purpose: "login", signal }, app, ({ stored }) =>
+      performLogin({ ...attempt, earlier: stored, resume: stored.session }, options, app),
+    );
+  }
+  const profilePath = keepProfile ? newProfilePath(name, app.settings) : undefined;
+  const discard = (): void => {
+    if (profilePath) rmSync(profilePath, { recursive: true, force: true, maxRetries: 10 });
+  };
+  const withdraw = onExit(discard);
+  const result = await performLogin({ ...attempt, setup: defined({ ...setup, profilePath }) }, options, app)
+    .catch((error: unknown) => {
+      discard();
+      throw error;
+    })
+    .finally(withdraw);
+  if (before.profilePath) await dropProfiles(name, app.settings);
+  return result;
+}
+
+async function nextSetup(
+  name: string,
+  url: string | undefined,
+  before: LoginSetup,
+  { script, proxy, probe }: LoginOptions,
+  app: AppContext,
+): Promise<Attempt["setup"]> {
+  const loginUrl = url === undefined ? before.loginUrl : checkUrl(url);
+  if (!loginUrl) {
+    const message = `PSP does not know where ${JSON.stringify(name)} logs in.`;
+    throw new PspError("bad_usage", message, `Give the address: \`psp login ${shellWord(name)} URL\`.`);
+  }
+  // A script types its password wherever it is sent, so it does not follow the name to another site.
+  const sameSite = domainOf(loginUrl) === domainOf(before.loginUrl ?? "");
+  const path = script ?? (sameSite && before.loginScript);
+  const setup = probe ? withProbe(before, probe, await loadServices(app.settings.pspHome)) : before;
+  return defined({
+    ...setup,
+    loginUrl,
+    loginScript: typeof path === "string" ? await findScript(path) : undefined,
+    proxy:
+      proxy === undefined
+        ? before.proxy
+        : proxy === false
+          ? undefined
+          : { url: checkProxy(proxy), trusted: true },
+  });
+}
+
+// Neither address is quoted in an error, since it may hold a secret.
+
+function checkUrl(text: string): string {
+  const local = /^([\w.-]+\.)?localhost\b|^127\./.test(text);
+  const url = /^[a-z][\w+.-]*:(?!\d)/i.test(text) ? text : `${local ? "http" : "https"}://${text}`;
+  if (portableSetupSchema.shape.loginUrl.safeParse(url).success) return new URL(url).href;
+  const fix = "Give an http or https URL, with no user name or password in it.";
+  throw new PspError("bad_usage", "That is not the address of a login page.", fix);
+}
+
+function checkProxy(url: string): string {
+  // A stray percent sign in the credentials could not be decoded.
+  if (portableSetupSchema.shape.proxy.safeParse(url).success && !/%(?![0-9a-f]{2})/i.test(url)) return url;
+  const fix = "Write it as http://USER@HOST:PORT, or with https or socks5.";
+  throw new PspError("bad_usage", "That is not the address of a proxy.", fix);
+}

@@ -1,0 +1,17 @@
+import type { TaskOptions } from "../system/task.js";
+
+const REPEAT_MS = 250;
+
+/** Keeps saying `step` until `work` settles, since a listener may show only what comes after a while. */
+export async function whileSaying<T>(
+  step: string,
+  { onProgress }: TaskOptions,
+  work: Promise<T>,
+): Promise<T> {
+  const timer = setInterval(() => onProgress?.({ step }), REPEAT_MS);
+  try {
+    return await work;
+  } finally {
+    clearInterval(timer);
+  }
+}
