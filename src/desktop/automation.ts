@@ -15,7 +15,7 @@ export async function serveAutomation(
   const gateways = new WeakMap<Contact, Promise<Gateway>>();
   const gatewayTo = async (window: DesktopWindow | undefined): Promise<Gateway | undefined> => {
     const contact =
-      window?.windowState.state.connection.status === "connected" && window.visit?.link?.contact;
+      window?.windowState.state.connection.status === "connected" && window.browser?.link?.contact;
     if (!contact) return undefined;
     // With headers, the gateway does not offer the tabs' own sockets, which a shared line lacks.
     const upstreamHeaders = window.context.config.provider === "local" ? undefined : {};
@@ -38,7 +38,7 @@ export async function serveAutomation(
     const { provider, profile, tabs, activeTab } = window.windowState.state;
     send(200, {
       provider,
-      ...window.visit?.link?.remote.details,
+      ...window.browser?.link?.remote.details,
       cdpUrl: gateway.urlAt(`http://${request.headers.host}`),
       session: profile.current?.name,
       tabs: tabs.map(({ id, url, title }) => ({ id, url, title, active: id === activeTab })),

@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import { hasCode } from "../base/errors.js";
 import type { DesktopCommand } from "../contract/desktop.js";
 import { ignoreGone } from "../driver/cdp/session.js";
@@ -6,21 +7,21 @@ import type { TabStrip } from "./tab-strip.js";
 import type { DesktopWindow } from "./window.js";
 
 /** Does what one page of a window asks. A command that fails becomes a notice. */
-export class Commands {
+export class CommandRunner {
   /** An address typed just after Ctrl+T is for the new tab, so commands for tabs keep their order. */
-  #order: Promise<unknown> = Promise.resolve();
+  readonly #tabLock = new Mutex();
   #pointer: NativePointer | undefined;
 
   constructor(private readonly window: DesktopWindow) {}
 
   run(command: DesktopCommand): void {
-    this.#forWindow(command).catch((error: unknown) => {
-      // The person can see that the tab has closed, or that the browser is away.
+    this.#runForWindow(command).catch((error: unknown) => {
+      // The person can see that the tab has closed, or that the browser is disconnected.
       if (!hasCode(error, "not_found", "browser_disconnected")) this.window.windowState.fail(error);
     });
   }
 
-  async #forWindow(command: DesktopCommand): Promise<void> {
+  async #runForWindow(command: DesktopCommand): Promise<void> {
     const { window } = this;
     const { windowState, downloads, context } = window;
     const { preferences } = context;
@@ -53,15 +54,14 @@ export class Commands {
       }
       case "window":
         return command.action === "close" ? window.close() : window.frame?.control?.(command.action);
-      default: {
-        const turn = this.#order.then(() => window.visit && this.#forTabs(command, window.visit.tabStrip));
-        this.#order = turn.catch(() => {});
-        await turn;
-      }
+      default:
+        await this.#tabLock.runExclusive(
+          () => window.browser && this.#runForTabs(command, window.browser.tabStrip),
+        );
     }
   }
 
-  async #forTabs(command: DesktopCommand, tabStrip: TabStrip): Promise<void> {
+  async #runForTabs(command: DesktopCommand, tabStrip: TabStrip): Promise<void> {
     const { windowState, context } = this.window;
     const { preferences } = context;
     const { tabs, active } = tabStrip;

@@ -17,7 +17,7 @@ export interface DesktopOptions {
   allowExpired?: boolean;
   /** With Browserbase. By default `native` in Electron, and otherwise `screencast`. */
   view?: "native" | "screencast";
-  /** Of the UI, on loopback. By default, any free one. */
+  /** The UI's port, on loopback. By default, any free one. */
   port?: number;
   /** For bookmarks, settings and env files. By default, `desktop` in PSP_HOME. */
   dataDir?: string;

@@ -5,7 +5,7 @@ import type { Provider } from "./remote/remote.js";
 import type { Shell } from "./shell.js";
 
 /** What all of a desktop's windows share. */
-export interface Context {
+export interface DesktopContext {
   readonly config: Config;
   readonly app: AppContext;
   readonly shell: Shell;

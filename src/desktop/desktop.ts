@@ -6,7 +6,7 @@ import { CHANNEL_PATH, pageUrl } from "../contract/desktop-page.js";
 import { cancelled } from "../system/deadline.js";
 import { serveAutomation } from "./automation.js";
 import { type Config, type DesktopOptions, readConfig } from "./config.js";
-import type { Context } from "./context.js";
+import type { DesktopContext } from "./context.js";
 import { Preferences } from "./preferences.js";
 import { browserbaseProvider } from "./remote/browserbase.js";
 import { cdpProvider } from "./remote/cdp.js";
@@ -18,12 +18,12 @@ import { serveUi } from "./ui-server.js";
 import { DesktopWindow } from "./window.js";
 import { problemOf } from "./window-state.js";
 
-/** A further window that is only a browser's tab is closed this long after its page has gone. */
+/** Where windows are tabs of an ordinary browser, each but the first is closed this long after its page has gone. */
 const ABANDONED_MS = 60_000;
 const CASCADE_PX = 24;
 
 export interface Desktop {
-  /** Of the first window. It holds the token. */
+  /** The first window's URL, which holds the token. */
   readonly url: string;
   readonly provider: Config["provider"];
   readonly automationUrl?: string;
@@ -37,7 +37,7 @@ export interface Desktop {
   quit(): Promise<void>;
 }
 
-/** Opens the first window, whose browser then starts in view. Throws a `PspError` for what is wrong before that. */
+/** Opens the first window, which shows its browser starting. Throws a `PspError` if the window cannot be opened. */
 export async function startDesktop(options: DesktopOptions, app: AppContext): Promise<Desktop> {
   const { shell } = options;
   const say = (text: string): void => app.say?.(text);
@@ -47,15 +47,15 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
   const token = randomBytes(32).toString("base64url");
   const windows = new Map<string, DesktopWindow>();
   const failures: unknown[] = [];
-  let used: string | undefined;
-  let first: Promise<Connection> | undefined;
+  let lastUsedId: string | undefined;
+  let firstConnection: Promise<Connection> | undefined;
   let quitting = false;
   let lastClosed: () => void;
 
-  const admit = (socket: WebSocket, path: string, id: string): void => {
+  const onSocket = (socket: WebSocket, path: string, id: string): void => {
     const window = windows.get(id);
     const use = (): void => {
-      used = id;
+      lastUsedId = id;
     };
     if (window && path === CHANNEL_PATH) serveChannel(window, socket, use);
     else if (window) serveView(window, socket);
@@ -81,7 +81,7 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
     });
     if (shell.kind === "tab" && windows.size > 0) watchdog = closeWhenAbandoned(window);
     windows.set(id, window);
-    used = id;
+    lastUsedId = id;
     const { x, y, ...size } = preferences.placement;
     const placement = { ...size, ...(x !== undefined && y !== undefined && { x: x + shift, y: y + shift }) };
     try {
@@ -98,12 +98,12 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
         return window.windowState.state.connection;
       },
     );
-    first ??= opened;
+    firstConnection ??= opened;
     return url;
   };
-  const context: Context = { config, app, shell, provider, preferences, say, openWindow };
+  const context: DesktopContext = { config, app, shell, provider, preferences, say, openWindow };
 
-  const ui = await serveUi({ port: options.port ?? 0, token, frames: framesOf(config), admit });
+  const ui = await serveUi({ port: options.port ?? 0, token, frames: embeddableOrigins(config), onSocket });
   let automation: Awaited<ReturnType<typeof serveAutomation>> | undefined;
   const stopServing = (): void => {
     quitting = true;
@@ -123,11 +123,12 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
   };
 
   try {
-    const active = (): DesktopWindow | undefined => windows.get(used ?? "") ?? [...windows.values()].at(-1);
+    const active = (): DesktopWindow | undefined =>
+      windows.get(lastUsedId ?? "") ?? [...windows.values()].at(-1);
     if (config.automationPort !== undefined)
       automation = await serveAutomation(config.automationPort, active);
     const url = await openWindow(options.session);
-    const started = Promise.resolve(first).then((now) =>
+    const started = Promise.resolve(firstConnection).then((now) =>
       now?.status === "failed" ? now.problem : undefined,
     );
     return {
@@ -145,12 +146,12 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
   }
 }
 
-async function providerFor(config: Config, app: AppContext, say: Context["say"]): Promise<Provider> {
+async function providerFor(config: Config, app: AppContext, say: DesktopContext["say"]): Promise<Provider> {
   if (config.browserUrl) return cdpProvider(config.browserUrl);
   return config.provider === "local" ? localProvider(app) : browserbaseProvider(config, say);
 }
 
-function framesOf({ nativeView, env }: Config): string[] {
+function embeddableOrigins({ nativeView, env }: Config): string[] {
   const base = env.BROWSERBASE_BASE_URL?.trim();
   return nativeView ? ["https://*.browserbase.com", ...(base ? [new URL(base).origin] : [])] : [];
 }

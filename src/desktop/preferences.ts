@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { readFile, rename } from "node:fs/promises";
 import { join } from "node:path";
+import { Mutex } from "async-mutex";
 import * as z from "zod";
 import { hasCode, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
@@ -25,9 +26,9 @@ const DEFAULTS = {
   searchUrl: "https://www.google.com/search?q=%s",
 } as const;
 
-/** What all windows share, and what outlasts them. */
+/** The settings, bookmarks and window position, which all windows share and a file keeps. */
 export class Preferences extends EventEmitter<{ change: [] }> {
-  #writing: Promise<unknown> = Promise.resolve();
+  readonly #writeLock = new Mutex();
 
   static async load({ dataDir, homeUrl }: Config, say: (text: string) => void): Promise<Preferences> {
     const file = join(dataDir, "preferences.json");
@@ -109,8 +110,8 @@ export class Preferences extends EventEmitter<{ change: [] }> {
   }
 
   /** Resolves when every change so far is on the disk. */
-  async flush(): Promise<void> {
-    await this.#writing;
+  flush(): Promise<void> {
+    return this.#writeLock.waitForUnlock();
   }
 
   /** The edit shows at once, and is made again on what the file holds by then: another desktop may be running. */
@@ -118,12 +119,10 @@ export class Preferences extends EventEmitter<{ change: [] }> {
     const before = this.saved;
     this.saved = { ...before, ...edit(before) };
     this.emit("change");
-    const written = this.#writing.then(async () => {
+    return this.#writeLock.runExclusive(async () => {
       const latest = await read(this.file).catch(() => before);
       await writePrivateFile(this.file, JSON.stringify({ ...latest, ...edit(latest) }, null, 2));
     });
-    this.#writing = written.catch(() => {});
-    return written;
   }
 }
 

@@ -29,7 +29,7 @@ export function describeSession({ record, health, holder }: SessionInfo): NamedS
   };
 }
 
-/** Gives the session's name, or throws before a browser is started or given up for it. */
+/** Gives the session's name. Throws if it is expired or in use, so that no browser is started or closed in vain. */
 export async function checkFree(
   reference: string,
   allowExpired: boolean | undefined,

@@ -12,7 +12,7 @@ export const placementSchema = z.object({
 });
 export type Placement = z.infer<typeof placementSchema>;
 
-/** All that the controller needs of whatever shows its page. */
+/** What shows the desktop's page: Electron, a browser's app window, or an ordinary tab. */
 export interface Shell {
   readonly kind: DesktopState["shell"];
   /** `url` holds the token, so it belongs in no log and on no command line. */
@@ -29,7 +29,7 @@ export interface ShellWindow {
   control?(action: "minimize" | "maximize" | "fullscreen"): void;
 }
 
-/** What a shell tells the controller about one window. */
+/** What a shell tells the desktop about one window. */
 export interface WindowEvents {
   /** The person is closing it, or it has gone. Saves and releases, and then calls `close`. Never rejects. */
   closing(): Promise<void>;

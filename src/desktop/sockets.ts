@@ -4,7 +4,7 @@ import { desktopCommandSchema } from "../contract/desktop.js";
 import { VIEW_TAKEN } from "../contract/desktop-page.js";
 import type { Relay } from "../viewer/api.js";
 import { startRelay } from "../viewer/relay.js";
-import { Commands } from "./commands.js";
+import { CommandRunner } from "./commands.js";
 import type { DesktopWindow } from "./window.js";
 
 /** Past this a page is not reading. It gets the whole state again when it comes back. */
@@ -12,7 +12,7 @@ const MAX_BUFFERED_BYTES = 32 * 1024 * 1024;
 
 /** Tells a page the window's state, and takes its commands. */
 export function serveChannel(window: DesktopWindow, socket: WebSocket, onUse: () => void): void {
-  const commands = new Commands(window);
+  const commands = new CommandRunner(window);
   socket.once("close", window.windowState.watch(sender(socket)));
   socket.on("message", (data) => {
     const { data: command } = desktopCommandSchema.safeParse(jsonOrNothing(String(data)));
@@ -26,9 +26,9 @@ const viewers = new WeakMap<DesktopWindow, { socket: WebSocket; relay: Relay }>(
 
 /** Streams the active tab to a page. A tab has one size and one focus, so the latest page takes over. */
 export function serveView(window: DesktopWindow, socket: WebSocket): void {
-  const { visit, windowState, context } = window;
+  const { browser, windowState, context } = window;
   if (
-    !visit ||
+    !browser ||
     windowState.state.connection.status !== "connected" ||
     windowState.state.view.kind !== "screencast"
   ) {
@@ -44,7 +44,7 @@ export function serveView(window: DesktopWindow, socket: WebSocket): void {
     return () => void socket.off("message", receive);
   };
   const automated = context.config.automationPort !== undefined;
-  const relay = startRelay(visit.tabStrip.tabs, { send: sender(socket), listen }, { automated });
+  const relay = startRelay(browser.tabStrip.tabs, { send: sender(socket), listen }, { automated });
   viewers.set(window, { socket, relay });
   socket.once("close", () => {
     if (viewers.get(window)?.socket !== socket) return;

@@ -22,7 +22,7 @@ export class TabStrip {
   readonly #closed: { url: string; index: number }[] = [];
   /** By host, as in Chrome. */
   readonly #zooms = new Map<string, number>();
-  /** Of the tabs that have been in front. */
+  /** By tab id. A tab is watched only once it has been the active one. */
   readonly #badCertificate = new Map<string, boolean>();
 
   constructor(private readonly windowState: WindowState) {}
@@ -37,7 +37,7 @@ export class TabStrip {
     return tabs.find(({ id }) => id === activeTab);
   }
 
-  /** After a drop, the tabs get their order back, which the browser does not know. */
+  /** The browser does not know the tabs' order, so after a reconnection it is taken from the window's state. */
   async attach(connection: ViewerConnection): Promise<void> {
     const tabs = await trackTabs(connection);
     const { tabs: before, activeTab } = this.windowState.state;

@@ -9,7 +9,7 @@ import { loadUi } from "../http/ui.js";
 /** An empty page, for a window to show until it is given its URL. */
 export const OPENING_PATH = "/opening";
 const OPENING = '<!doctype html><meta name="color-scheme" content="light dark"><title>PSP</title>';
-const GOODBYE_MS = 1000;
+const CLOSE_GRACE_MS = 1000;
 
 export interface UiServerOptions {
   port: number;
@@ -17,7 +17,7 @@ export interface UiServerOptions {
   /** The origins that the page may embed. */
   frames: string[];
   /** A page with the token has opened a socket for this window. */
-  admit(socket: WebSocket, path: typeof CHANNEL_PATH | typeof VIEW_PATH, window: string): void;
+  onSocket(socket: WebSocket, path: typeof CHANNEL_PATH | typeof VIEW_PATH, window: string): void;
 }
 
 /** Serves the UI's files, which hold nothing of a session, and its two sockets, which need the token. */
@@ -42,7 +42,7 @@ export async function serveUi(options: UiServerOptions): Promise<{ origin: strin
       return void socket.end("HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n", () => socket.destroy());
     sockets.handleUpgrade(request, socket, head, (page) => {
       page.on("error", () => page.terminate());
-      options.admit(page, path, query.get("window") ?? "");
+      options.onSocket(page, path, query.get("window") ?? "");
     });
   });
 
@@ -53,7 +53,7 @@ export async function serveUi(options: UiServerOptions): Promise<{ origin: strin
       for (const page of sockets.clients) page.close();
       setTimeout(() => {
         for (const page of sockets.clients) page.terminate();
-      }, GOODBYE_MS).unref();
+      }, CLOSE_GRACE_MS).unref();
     },
   };
 }

@@ -6,7 +6,7 @@ import { ignoreGone } from "../driver/cdp/session.js";
 import { disconnected } from "../driver/rpc.js";
 import { leaseLost } from "../store/errors.js";
 import type { StoredSession } from "../store/store.js";
-import type { Context } from "./context.js";
+import type { DesktopContext } from "./context.js";
 import type { Downloads } from "./downloads.js";
 import { BrowserLink, type Contact } from "./link.js";
 import { describeSession, firstPage, storeBrowser } from "./sessions.js";
@@ -24,10 +24,10 @@ export class WindowBrowser {
   readonly tabStrip: TabStrip;
   link: BrowserLink | undefined;
   #checkout: Checkout<WindowSession> | undefined;
-  readonly #over = new AbortController();
+  readonly #cancel = new AbortController();
 
   constructor(
-    private readonly context: Context,
+    private readonly context: DesktopContext,
     private readonly windowState: WindowState,
     private readonly downloads: Downloads,
     private readonly onEnded: (why: PspError) => void,
@@ -44,7 +44,7 @@ export class WindowBrowser {
   /** The caller calls `finish`, also if this throws. */
   async start(name: string | undefined): Promise<void> {
     if (name === undefined) await this.#startBrowser({ probes: [] });
-    else await this.#hold(name, (live, { setup }) => this.#fill(live, setup));
+    else await this.#checkOut(name, (live, { setup }) => this.#fill(live, setup));
     const { link } = this;
     if (!link?.contact) throw disconnected();
     await this.#show(link, link.contact);
@@ -61,7 +61,7 @@ export class WindowBrowser {
 
   /** Gives up a start that is under way. */
   cancel(): void {
-    this.#over.abort();
+    this.#cancel.abort();
   }
 
   async save(name: string, replace: boolean | undefined): Promise<void> {
@@ -73,12 +73,12 @@ export class WindowBrowser {
       return;
     }
     const { visited } = this.tabStrip;
-    this.#tellLosses(await storeBrowser(wsUrl, { name, replace, visited }, this.context.app), "saved");
+    this.#reportLosses(await storeBrowser(wsUrl, { name, replace, visited }, this.context.app), "saved");
     const earlier = this.#checkout;
     this.#checkout = undefined;
     if (earlier) earlier.live.onClose = undefined;
     await earlier?.abandon();
-    await this.#hold(name, (live) => live.adopt(wsUrl));
+    await this.#checkOut(name, (live) => live.adopt(wsUrl));
   }
 
   /** Shows who the window is logged in as. */
@@ -105,7 +105,7 @@ export class WindowBrowser {
   async #startBrowser(setup: LoginSetup): Promise<Contact> {
     const { provider, preferences } = this.context;
     const { width, height } = preferences.placement;
-    const { signal } = this.#over;
+    const { signal } = this.#cancel;
     // A login script that has just run makes this the second browser.
     await this.link?.close();
     const remote = await provider({
@@ -126,16 +126,16 @@ export class WindowBrowser {
       this.#inform("This browser was not empty. The session is added to what it holds.");
     this.#step("Restoring the session…");
     await live.fill(wsUrl);
-    this.#tellLosses(live.report, "restored");
+    this.#reportLosses(live.report, "restored");
     this.#step("Checking the login…");
   }
 
-  async #hold(
+  async #checkOut(
     name: string,
     attach: (live: WindowSession, stored: StoredSession) => Promise<void>,
   ): Promise<void> {
     const { config, app } = this.context;
-    const { signal } = this.#over;
+    const { signal } = this.#cancel;
     const [local, keepIdentity] = [config.provider === "local", config.provider === "browserbase"];
     const borrowed = config.provider === "cdp";
     const open = async (stored: StoredSession): Promise<WindowSession> => {
@@ -149,7 +149,7 @@ export class WindowBrowser {
     };
     const onNotice = (message: string): void => {
       this.context.say(message);
-      // The profile button already says that a login is unchecked, and the page that the browser is away.
+      // The profile button already says that a login is unchecked, and the page that the browser is disconnected.
       if (this.#checkout && this.link?.contact) this.#inform(message);
     };
     const how = { purpose: "desktop", waitMs: 0, allowLoggedOut: true, allowExpired: config.allowExpired };
@@ -166,18 +166,18 @@ export class WindowBrowser {
   async #show({ remote }: BrowserLink, { connection }: Contact): Promise<void> {
     await this.downloads.follow(connection, remote).catch(this.windowState.fail);
     await this.tabStrip.attach(connection);
-    if (this.#over.signal.aborted) return this.tabStrip.detach();
+    if (this.#cancel.signal.aborted) return this.tabStrip.detach();
     if (!this.context.config.nativeView)
       this.windowState.set({ view: { kind: "screencast", id: ++lastView } });
     this.windowState.set({ connection: { status: "connected" } });
   }
 
   async #showNative(tabId: string): Promise<void> {
-    const url = await this.link?.remote.liveViewOf?.(tabId, this.#over.signal).catch((error: unknown) => {
+    const url = await this.link?.remote.liveViewOf?.(tabId, this.#cancel.signal).catch((error: unknown) => {
       if (this.tabStrip.active?.id === tabId) throw error;
     });
     const { acceleratedScroll } = this.context.config;
-    if (url && this.tabStrip.active?.id === tabId && !this.#over.signal.aborted)
+    if (url && this.tabStrip.active?.id === tabId && !this.#cancel.signal.aborted)
       this.windowState.set({ view: { kind: "native", url, acceleratedScroll } });
   }
 
@@ -194,7 +194,7 @@ export class WindowBrowser {
       .catch(ignoreGone);
   }
 
-  #tellLosses({ losses }: Report, verb: string): void {
+  #reportLosses({ losses }: Report, verb: string): void {
     const codes = [...new Set(losses.map(({ code }) => code))];
     if (codes.length > 0) this.#inform(`Not all of the session could be ${verb} (${codes.join(", ")}).`);
   }
@@ -204,6 +204,6 @@ export class WindowBrowser {
   }
 
   readonly #step = (step: string): void => {
-    if (!this.#over.signal.aborted) this.windowState.set({ connection: { status: "starting", step } });
+    if (!this.#cancel.signal.aborted) this.windowState.set({ connection: { status: "starting", step } });
   };
 }

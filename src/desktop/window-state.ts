@@ -1,14 +1,14 @@
 import { PspError } from "../base/errors.js";
 import type { DesktopEvent, DesktopNotice, DesktopState, Problem } from "../contract/desktop.js";
 
-/** A page can change its title as fast as it likes, so changes are told at most this often. */
+/** A page can change its title as fast as it likes, so changes are sent at most this often. */
 const EVERY_MS = 25;
 const MAX_NOTICES = 4;
 
 /** One window's state, and the pages that show it. */
 export class WindowState {
   readonly #pages = new Set<(event: DesktopEvent) => void>();
-  #untold: Partial<DesktopState> | undefined;
+  #unsentChanges: Partial<DesktopState> | undefined;
   #lastNotice = 0;
 
   constructor(public state: DesktopState) {}
@@ -17,7 +17,7 @@ export class WindowState {
     return this.#pages.size > 0;
   }
 
-  /** Returns the function that stops. */
+  /** Sends the page the state and then each change, until the returned function is called. */
   watch(page: (event: DesktopEvent) => void): () => void {
     page({ type: "state", state: this.state });
     this.#pages.add(page);
@@ -26,8 +26,8 @@ export class WindowState {
 
   set(change: Partial<DesktopState>): void {
     this.state = { ...this.state, ...change };
-    if (!this.#untold) setTimeout(() => this.#flush(), EVERY_MS);
-    this.#untold = { ...this.#untold, ...change };
+    if (!this.#unsentChanges) setTimeout(() => this.#flush(), EVERY_MS);
+    this.#unsentChanges = { ...this.#unsentChanges, ...change };
   }
 
   tell(event: DesktopEvent): void {
@@ -49,8 +49,8 @@ export class WindowState {
   }
 
   #flush(): void {
-    const state = this.#untold;
-    this.#untold = undefined;
+    const state = this.#unsentChanges;
+    this.#unsentChanges = undefined;
     if (state) this.tell({ type: "patch", state });
   }
 }

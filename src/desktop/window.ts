@@ -1,7 +1,8 @@
+import { Mutex } from "async-mutex";
 import { hasCode, type PspError } from "../base/errors.js";
 import type { DesktopState } from "../contract/desktop.js";
 import { listNamed } from "../named/records.js";
-import type { Context } from "./context.js";
+import type { DesktopContext } from "./context.js";
 import { Downloads } from "./downloads.js";
 import { checkFree, describeSession } from "./sessions.js";
 import type { ShellWindow, WindowEvents } from "./shell.js";
@@ -20,14 +21,14 @@ export class DesktopWindow {
   readonly windowState: WindowState;
   readonly downloads: Downloads;
   frame: ShellWindow | undefined;
-  visit: WindowBrowser | undefined;
+  browser: WindowBrowser | undefined;
   /** What `restart` loads. */
   #session: string | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #lock = new Mutex();
   #closing: Promise<void> | undefined;
 
   constructor(
-    readonly context: Context,
+    readonly context: DesktopContext,
     /** `failure` is what kept the last save from being written back. */
     private readonly onClosed: (failure?: unknown) => void,
   ) {
@@ -61,20 +62,20 @@ export class DesktopWindow {
 
   /** Saves and lets go of the present browser, and starts one with this session or with none. */
   open(reference: string | undefined): Promise<void> {
-    return this.#inTurn(() => this.#open(reference));
+    return this.#runExclusive(() => this.#open(reference));
   }
 
-  /** A double click starts one browser. */
+  /** Does nothing while the window has a browser, so a double click starts only one. */
   restart(): Promise<void> {
-    return this.#inTurn(async () => (this.visit ? undefined : this.#open(this.#session)));
+    return this.#runExclusive(async () => (this.browser ? undefined : this.#open(this.#session)));
   }
 
   save(name: string, replace: boolean | undefined): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#runExclusive(async () => {
       try {
-        await this.visit?.save(name, replace);
+        await this.browser?.save(name, replace);
       } finally {
-        if (this.visit) this.#session = this.visit.name;
+        if (this.browser) this.#session = this.browser.name;
         await this.listSessions();
       }
     });
@@ -85,7 +86,7 @@ export class DesktopWindow {
     this.windowState.set({
       profile: { ...this.windowState.state.profile, sessions: sessions.map(describeSession) },
     });
-    this.visit?.publish();
+    this.browser?.publish();
   }
 
   close(): Promise<void> {
@@ -95,65 +96,65 @@ export class DesktopWindow {
 
   async #open(reference: string | undefined): Promise<void> {
     const { config, app } = this.context;
-    const held = reference === undefined || reference === this.visit?.name;
-    const name = held ? reference : await checkFree(reference, config.allowExpired, app);
+    const needsNoCheck = reference === undefined || reference === this.browser?.name;
+    const name = needsNoCheck ? reference : await checkFree(reference, config.allowExpired, app);
     if (this.#closing) return;
     this.windowState.set({ connection: { status: "starting", step: "Starting the browser…" } });
-    await this.#finishVisit().catch(this.#unsaved);
+    await this.#finishBrowser().catch(this.#reportUnsaved);
     this.#session = name;
-    if (!this.#closing) await this.#startVisit();
+    if (!this.#closing) await this.#startBrowser();
   }
 
   async #close(): Promise<void> {
-    if (this.windowState.state.connection.status === "starting") this.visit?.cancel();
+    if (this.windowState.state.connection.status === "starting") this.browser?.cancel();
     this.windowState.set({ connection: { status: "closing" } });
     let failure: unknown;
-    const note = (error: unknown): void => {
+    const recordFailure = (error: unknown): void => {
       failure ??= error;
     };
-    await this.#turn;
-    await this.#finishVisit().catch(note);
+    await this.#lock.waitForUnlock();
+    await this.#finishBrowser().catch(recordFailure);
     this.context.preferences.off("change", this.#showPreferences);
     this.windowState.tell({ type: "closed" });
-    await (async () => this.frame?.close())().catch(note);
+    await (async () => this.frame?.close())().catch(recordFailure);
     this.onClosed(failure);
   }
 
-  async #startVisit(): Promise<void> {
-    const visit: WindowBrowser = new WindowBrowser(this.context, this.windowState, this.downloads, (why) =>
-      this.#ended(visit, why),
+  async #startBrowser(): Promise<void> {
+    const browser: WindowBrowser = new WindowBrowser(this.context, this.windowState, this.downloads, (why) =>
+      this.#onBrowserEnded(browser, why),
     );
-    this.visit = visit;
+    this.browser = browser;
     try {
-      await visit.start(this.#session);
+      await browser.start(this.#session);
     } catch (error) {
-      await this.#finishVisit().catch(this.#unsaved);
-      if (!this.#closing) await this.#stopped("failed", error);
+      await this.#finishBrowser().catch(this.#reportUnsaved);
+      if (!this.#closing) await this.#showStopped("failed", error);
     }
   }
 
-  async #finishVisit(): Promise<void> {
-    const { visit, windowState } = this;
-    this.visit = undefined;
+  async #finishBrowser(): Promise<void> {
+    const { browser, windowState } = this;
+    this.browser = undefined;
     try {
-      await visit?.finish();
+      await browser?.finish();
     } finally {
       windowState.set({ ...NO_BROWSER, profile: { ...windowState.state.profile, current: undefined } });
     }
   }
 
-  #ended(visit: WindowBrowser, why: PspError): void {
-    this.#inTurn(async () => {
-      if (this.visit !== visit) return;
-      await this.#finishVisit().catch((error: unknown) => {
-        if (!hasCode(error, "browser_disconnected")) this.#unsaved(error);
+  #onBrowserEnded(browser: WindowBrowser, why: PspError): void {
+    this.#runExclusive(async () => {
+      if (this.browser !== browser) return;
+      await this.#finishBrowser().catch((error: unknown) => {
+        if (!hasCode(error, "browser_disconnected")) this.#reportUnsaved(error);
       });
       this.context.say(`${why.message} ${why.fix}`);
-      await this.#stopped("ended", why);
+      await this.#showStopped("ended", why);
     }).catch(this.windowState.fail);
   }
 
-  async #stopped(status: "ended" | "failed", error: unknown): Promise<void> {
+  async #showStopped(status: "ended" | "failed", error: unknown): Promise<void> {
     const problem = problemOf(error);
     await this.listSessions().catch(this.windowState.fail);
     const savedAt = this.windowState.state.profile.sessions.find(
@@ -163,20 +164,18 @@ export class DesktopWindow {
   }
 
   /** Whatever changes the window's browser or session happens one at a time, and not once it is closing. */
-  #inTurn(work: () => Promise<void>): Promise<void> {
+  #runExclusive(work: () => Promise<void>): Promise<void> {
     const busy = (busy: boolean): void =>
       this.windowState.set({ profile: { ...this.windowState.state.profile, busy } });
     if (this.#closing) return Promise.resolve();
-    const turn = this.#turn.then(() => {
+    return this.#lock.runExclusive(() => {
       busy(true);
       return work().finally(() => busy(false));
     });
-    this.#turn = turn.catch(() => {});
-    return turn;
   }
 
-  /** The message names the file that keeps the unsaved state, and a notice goes with its window. */
-  readonly #unsaved = (error: unknown): void => {
+  /** Also logged, since the message names the file with the unsaved state and a notice is lost when its window closes. */
+  readonly #reportUnsaved = (error: unknown): void => {
     const { code, message, fix } = problemOf(error);
     if (code !== "cancelled") this.context.say(`${message} ${fix}`);
     this.windowState.fail(error);

@@ -11,18 +11,18 @@ export function connectionTests(shared: SharedWindow) {
   test("the channel is only for the window's own page, and shrugs off what is not a command", async () => {
     const { origin, hash } = new URL(shared.desktop.url);
     const pass = passIn(hash)!;
-    const knock = (token: string, headers = {}) =>
+    const openSocket = (token: string, headers = {}) =>
       new WebSocket(socketUrl(origin, CHANNEL_PATH, { ...pass, token }), { headers });
     for (const attempt of [
-      () => knock("wrong"),
-      () => knock(pass.token, { origin: shared.site.origin }),
-      () => knock(pass.token, { host: "rebound.test" }),
+      () => openSocket("wrong"),
+      () => openSocket(pass.token, { origin: shared.site.origin }),
+      () => openSocket(pass.token, { host: "rebound.test" }),
     ])
       await expect(once(attempt(), "open")).rejects.toThrow("403");
     const [response] = await once(get(origin, { headers: { host: "rebound.test" } }), "response");
     expect(response.resume().statusCode).toBe(403);
 
-    const socket = knock(pass.token);
+    const socket = openSocket(pass.token);
     await once(socket, "open");
     for (const text of ["{", "null", '{"type":"closeTab"}', '{"type":"closeTab","id":"none"}'])
       socket.send(text);
