@@ -14,7 +14,7 @@ export const WAIT_FOR_EACH_HOLDER_MS = 60_000;
 const POLL_MS = 100;
 
 /** Waits, in short steps, for sessions that others hold. `step` throws `lease_held` when the time is up. */
-export function waiter({ waitMs, signal, onNotice }: UseOptions): {
+export function waiter({ waitMs, signal, onNotice, onWait = onNotice }: UseOptions): {
   step(busy: SessionInfo[], quietly?: boolean): Promise<void>;
 } {
   let deadline = performance.now() + (waitMs ?? WAIT_FOR_EACH_HOLDER_MS);
@@ -29,7 +29,7 @@ export function waiter({ waitMs, signal, onNotice }: UseOptions): {
         if (now !== holders && waitMs === undefined) deadline = performance.now() + WAIT_FOR_EACH_HOLDER_MS;
         if (performance.now() >= deadline) throw leaseHeld(first.record.name, first.holder);
         if (holders === undefined && !quietly)
-          onNotice?.(
+          onWait?.(
             `Waiting for ${JSON.stringify(first.record.name)}, in use by ${describeHolder(first.holder)}.`,
           );
         holders = now;

@@ -20,6 +20,8 @@ export interface UseOptions extends TaskOptions {
   allowLoggedOut?: boolean;
   /** Hears what the person should know, such as that the login is unchecked. */
   onNotice?: (message: string) => void;
+  /** Hears who holds the session when a wait for it begins. By default that goes to `onNotice`. */
+  onWait?: (message: string) => void;
 }
 
 /** Where a program finds its browser. */

@@ -10,6 +10,7 @@ import { mergeState } from "../session/merge.js";
 import type { PSPSession } from "../session/schema.js";
 import { stateOf, withState } from "../session/state.js";
 import { labelled, stateDigest } from "../store/contents.js";
+import { StateKeptError } from "../store/errors.js";
 import { keepState } from "../store/kept.js";
 import { shellWord } from "../store/names.js";
 import type { StoredSession } from "../store/store.js";
@@ -110,7 +111,9 @@ async function keepAndExplain(cause: unknown, session: PSPSession, app: AppConte
       );
     const recover = `psp import ${shellWord(path)} --name ${shellWord(session.name)} --replace`;
     const both = `${fix} To use the kept state after all, run \`${recover}\`.`;
-    return new PspError(code, `${message} The unsaved state is kept, sealed, in ${path}.`, both, { cause });
+    return new StateKeptError(code, `${message} The unsaved state is kept, sealed, in ${path}.`, both, {
+      cause,
+    });
   } catch (error) {
     return new PspError(code, `${message} Nor could the unsaved state be kept: ${messageOf(error)}`, fix, {
       cause,

@@ -6,6 +6,7 @@ import { domainOf, type Trail } from "../health/candidates.js";
 import { isLoginPage } from "../health/judge.js";
 import { type SaveNamedOptions, saveNamed } from "../named/save.js";
 import { withPortableSetup } from "../named/setup.js";
+import { StateKeptError } from "../store/errors.js";
 import { keepState } from "../store/kept.js";
 import { shellWord } from "../store/names.js";
 import type { SessionInfo, StoredSession } from "../store/store.js";
@@ -86,7 +87,10 @@ export async function performLogin(
     if (!(cause instanceof PspError)) throw cause;
     const path = await keepState(withPortableSetup({ session, setup }), app.settings);
     const recover = `To store it after all, run \`psp import ${shellWord(path)} --name ${shellWord(save.ifId ?? name)} --force\`.`;
-    throw withReport(new PspError(cause.code, cause.message, `${cause.fix} ${recover}`, { cause }), report);
+    throw withReport(
+      new StateKeptError(cause.code, cause.message, `${cause.fix} ${recover}`, { cause }),
+      report,
+    );
   }
 }
 

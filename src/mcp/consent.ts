@@ -10,7 +10,7 @@ import {
 import { PspError } from "../base/errors.js";
 
 /** Thrown to put a question to the person. The client calls the tool again with the answer. */
-export class Question extends Error {
+export class ConsentQuestion extends Error {
   constructor(readonly result: InputRequiredResult) {
     super("The person must be asked.");
   }
@@ -41,7 +41,7 @@ export function requireConsent(message: string, server: McpServer, { mcpReq }: S
   }
   const allow = { type: "boolean", title: "Allow this", default: false } as const;
   const requestedSchema = { type: "object" as const, properties: { allow }, required: ["allow"] };
-  throw new Question(
+  throw new ConsentQuestion(
     inputRequired({ inputRequests: { consent: inputRequired.elicit({ message, requestedSchema }) } }),
   );
 }

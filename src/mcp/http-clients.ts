@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { PspError } from "../base/errors.js";
 import { McpContext } from "./agent/context.js";
-import { createServer, type McpContexts, oneContext, type Service } from "./server.js";
+import { createServer, type McpContexts, type McpService, oneContext } from "./server.js";
 
 /** How long a client whose event stream broke has to open another. */
 const RECONNECT_MS = 5000;
@@ -18,10 +18,10 @@ interface Client {
   lastAt: number;
   /** Only a client of the 2025 protocols has a session of its own. */
   transport?: NodeStreamableHTTPServerTransport;
-  leaving?: NodeJS.Timeout;
+  reconnectTimer?: NodeJS.Timeout;
 }
 
-/** Gives each HTTP client a desk of its own, so that none acts in another's current session. */
+/** Gives each HTTP client a context of its own, so that none acts in another's current session. */
 export class HttpClients implements McpContexts {
   readonly byHandle = true;
   /** By session id or by handle. */
@@ -29,10 +29,10 @@ export class HttpClients implements McpContexts {
   readonly #clients = new Set<Client>();
   readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
 
-  constructor(private readonly service: Service) {}
+  constructor(private readonly service: McpService) {}
 
-  /** For the stateless protocol. A call with no handle starts at an empty desk. */
-  async at<T>(
+  /** For the stateless protocol. A call with no handle gets an empty context. */
+  async withContext<T>(
     handle: string | undefined,
     work: (mcp: McpContext, handle: () => string | undefined) => Promise<T>,
   ): Promise<T> {
@@ -56,7 +56,7 @@ export class HttpClients implements McpContexts {
     } finally {
       client.open -= 1;
       client.lastAt = Date.now();
-      // Nobody could ever come back to it.
+      // No handle was given out, so no later call can reach this context.
       if (id === undefined) await this.#drop(client, "its call failed");
     }
   }
@@ -68,14 +68,14 @@ export class HttpClients implements McpContexts {
     if (!client?.transport) return false;
     const { transport, mcp } = client;
     client.open += 1;
-    clearTimeout(client.leaving);
+    clearTimeout(client.reconnectTimer);
     response.on("close", () => {
       client.open -= 1;
       client.lastAt = Date.now();
       if (transport.sessionId === undefined) void transport.close();
       // A client keeps this stream open for as long as it lives.
       else if (request.method === "GET" && response.statusCode === 200)
-        client.leaving = setTimeout(() => mcp.clear("the client went away"), RECONNECT_MS).unref();
+        client.reconnectTimer = setTimeout(() => mcp.clear("the client went away"), RECONNECT_MS).unref();
     });
     await transport.handleRequest(request, response, body);
     return true;
@@ -87,7 +87,7 @@ export class HttpClients implements McpContexts {
   }
 
   #add(): Client {
-    const client = { mcp: new McpContext(this.service.host), open: 0, lastAt: Date.now() };
+    const client = { mcp: new McpContext(this.service.app), open: 0, lastAt: Date.now() };
     this.#clients.add(client);
     return client;
   }
@@ -107,7 +107,7 @@ export class HttpClients implements McpContexts {
   async #drop(client: Client, why: string): Promise<void> {
     const { transport } = client;
     client.transport = undefined;
-    clearTimeout(client.leaving);
+    clearTimeout(client.reconnectTimer);
     for (const [id, known] of this.#known) if (known === client) this.#known.delete(id);
     await Promise.all([client.mcp.clear(why), transport?.close()]);
     this.#clients.delete(client);

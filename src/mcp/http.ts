@@ -6,7 +6,7 @@ import { refusalOf } from "../http/guards.js";
 import { listen } from "../http/listen.js";
 import { serverToken } from "../http/token.js";
 import { HttpClients } from "./http-clients.js";
-import { createServer, type Service } from "./server.js";
+import { createServer, type McpService } from "./server.js";
 
 /** Longer than a client's, so that a tool call is never sent down a connection that is being closed. */
 const KEEP_ALIVE_MS = 75_000;
@@ -21,8 +21,11 @@ export interface HttpOptions {
 }
 
 /** Serves Streamable HTTP on loopback until `signal` aborts, and then writes everything back. */
-export async function serveOverHttp(service: Service, { port, signal, onReady }: HttpOptions): Promise<void> {
-  const { token, file } = await serverToken("mcp-token", service.host.settings);
+export async function serveOverHttp(
+  service: McpService,
+  { port, signal, onReady }: HttpOptions,
+): Promise<void> {
+  const { token, file } = await serverToken("mcp-token", service.app.settings);
   const clients = new HttpClients(service);
   const stateless = createMcpHandler(() => createServer(service, clients), { legacy: "reject" });
   const serveStateless = toNodeHandler(stateless);
@@ -51,7 +54,7 @@ export async function serveOverHttp(service: Service, { port, signal, onReady }:
   const server = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) =>
     serve(request, response).catch((error: Error) => {
       // The error itself may quote the request.
-      service.host.log(`A request could not be handled (${error.name}).`);
+      service.app.log(`A request could not be handled (${error.name}).`);
       if (response.headersSent) response.destroy();
       else refuse(response, 500, "The request could not be handled.");
     }),

@@ -11,12 +11,12 @@ import { checksumOf } from "../session/checksum.js";
 import { describeSession } from "../session/describe.js";
 import type { SessionInfo } from "../store/store.js";
 import { McpContext } from "./agent/context.js";
-import { type AgentHost, findAllowed, listAllowed } from "./agent/policy.js";
-import { describeFailure } from "./failure.js";
+import { findAllowed, listAllowed, type McpApp } from "./agent/policy.js";
+import { describeFailure } from "./tools/failure.js";
 
 const mimeType = "application/json";
 
-export function registerResources(server: McpServer, host: AgentHost): void {
+export function registerResources(server: McpServer, app: McpApp): void {
   const register = (
     name: string,
     suffix: string,
@@ -24,7 +24,7 @@ export function registerResources(server: McpServer, host: AgentHost): void {
     read: (info: SessionInfo) => Promise<unknown>,
   ): void => {
     const records = async (): Promise<SessionInfo["record"][]> =>
-      (await listAllowed(undefined, host)).sessions.map(({ record }) => record);
+      (await listAllowed(undefined, app)).sessions.map(({ record }) => record);
     const template = new ResourceTemplate(`psp://sessions/{sessionId}${suffix}`, {
       list: async () => ({
         resources: (await records()).map((record) => ({
@@ -39,7 +39,7 @@ export function registerResources(server: McpServer, host: AgentHost): void {
     });
     server.registerResource(name, template, { description, mimeType }, async (uri, { sessionId }) => {
       try {
-        const value = await read(await findAllowed(decodeURIComponent(String(sessionId)), host));
+        const value = await read(await findAllowed(decodeURIComponent(String(sessionId)), app));
         return { contents: [{ uri: uri.href, mimeType, text: JSON.stringify(value) }] };
       } catch (error) {
         if (hasCode(error, "session_not_found") || error instanceof URIError)
@@ -49,10 +49,10 @@ export function registerResources(server: McpServer, host: AgentHost): void {
     });
   };
 
-  const { exposeSecrets } = host.policy;
+  const { exposeSecrets } = app.policy;
   const what = exposeSecrets ? "A session's whole document." : "What a session holds, without the values.";
   register("PSP Session", "", what, async ({ record }) => {
-    const mcp = new McpContext(host);
+    const mcp = new McpContext(app);
     const { session } = await mcp.read(record.name, exposeSecrets ? "read by an agent" : undefined);
     // Even a key's name may hold a token.
     return exposeSecrets

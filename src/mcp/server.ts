@@ -9,40 +9,40 @@ import {
 import * as z from "zod";
 import { packageVersion } from "../system/version.js";
 import type { McpContext } from "./agent/context.js";
-import type { AgentHost } from "./agent/policy.js";
+import type { McpApp } from "./agent/policy.js";
 import type { BrowserTools } from "./browser/tools.js";
-import { Question, requireConsent } from "./consent.js";
-import { describeFailure } from "./failure.js";
+import { ConsentQuestion, requireConsent } from "./consent.js";
 import { reportProgress } from "./progress.js";
 import { registerResources } from "./resources.js";
-import type { Call, ToolSpec } from "./tool.js";
+import { describeFailure } from "./tools/failure.js";
 import { LIVE_TOOLS } from "./tools/live.js";
 import { SPEC_TOOLS } from "./tools/spec.js";
 import { STORED_TOOLS } from "./tools/stored.js";
+import type { ToolCall, ToolSpec } from "./tools/tool.js";
 
 const HANDLE = "The `client` value from your first session_load, session_create or session_login.";
 
-export interface Service {
-  host: AgentHost;
+export interface McpService {
+  app: McpApp;
   browser?: BrowserTools;
 }
 
-/** How a call finds its agent's desk. */
+/** How a call finds its agent's context. */
 export interface McpContexts {
   /** The transport cannot tell clients apart, so each carries a handle from call to call. */
   readonly byHandle: boolean;
-  /** `handle` gives the value to pass next time, and from then on the desk is kept. */
-  at<T>(
+  /** `handle` gives the value to pass next time, and from then on the context is kept. */
+  withContext<T>(
     client: string | undefined,
     work: (mcp: McpContext, handle: () => string | undefined) => Promise<T>,
   ): Promise<T>;
 }
 
 export function oneContext(mcp: McpContext): McpContexts {
-  return { byHandle: false, at: (_, work) => work(mcp, () => undefined) };
+  return { byHandle: false, withContext: (_, work) => work(mcp, () => undefined) };
 }
 
-export function createServer({ host, browser }: Service, contexts: McpContexts): McpServer {
+export function createServer({ app, browser }: McpService, contexts: McpContexts): McpServer {
   const act = browser
     ? "the browser_* tools act in the current session"
     : "connect a browser tool to its cdpUrl";
@@ -53,7 +53,7 @@ export function createServer({ host, browser }: Service, contexts: McpContexts):
       capabilities: { tools: { listChanged: false }, resources: { listChanged: false } },
     },
   );
-  const { exposeSecrets = false } = host.policy;
+  const { exposeSecrets = false } = app.policy;
 
   /** Every result leaves through here, with any notices, and scrubbed. */
   const answer = (
@@ -61,12 +61,12 @@ export function createServer({ host, browser }: Service, contexts: McpContexts):
     work: (mcp: McpContext, handle: () => string | undefined) => Promise<CallToolResult>,
   ): Promise<CallToolResult | InputRequiredResult> =>
     contexts
-      .at(contexts.byHandle ? (client as string | undefined) : undefined, async (mcp, handle) => {
+      .withContext(contexts.byHandle ? (client as string | undefined) : undefined, async (mcp, handle) => {
         const result = await work(mcp, handle).catch((error: unknown) => {
-          if (error instanceof Question) return error;
+          if (error instanceof ConsentQuestion) return error;
           return failed(exposeSecrets ? describeFailure(error) : mcp.scrubber.text(describeFailure(error)));
         });
-        if (result instanceof Question) return result.result;
+        if (result instanceof ConsentQuestion) return result.result;
         const notes = mcp.takeNotices().map((note) => `Note: ${mcp.scrubber.text(note)}`);
         return notes.length > 0
           ? { ...result, content: [...result.content, text(notes.join("\n"))] }
@@ -88,7 +88,7 @@ export function createServer({ host, browser }: Service, contexts: McpContexts):
       (input, context) =>
         answer(input.client, async (mcp, handle) => {
           const progress = reportProgress(context, (step) => mcp.scrubber.text(step));
-          const call: Call = {
+          const call: ToolCall = {
             mcp,
             signal: context.mcpReq.signal,
             onProgress: progress.report,
@@ -113,7 +113,7 @@ export function createServer({ host, browser }: Service, contexts: McpContexts):
       answer(client, async (mcp) => (browser as BrowserTools).call(name, input, mcp, context.mcpReq.signal)),
     );
   }
-  registerResources(server, host);
+  registerResources(server, app);
   return server;
 }
 

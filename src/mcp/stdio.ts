@@ -1,13 +1,13 @@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { McpContext } from "./agent/context.js";
-import { createServer, oneContext, type Service } from "./server.js";
+import { createServer, type McpService, oneContext } from "./server.js";
 
 /** Serves one client until its input ends or `signal` aborts, and then writes everything back. */
-export async function serveOverStdio(service: Service, signal: AbortSignal): Promise<void> {
-  const mcp = new McpContext(service.host);
+export async function serveOverStdio(service: McpService, signal: AbortSignal): Promise<void> {
+  const mcp = new McpContext(service.app);
   const connection = serveStdio(() => createServer(service, oneContext(mcp)), {
     // The error itself may quote the message.
-    onerror: ({ name }) => service.host.log(`A message could not be handled (${name}).`),
+    onerror: ({ name }) => service.app.log(`A message could not be handled (${name}).`),
   });
   await new Promise<unknown>((resolve) => {
     if (signal.aborted) resolve(undefined);

@@ -54,7 +54,7 @@ export async function resolveSession(
   }
   // What was plainly meant as a path gets a path's error.
   if (/[\\/]|\.(json|enc|txt|har)$/i.test(reference)) return readSessionFile(reference, options, app);
-  throw notFound(reference, await store.list(), "file or stored session");
+  throw notFound(reference, await store.list(), { what: "file or stored session" });
 }
 
 /** Kept write-backs are sealed with the local key, which other files are not tried with. */

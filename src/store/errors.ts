@@ -3,15 +3,22 @@ import type { Holder } from "../contract/record.js";
 import { nearNames, shellWord } from "./names.js";
 import type { Listing } from "./store.js";
 
-export function notFound(reference: string, { sessions }: Listing, what = "stored session"): PspError {
+export function notFound(
+  reference: string,
+  { sessions }: Listing,
+  { what = "stored session", listWith = "`psp list`" } = {},
+): PspError {
   const names = sessions.map(({ record }) => record.name);
   const near = nearNames(reference, names).map((name) => JSON.stringify(name));
   return new PspError(
     "session_not_found",
     `There is no ${what} ${JSON.stringify(reference)}.`,
-    `${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}\`psp list\` shows the stored sessions.`,
+    `${near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : ""}${listWith} shows the stored sessions.`,
   );
 }
+
+/** A save failed and its state was kept in a file. `fix` says how to store that file after all. */
+export class StateKeptError extends PspError {}
 
 export function describeHolder({ owner, purpose, since }: Holder): string {
   return `${owner.user} (process ${owner.pid}, for ${purpose}, since ${since})`;

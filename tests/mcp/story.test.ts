@@ -124,10 +124,10 @@ test("three servers use one single-use login at once, and a fourth is told who h
 
   for (const agent of agents) await agent.call("session_close");
   // The cancelled load must not take the lease now that it is free.
-  expect(await fourth.call("session_check", { name: "work", fresh: true })).toMatchObject({
-    status: "authenticated",
-    cached: false,
-  });
+  const checked = await fourth.call("session_check", { name: "work", fresh: true });
+  expect(checked).toMatchObject({ status: "authenticated", cached: false });
+  // The wait was progress, so it does not come again as a notice.
+  expect(JSON.stringify(checked)).not.toContain("Waiting for");
   expect((await fourth.call("psp_list_sessions")).sessions[0]).not.toHaveProperty("heldBy");
   expect(world.heard.join()).not.toContain(world.site.marker);
 }, 240_000);

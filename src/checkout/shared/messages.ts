@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { type ErrorCode, PspError } from "../../base/errors.js";
 import type { Report } from "../../base/report.js";
 import type { Health } from "../../contract/manifest.js";
+import { StateKeptError } from "../../store/errors.js";
 import type { Settings } from "../../system/settings.js";
 import type { Endpoint, UseOptions } from "../options.js";
 
@@ -27,7 +28,7 @@ export interface Rendezvous {
   generation: number;
 }
 
-export type Failure = { code: ErrorCode; message: string; fix: string };
+export type Failure = { code: ErrorCode; message: string; fix: string; stateKept?: boolean };
 export type FromKeeper = { notice: string } | { ready: true } | { failure: Failure };
 export type Request = { token: string; ask: "join" | "save" | "leave" };
 export type Reply = { failure?: Failure; welcome?: Endpoint & { report: Report; health: Health } };
@@ -37,7 +38,13 @@ export function rendezvousPath({ pspHome }: Settings, sessionId: string): string
 }
 
 export function toFailure(error: unknown): Failure {
-  if (error instanceof PspError) return { code: error.code, message: error.message, fix: error.fix };
+  if (error instanceof PspError)
+    return {
+      code: error.code,
+      message: error.message,
+      fix: error.fix,
+      stateKept: error instanceof StateKeptError,
+    };
   return {
     code: "internal",
     message: "The shared browser's keeper met an unexpected error.",
@@ -45,8 +52,8 @@ export function toFailure(error: unknown): Failure {
   };
 }
 
-export function fromFailure({ code, message, fix }: Failure): PspError {
-  return new PspError(code, message, fix);
+export function fromFailure({ code, message, fix, stateKept }: Failure): PspError {
+  return new (stateKept ? StateKeptError : PspError)(code, message, fix);
 }
 
 /** One JSON message a line. `next` gives undefined once the other side has gone or stopped making sense. */

@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import { infoIn, openStore } from "../../app/open-store.js";
 import { PspError } from "../../base/errors.js";
 import { listed } from "../../base/words.js";
@@ -9,12 +10,12 @@ import { Scrubber } from "../../session/secrets-scrub.js";
 import type { SessionInfo, StoredSession } from "../../store/store.js";
 import { cancelled } from "../../system/deadline.js";
 import type { TaskOptions } from "../../system/task.js";
-import { Loaded } from "./loaded.js";
-import { type AgentHost, findAllowed } from "./policy.js";
+import { AgentSession } from "./agent-session.js";
+import { findAllowed, type McpApp } from "./policy.js";
 import { openSecretScanner } from "./secret-scanner.js";
 
-/** Each is a browser. */
-const MOST_LOADED = 8;
+/** Each loaded session runs a browser of its own. */
+const MAX_LOADED = 8;
 
 export interface LoadRequest extends TaskOptions {
   require?: Requirement[];
@@ -26,15 +27,15 @@ export interface LoadRequest extends TaskOptions {
 /** All that one agent has open: its live sessions, which of them is current, and their secrets. */
 export class McpContext {
   readonly scrubber = new Scrubber();
-  readonly #loaded = new Map<string, Loaded>();
-  /** By name: a load or a close that is under way. */
-  readonly #changing = new Map<string, Promise<unknown>>();
+  readonly #loaded = new Map<string, AgentSession>();
+  /** A lock for each name that is being loaded or closed. */
+  readonly #changing = new Map<string, Mutex>();
   readonly #jobs = new Set<Promise<unknown>>();
-  #leaving = new AbortController();
+  #clearing = new AbortController();
   #current: string | undefined;
   #notices: string[] = [];
 
-  constructor(readonly host: AgentHost) {}
+  constructor(readonly app: McpApp) {}
 
   get current(): string | undefined {
     return this.#current;
@@ -48,10 +49,10 @@ export class McpContext {
     return this.#loaded.size + this.#jobs.size === 0;
   }
 
-  /** Logged now, and given to the agent with its next result. */
+  /** Logged at once, and given to the agent with its next result. */
   notice(message: string): void {
     this.#notices.push(message);
-    this.host.log(this.scrubber.text(message));
+    this.app.log(this.scrubber.text(message));
   }
 
   takeNotices(): string[] {
@@ -60,7 +61,7 @@ export class McpContext {
 
   /** Reads a stored session, and remembers its secrets. */
   async read(name: string, use?: string): Promise<StoredSession> {
-    const stored = await openStore(this.host).get(name, { use });
+    const stored = await openStore(this.app).get(name, { use });
     for (const text of [name, ...stored.health.services.flatMap(({ identity }) => identity ?? [])])
       this.scrubber.allow(text);
     this.scrubber.add(secretsOfSession(stored.session));
@@ -68,19 +69,19 @@ export class McpContext {
   }
 
   /** Work that `clear` cancels and waits for. */
-  job<T>(work: (leaving: AbortSignal) => Promise<T>): Promise<T> {
-    const job = work(this.#leaving.signal).finally(() => this.#jobs.delete(job));
+  job<T>(work: (clearing: AbortSignal) => Promise<T>): Promise<T> {
+    const job = work(this.#clearing.signal).finally(() => this.#jobs.delete(job));
     this.#jobs.add(job);
     return job;
   }
 
   /** Makes a stored session live, unless it is already, and current. */
-  async load(reference: string, request: LoadRequest): Promise<Loaded> {
-    const { name } = (await findAllowed(reference, this.host)).record;
-    return this.#change(name, async (leaving) => {
+  async load(reference: string, request: LoadRequest): Promise<AgentSession> {
+    const { name } = (await findAllowed(reference, this.app)).record;
+    return this.#change(name, async (clearing) => {
       const known = this.#loaded.get(name);
       if (known) await this.#recheck(known, request);
-      const signal = AbortSignal.any([leaving, ...(request.signal ? [request.signal] : [])]);
+      const signal = AbortSignal.any([clearing, ...(request.signal ? [request.signal] : [])]);
       const loaded = known ?? (await this.#open(name, { ...request, signal }));
       this.#loaded.set(name, loaded);
       this.#current = name;
@@ -88,12 +89,12 @@ export class McpContext {
     });
   }
 
-  peek(name: string): Loaded | undefined {
+  find(name: string): AgentSession | undefined {
     return this.#loaded.get(name);
   }
 
   /** A loaded session by name or id, or else the current one. */
-  get(reference?: string): Loaded {
+  get(reference?: string): AgentSession {
     const wanted = reference ?? this.#current;
     const found = [...this.#loaded.values()].find(
       ({ name, use }) => name === wanted?.normalize("NFC") || use.manifest.sessionId === wanted,
@@ -109,7 +110,7 @@ export class McpContext {
     );
   }
 
-  switchTo(reference: string): Loaded {
+  switchTo(reference: string): AgentSession {
     const loaded = this.get(reference);
     loaded.touch();
     this.#current = loaded.name;
@@ -117,7 +118,7 @@ export class McpContext {
   }
 
   /** No other session becomes current, since the agent would then act as someone it did not choose. */
-  close(loaded: Loaded): Promise<void> {
+  close(loaded: AgentSession): Promise<void> {
     const { name } = loaded;
     if (this.#loaded.get(name) !== loaded) return Promise.resolve();
     this.#loaded.delete(name);
@@ -126,7 +127,7 @@ export class McpContext {
   }
 
   /** Closes a session that the agent did not ask to close, and tells it later. */
-  async putAway(loaded: Loaded, why: string): Promise<void> {
+  async closeAndNotify(loaded: AgentSession, why: string): Promise<void> {
     const closed = `The session ${JSON.stringify(loaded.name)} was closed, since ${why}.`;
     await this.close(loaded).then(
       () => this.notice(`${closed} Its state was saved.`),
@@ -137,58 +138,52 @@ export class McpContext {
     );
   }
 
-  /** Cancels what is under way, and writes back and releases everything. The desk can be used again. */
+  /** Cancels what is under way, and writes back and releases everything. The context stays usable. */
   async clear(why: string): Promise<void> {
     while (!this.isEmpty) {
-      this.#leaving.abort();
-      const closing = [...this.#loaded.values()].map((loaded) => this.putAway(loaded, why));
+      this.#clearing.abort();
+      const closing = [...this.#loaded.values()].map((loaded) => this.closeAndNotify(loaded, why));
       await Promise.allSettled([...closing, ...this.#jobs]);
     }
-    this.#leaving = new AbortController();
+    this.#clearing = new AbortController();
   }
 
-  #change<T>(name: string, work: (leaving: AbortSignal) => Promise<T>): Promise<T> {
-    const earlier = this.#changing.get(name);
-    const change = this.job(async (leaving) => {
-      await earlier?.catch(() => {});
-      return work(leaving);
-    }).finally(() => this.#changing.get(name) === change && this.#changing.delete(name));
-    this.#changing.set(name, change);
-    return change;
+  #change<T>(name: string, work: (clearing: AbortSignal) => Promise<T>): Promise<T> {
+    const lock = this.#changing.get(name) ?? new Mutex();
+    this.#changing.set(name, lock);
+    return this.job((clearing) => lock.runExclusive(() => work(clearing))).finally(() => {
+      if (!lock.isLocked()) this.#changing.delete(name);
+    });
   }
 
-  async #recheck(loaded: Loaded, request: LoadRequest): Promise<void> {
-    const stored = (): Promise<SessionInfo> => infoIn(openStore(this.host), loaded.name);
+  async #recheck(loaded: AgentSession, request: LoadRequest): Promise<void> {
+    const stored = (): Promise<SessionInfo> => infoIn(openStore(this.app), loaded.name);
     if (request.digest !== undefined) refuseOtherDigest((await stored()).record, request.digest);
-    await loaded.inTurn(() => loaded.use.save());
-    const problem = await loginProblem(await stored(), request, this.host);
+    await loaded.runExclusive(() => loaded.use.save());
+    const problem = await loginProblem(await stored(), request, this.app);
     if (problem) throw problem;
   }
 
-  async #open(name: string, request: LoadRequest): Promise<Loaded> {
-    const { headed, idleMs } = this.host.policy;
-    if (new Set([...this.names, ...this.#changing.keys()]).size > MOST_LOADED) {
-      const message = `At most ${MOST_LOADED} sessions can be loaded at once.`;
+  async #open(name: string, request: LoadRequest): Promise<AgentSession> {
+    const { headed, idleMs } = this.app.policy;
+    if (new Set([...this.names, ...this.#changing.keys()]).size > MAX_LOADED) {
+      const message = `At most ${MAX_LOADED} sessions can be loaded at once.`;
       throw new PspError("limit_exceeded", message, "Close one with session_close.");
     }
     await this.read(name);
-    let starting = true;
-    const onNotice = (message: string): void => {
-      // A wait is news only while it lasts.
-      if (starting && message.startsWith("Waiting for")) request.onProgress?.({ step: message });
-      else this.notice(message);
-    };
-    const use = await useSession(name, { ...request, headed, purpose: "agent", onNotice }, this.host);
-    starting = false;
+    const onNotice = (message: string): void => this.notice(message);
+    // A notice would reach the agent only after the wait had ended, so a wait is sent as progress.
+    const onWait = (step: string): void => request.onProgress?.({ step });
+    const use = await useSession(name, { ...request, headed, purpose: "agent", onNotice, onWait }, this.app);
     try {
-      // The probe may have rotated it.
+      // The probe may have replaced a token, which the scrubber must learn too.
       await this.read(name);
       if (request.signal?.aborted) throw cancelled();
-      const loaded: Loaded = new Loaded(use, await openSecretScanner(use.cdpUrl as string), {
+      const loaded: AgentSession = new AgentSession(use, await openSecretScanner(use.cdpUrl as string), {
         idleMs,
         scrubber: this.scrubber,
         onNotice,
-        onOver: (why) => void this.putAway(loaded, why),
+        onShouldClose: (why) => void this.closeAndNotify(loaded, why),
       });
       return loaded;
     } catch (error) {

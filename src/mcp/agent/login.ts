@@ -6,7 +6,7 @@ import { openWindow } from "../../operations/open.js";
 import { webOrigin } from "../../session/storage-key.js";
 import { unlessAborted } from "../../system/deadline.js";
 import type { McpContext } from "./context.js";
-import { admitTarget } from "./policy.js";
+import { checkMayWrite } from "./policy.js";
 
 const CHALLENGE_MS = 30 * 60_000;
 
@@ -27,14 +27,14 @@ export type LoginState = "opening" | "waiting" | "saving" | "done" | "cancelled"
 class PendingLogin {
   state: LoginState = "opening";
   /** Whether the agent has heard how it ended. */
-  told = false;
+  reported = false;
   readonly finish = new AbortController();
   readonly cancel = new AbortController();
-  /** Settles, and never rejects, once the window is open or the visit is over. */
+  /** Settles, and never rejects, once the window is open or the login is over. */
   readonly opened: Promise<unknown>;
   readonly over: Promise<{ error: unknown } | undefined>;
 
-  constructor(run: (visit: PendingLogin, onOpen: () => void) => Promise<void>) {
+  constructor(run: (pending: PendingLogin, onOpen: () => void) => Promise<void>) {
     let open = (): void => {};
     const isOpen = new Promise<void>((resolve) => {
       open = resolve;
@@ -55,50 +55,50 @@ class PendingLogin {
   }
 }
 
-const visitsAt = new WeakMap<McpContext, Map<string, PendingLogin>>();
+const pendingLogins = new WeakMap<McpContext, Map<string, PendingLogin>>();
 
-/** Starts, follows or ends a person's login, and waits a little for news of it. */
+/** Starts, follows or ends a person's login, and waits up to `waitMs` for its state to change. */
 export async function askPerson(request: LoginRequest, mcp: McpContext): Promise<LoginState> {
   const { name, action, waitMs, signal } = request;
-  const visits = visitsAt.get(mcp) ?? new Map<string, PendingLogin>();
-  visitsAt.set(mcp, visits);
-  let visit = visits.get(name);
-  const fresh = action === "start" && (!visit || visit.told);
+  const logins = pendingLogins.get(mcp) ?? new Map<string, PendingLogin>();
+  pendingLogins.set(mcp, logins);
+  let pending = logins.get(name);
+  const fresh = action === "start" && (!pending || pending.reported);
   if (fresh) {
-    visit = new PendingLogin((self, onOpen) =>
-      mcp.job((leaving) => show(request, self, onOpen, leaving, mcp)),
+    pending = new PendingLogin((self, onOpen) =>
+      mcp.job((clearing) => show(request, self, onOpen, clearing, mcp)),
     );
-    visits.set(name, visit);
+    logins.set(name, pending);
   }
-  if (!visit) {
+  if (!pending) {
     const message = `No login of ${JSON.stringify(name)} has been started.`;
     throw new PspError("bad_usage", message, 'Call session_login with action "start".');
   }
-  if (action === "cancel") visit.cancel.abort();
-  if (action === "finish" && visit.state === "waiting") {
-    visit.state = "saving";
-    visit.finish.abort();
+  if (action === "cancel") pending.cancel.abort();
+  if (action === "finish" && pending.state === "waiting") {
+    pending.state = "saving";
+    pending.finish.abort();
   }
 
   // The agent should hear at once that the window is open, so that it can tell the person.
-  const news = visit.state === "opening" && action !== "cancel" ? visit.opened : visit.over;
-  await unlessAborted(Promise.race([news, delay(waitMs, undefined, { ref: false })]), signal);
-  const failed = await Promise.race([visit.over, delay(0, undefined)]);
-  visit.told = failed !== undefined || visit.state === "done" || visit.state === "cancelled";
+  const changed = pending.state === "opening" && action !== "cancel" ? pending.opened : pending.over;
+  await unlessAborted(Promise.race([changed, delay(waitMs, undefined, { ref: false })]), signal);
+  const failed = await Promise.race([pending.over, delay(0, undefined)]);
+  pending.reported = failed !== undefined || pending.state === "done" || pending.state === "cancelled";
   if (failed) throw failed.error;
-  return visit.state;
+  return pending.state;
 }
 
 async function show(
   { name, url, tags, challenge }: LoginRequest,
-  visit: PendingLogin,
+  pending: PendingLogin,
   onOpen: () => void,
-  leaving: AbortSignal,
+  clearing: AbortSignal,
   mcp: McpContext,
 ): Promise<void> {
-  const { host } = mcp;
+  const { app } = mcp;
   checkPageUrl(url);
-  const existing = await admitTarget(name, tags, host);
+  const existing = await checkMayWrite(name, tags, app);
   if (!existing && (challenge || url === undefined)) {
     const message = `There is no stored session ${JSON.stringify(name)}.`;
     throw new PspError(
@@ -108,29 +108,29 @@ async function show(
     );
   }
   if (existing && !challenge) refuseOtherPage(url, (await mcp.read(name)).setup);
-  const loaded = existing && mcp.peek(existing.record.name);
+  const loaded = existing && mcp.find(existing.record.name);
   const page = challenge ? (url ?? (await loaded?.scanner.pageUrl())) : url;
-  if (loaded) await mcp.putAway(loaded, "the person is to use it");
+  if (loaded) await mcp.closeAndNotify(loaded, "the person is to use it");
 
-  const stops = [leaving, visit.cancel.signal];
+  const stops = [clearing, pending.cancel.signal];
   if (challenge) {
-    const signal = AbortSignal.any([...stops, visit.finish.signal]);
-    const limit = setTimeout(() => visit.finish.abort(), CHALLENGE_MS);
-    await openWindow(name, { url: page, signal, onReady: onOpen }, host).finally(() => clearTimeout(limit));
+    const signal = AbortSignal.any([...stops, pending.finish.signal]);
+    const limit = setTimeout(() => pending.finish.abort(), CHALLENGE_MS);
+    await openWindow(name, { url: page, signal, onReady: onOpen }, app).finally(() => clearTimeout(limit));
   } else {
     const until = (): Promise<void> => {
       onOpen();
-      return new Promise((resolve) => visit.finish.signal.addEventListener("abort", () => resolve()));
+      return new Promise((resolve) => pending.finish.signal.addEventListener("abort", () => resolve()));
     };
     // Only these options: a script, a proxy or a probe is for the person to set.
     const options = { tags: existing ? undefined : tags, signal: AbortSignal.any(stops), until };
-    const { warnings } = await login(name, page, options, host);
+    const { warnings } = await login(name, page, options, app);
     await mcp.read(name);
     for (const warning of warnings) mcp.notice(warning);
   }
 }
 
-/** A stored login page stays where the person put it. A script types its password wherever it is sent. */
+/** An agent may not change a stored login page, since a login script would type the password into the new one. */
 function refuseOtherPage(url: string | undefined, setup: { loginUrl?: string; loginScript?: string }): void {
   if (url === undefined || setup.loginUrl === undefined) return;
   if (setup.loginScript ? new URL(url).href === setup.loginUrl : webOrigin(url) === webOrigin(setup.loginUrl))

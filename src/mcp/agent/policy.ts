@@ -22,7 +22,7 @@ export interface Policy {
   idleMs?: number;
 }
 
-export interface AgentHost extends AppContext {
+export interface McpApp extends AppContext {
   policy: Policy;
   /** For the person. It gets only scrubbed text. */
   log(line: string): void;
@@ -36,35 +36,34 @@ function isAllowed({ name, tags }: Pick<SessionRecord, "name" | "tags">, { allow
   });
 }
 
-export async function listAllowed(tags: string[] | undefined, host: AgentHost): Promise<Listing> {
-  const { sessions, damaged } = await listNamed({ tags }, host);
+export async function listAllowed(tags: string[] | undefined, app: McpApp): Promise<Listing> {
+  const { sessions, damaged } = await listNamed({ tags }, app);
   return {
-    sessions: sessions.filter(({ record }) => isAllowed(record, host.policy)),
-    // Whose they are cannot be told.
-    damaged: host.policy.allow?.length ? [] : damaged,
+    sessions: sessions.filter(({ record }) => isAllowed(record, app.policy)),
+    // A damaged entry's name and tags cannot be read, so it cannot be matched against the allow list.
+    damaged: app.policy.allow?.length ? [] : damaged,
   };
 }
 
 /** A name or an id, and never a path. A session that is not allowed looks like one that is not there. */
-export async function findAllowed(reference: string, host: AgentHost): Promise<SessionInfo> {
-  const info = await openStore(host).find(reference);
-  if (info && isAllowed(info.record, host.policy)) return info;
-  const { code, message, fix } = notFound(reference, await listAllowed(undefined, host));
-  throw new PspError(code, message, fix.replace("`psp list`", "psp_list_sessions"));
+export async function findAllowed(reference: string, app: McpApp): Promise<SessionInfo> {
+  const info = await openStore(app).find(reference);
+  if (info && isAllowed(info.record, app.policy)) return info;
+  throw notFound(reference, await listAllowed(undefined, app), { listWith: "psp_list_sessions" });
 }
 
-/** Admits a name that is about to be written, and gives the session that it already stands for, if any. */
-export async function admitTarget(
+/** Throws unless the policy lets an agent write this name. Gives the session that already has it, if any. */
+export async function checkMayWrite(
   name: string,
   tags: string[] | undefined,
-  host: AgentHost,
+  app: McpApp,
 ): Promise<SessionInfo | undefined> {
   const wanted = { name: checkName(name), tags: checkTags(tags ?? []) };
-  const existing = await openStore(host).find(wanted.name);
-  if (isAllowed(existing?.record ?? wanted, host.policy)) return existing;
+  const existing = await openStore(app).find(wanted.name);
+  if (isAllowed(existing?.record ?? wanted, app.policy)) return existing;
   throw new PspError(
     "consent_required",
     `This server may not write a session named ${JSON.stringify(name)}.`,
-    `It is confined to these names and tags: ${listed(host.policy.allow ?? [])}. Use one, or ask the person to widen --allow.`,
+    `It is confined to these names and tags: ${listed(app.policy.allow ?? [])}. Use one, or ask the person to widen --allow.`,
   );
 }

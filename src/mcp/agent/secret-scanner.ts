@@ -15,17 +15,17 @@ type Target = Protocol.Target.TargetInfo;
 
 /** Looks into a live browser for what must not be shown. It opens no page and sends the site nothing. */
 export interface SecretScanner {
-  /** Resolves when the browser, or the way to it, has gone. */
+  /** Resolves when the browser or the connection to it has closed. */
   readonly closed: Promise<void>;
   cookieSecrets(): Promise<Set<string>>;
-  /** Of the frames that are open now. It hangs while a page shows a dialog. */
+  /** Reads the frames that are open. It hangs while a page shows a dialog. */
   storageSecrets(): Promise<Set<string>>;
   /** What the password boxes hold. */
   passwords(): Promise<string[]>;
   pageUrl(): Promise<string | undefined>;
   /** Hears each time that a tab goes to another address. */
   onNavigation(listener: () => void): Promise<void>;
-  /** Holds until another program that shares the browser asks the same. */
+  /** Lasts until another program that shares the browser sets a folder of its own. */
   downloadTo(folder: string): Promise<void>;
   /** Hears the path of each finished download. */
   onDownload(listener: (path: string) => void): void;

@@ -7,27 +7,27 @@ import { createSession } from "../../session/create.js";
 import { emptyState } from "../../session/state.js";
 import type { SessionInfo } from "../../store/store.js";
 import type { TaskOptions } from "../../system/task.js";
+import type { AgentSession } from "./agent-session.js";
 import type { McpContext } from "./context.js";
-import type { Loaded } from "./loaded.js";
-import { admitTarget, findAllowed } from "./policy.js";
+import { checkMayWrite, findAllowed } from "./policy.js";
 
-// What an agent may do with stored sessions, which may or may not be loaded at its desk.
+// What an agent may do with stored sessions, whether or not it has loaded them.
 
 /** Stores an empty session and loads it. */
 export async function createEmpty(
   name: string,
   options: TaskOptions & { tags?: string[] },
   mcp: McpContext,
-): Promise<Loaded> {
+): Promise<AgentSession> {
   const { tags, ...task } = options;
-  await admitTarget(name, tags, mcp.host);
+  await checkMayWrite(name, tags, mcp.app);
   const session = createSession(emptyState(), { name, source: { type: "chrome", captureMethod: "cdp" } });
-  const { record } = await saveNamed(name, session, { tags, replace: false, reason: "create" }, mcp.host);
+  const { record } = await saveNamed(name, session, { tags, replace: false, reason: "create" }, mcp.app);
   try {
     return await mcp.load(record.name, task);
   } catch (error) {
     // Someone else may have begun to use it, and then it stays.
-    await removeNamed(record.name, { ifRevision: record.revision }, mcp.host).catch((second: unknown) => {
+    await removeNamed(record.name, { ifRevision: record.revision }, mcp.app).catch((second: unknown) => {
       if (!hasCode(second, "lease_held", "revision_conflict")) throw second;
     });
     throw error;
@@ -35,8 +35,8 @@ export async function createEmpty(
 }
 
 /** Checks the login in its live browser, and saves it if it is still the same one. */
-export async function saveLoaded(loaded: Loaded, mcp: McpContext): Promise<SessionInfo> {
-  await loaded.inTurn(() => loaded.use.save());
+export async function saveLoaded(loaded: AgentSession, mcp: McpContext): Promise<SessionInfo> {
+  await loaded.runExclusive(() => loaded.use.save());
   return mcp.read(loaded.name);
 }
 
@@ -47,18 +47,18 @@ export async function cloneAllowed(
   tags: string[] | undefined,
   mcp: McpContext,
 ): Promise<SessionInfo & { warning?: string }> {
-  const { record } = await findAllowed(reference ?? mcp.get().name, mcp.host);
-  await admitTarget(name, tags ?? record.tags, mcp.host);
-  const loaded = mcp.peek(record.name);
+  const { record } = await findAllowed(reference ?? mcp.get().name, mcp.app);
+  await checkMayWrite(name, tags ?? record.tags, mcp.app);
+  const loaded = mcp.find(record.name);
   if (loaded) await saveLoaded(loaded, mcp);
-  return cloneNamed(record.name, name, { tags }, mcp.host);
+  return cloneNamed(record.name, name, { tags }, mcp.app);
 }
 
 export async function deleteAllowed(reference: string, mcp: McpContext): Promise<string> {
-  const { name } = (await findAllowed(reference, mcp.host)).record;
-  if (mcp.peek(name))
+  const { name } = (await findAllowed(reference, mcp.app)).record;
+  if (mcp.find(name))
     throw new PspError("bad_usage", `${JSON.stringify(name)} is loaded.`, "Call session_close first.");
-  await removeNamed(name, {}, mcp.host);
+  await removeNamed(name, {}, mcp.app);
   return name;
 }
 
@@ -68,26 +68,26 @@ export interface Checked extends SessionInfo {
   problem?: PspError;
 }
 
-/** A loaded session is probed in its own browser, since a second jar could spend its token. */
+/** A loaded session is probed in its own browser, since a second copy could spend its token. */
 export async function checkAllowed(
   reference: string | undefined,
   options: Pick<CheckOptions, "require" | "digest" | "fresh" | "signal" | "onProgress">,
   mcp: McpContext,
 ): Promise<Checked> {
-  const { host } = mcp;
-  const info = await findAllowed(reference ?? mcp.get().name, host);
+  const { app } = mcp;
+  const info = await findAllowed(reference ?? mcp.get().name, app);
   const { name } = info.record;
-  const loaded = mcp.peek(name);
+  const loaded = mcp.find(name);
   if (!loaded) {
     await mcp.read(name);
-    const { cached, problem } = await checkNamed(name, options, host);
-    return { ...(await findAllowed(name, host)), cached, problem };
+    const { cached, problem } = await checkNamed(name, options, app);
+    return { ...(await findAllowed(name, app)), cached, problem };
   }
   if (options.digest !== undefined) refuseOtherDigest(info.record, options.digest);
   try {
     await saveLoaded(loaded, mcp);
-    const saved = await findAllowed(name, host);
-    return { ...saved, cached: false, problem: await loginProblem(saved, options, host) };
+    const saved = await findAllowed(name, app);
+    return { ...saved, cached: false, problem: await loginProblem(saved, options, app) };
   } catch (problem) {
     if (!(problem instanceof PspError) || !hasCode(problem, "not_logged_in", "requirement_unmet"))
       throw problem;

@@ -12,7 +12,7 @@ import { isLoopback } from "../../session/site.js";
 import type { SessionInfo } from "../../store/store.js";
 import type { TaskOptions } from "../../system/task.js";
 import type { McpContext } from "./context.js";
-import { type AgentHost, admitTarget, findAllowed } from "./policy.js";
+import { checkMayWrite, findAllowed, type McpApp } from "./policy.js";
 
 export interface CapturePlan {
   name: string;
@@ -24,14 +24,14 @@ export interface CapturePlan {
 /** Finds the profile, and reads nothing in it. */
 export async function planCapture(
   wanted: { browser: string; profile?: string; name?: string },
-  host: AgentHost,
+  app: McpApp,
 ): Promise<CapturePlan> {
   const { name = wanted.browser } = wanted;
-  const existing = await admitTarget(name, undefined, host);
+  const existing = await checkMayWrite(name, undefined, app);
   const choose = async (browser: string): Promise<ChosenProfile> => {
-    const chosen = await chooseProfile(profileBrowser(browser), wanted.profile, host.settings);
+    const chosen = await chooseProfile(profileBrowser(browser), wanted.profile, app.settings);
     // A path is found whichever browser is named.
-    if (browser === "chrome") await browserFor(browser, chosen, host.settings);
+    if (browser === "chrome") await browserFor(browser, chosen, app.settings);
     return chosen;
   };
   // The tool's schema has no word for Chromium.
@@ -40,8 +40,8 @@ export async function planCapture(
     return choose("chromium").catch(() => Promise.reject(error));
   });
   // Consent given beforehand is for the browser's own profiles, and not for any folder on the disk.
-  const own = (await profilesOf(profile.browser, host.settings)).some(({ path }) => path === profile.path);
-  if (own && host.policy.allowCapture) return { name, profile };
+  const own = (await profilesOf(profile.browser, app.settings)).some(({ path }) => path === profile.path);
+  if (own && app.policy.allowCapture) return { name, profile };
   const question = `An agent asks to copy every login in the ${titleOf(profile.browser)} profile ${JSON.stringify(profile.name)} (${profile.path}) to the ${existing ? "existing" : "new"} PSP session ${JSON.stringify(name)}. It could then act as you on all of those sites.`;
   return { name, profile, question };
 }
@@ -55,7 +55,7 @@ export async function captureAgreed(
   const { report } = await captureTo(
     { browser: profile.browser, profile: path },
     { ...options, name },
-    mcp.host,
+    mcp.app,
   );
   const { record, health } = await mcp.read(name);
   return { record, health, report };
@@ -68,9 +68,9 @@ export async function restoreAllowed(
   options: TaskOptions,
   mcp: McpContext,
 ): Promise<SessionInfo & { report: Report }> {
-  const { host } = mcp;
+  const { app } = mcp;
   const url = parseBrowserUrl(browserUrl);
-  const allowed = host.policy.allowBrowser?.map((one) => one.toLowerCase()) ?? [];
+  const allowed = app.policy.allowBrowser?.map((one) => one.toLowerCase()) ?? [];
   if (!isLoopback(url.hostname) && !allowed.includes(url.hostname) && !allowed.includes(url.host)) {
     throw new PspError(
       "consent_required",
@@ -78,10 +78,10 @@ export async function restoreAllowed(
       "Leave out browserUrl, or ask the person to start this server with --allow-browser HOST.",
     );
   }
-  const info = await findAllowed(reference, host);
+  const info = await findAllowed(reference, app);
   refuseExpiredRecord(info.record);
   const { session } = await mcp.read(info.record.name, "restore by an agent");
-  const report = await restore(url, { session, report: emptyReport() }, options, host);
+  const report = await restore(url, { session, report: emptyReport() }, options, app);
   const warning = copyWarning(info);
   if (warning) mcp.notice(warning);
   return { ...info, report };

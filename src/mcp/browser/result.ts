@@ -2,7 +2,7 @@ import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { SHORTEST_SECRET } from "../../session/secrets.js";
 import { HIDDEN, hideRandomRuns, type Scrubber } from "../../session/secrets-scrub.js";
-import type { Sighting } from "../agent/loaded.js";
+import type { ScanResult } from "../agent/agent-session.js";
 
 const SNAPSHOT_LINK = /^### Snapshot\n- \[Snapshot\]\((.*page-[\w-]+\.yml)\)$/gm;
 const CONSOLE_LINK = /^- New console entries: .*$/gm;
@@ -26,11 +26,11 @@ export async function withSnapshotText(text: string, folder: string): Promise<st
 /** Where the browser could not be read, everything that might be a secret is hidden. */
 export function withoutSecrets(
   text: string,
-  { passwords, storageRead }: Sighting,
+  { passwords, storageRead }: ScanResult,
   scrubber: Scrubber,
 ): string {
   const typed = passwords?.map((password) => password.replace(/\s+/g, " ").trim());
-  // Hiding a short or plain password everywhere would shred the page, and so give it away.
+  // Hiding a short or plain password everywhere would blank out ordinary words, and the gaps would give it away.
   scrubber.add((typed ?? []).filter((one) => one.length >= SHORTEST_SECRET && !/^[A-Z]?[a-z]+$/.test(one)));
   const fields = text
     .replace(CONSOLE_LINK, "- There are new console entries: see browser_console_messages.")

@@ -2,11 +2,16 @@ import { mkdir, realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { scratchFolder } from "../../files/scratch.js";
+import type { AgentSession } from "../agent/agent-session.js";
 import type { McpContext } from "../agent/context.js";
-import type { Loaded } from "../agent/loaded.js";
 import type { Policy } from "../agent/policy.js";
 import { allowedTools, checkInput } from "./allowed.js";
-import { connectInner, type Inner, importPlaywrightMcp, type PlaywrightMcp } from "./inner.js";
+import {
+  connectPlaywright,
+  importPlaywrightMcp,
+  type PlaywrightClient,
+  type PlaywrightMcp,
+} from "./playwright-client.js";
 import { withoutSecrets, withSnapshotText } from "./result.js";
 
 /** These pass through a page's address without ever being stored. */
@@ -32,8 +37,8 @@ export interface BrowserTools {
   ): Promise<CallToolResult>;
 }
 
-interface Bound {
-  inner: Inner;
+interface Attachment {
+  client: PlaywrightClient;
   folder: string;
 }
 
@@ -41,29 +46,30 @@ interface Bound {
 export async function loadBrowserTools({ exposeSecrets }: Policy): Promise<BrowserTools | undefined> {
   const playwright = await importPlaywrightMcp();
   if (!playwright) return undefined;
-  const sample = await connectInner(playwright, {});
+  const sample = await connectPlaywright(playwright, {});
   const all = await sample.tools().finally(sample.close);
-  const bound = new WeakMap<Loaded, Bound>();
+  const attachments = new WeakMap<AgentSession, Attachment>();
 
   return {
     // A session's browser is closed by session_close, which saves it first.
     tools: exposeSecrets ? all.filter(({ name }) => name !== "browser_close") : allowedTools(all),
     call(name, input, mcp, signal) {
       const loaded = mcp.get();
-      return loaded.inTurn(async (ending) => {
-        const { inner, folder } = bound.get(loaded) ?? (await bind(playwright, loaded, !exposeSecrets));
-        bound.set(loaded, { inner, folder });
+      return loaded.runExclusive(async (closing) => {
+        const { client, folder } =
+          attachments.get(loaded) ?? (await attach(playwright, loaded, !exposeSecrets));
+        attachments.set(loaded, { client, folder });
         const checked = exposeSecrets ? input : await checkInput(name, input, folder);
         // Over CDP, Playwright leaves downloads to the browser, which would use the person's own folder.
-        await Promise.all([loaded.scanner.downloadTo(folder), loaded.glance()]);
-        const { content, isError } = await inner.call(name, checked, AbortSignal.any([signal, ending]));
-        const sighting = await loaded.look();
+        await Promise.all([loaded.scanner.downloadTo(folder), loaded.scanCookies()]);
+        const { content, isError } = await client.call(name, checked, AbortSignal.any([signal, closing]));
+        const scan = await loaded.scan();
         const shown: CallToolResult["content"] = [];
         for (const part of content) {
           if (part.type === "text") {
             const text = await withSnapshotText(part.text, folder);
             const hidden = (): string =>
-              withoutSecrets(text, sighting, mcp.scrubber).replaceAll(loaded.cdpUrl, "its browser");
+              withoutSecrets(text, scan, mcp.scrubber).replaceAll(loaded.cdpUrl, "its browser");
             shown.push({ type: "text", text: exposeSecrets ? text : hidden() });
           } else if (part.type === "image" || exposeSecrets) shown.push(part);
         }
@@ -73,24 +79,28 @@ export async function loadBrowserTools({ exposeSecrets }: Policy): Promise<Brows
   };
 }
 
-async function bind(playwright: PlaywrightMcp, loaded: Loaded, guarded: boolean): Promise<Bound> {
+async function attach(
+  playwright: PlaywrightMcp,
+  loaded: AgentSession,
+  hideSecrets: boolean,
+): Promise<Attachment> {
   const scratch = await scratchFolder();
-  loaded.alsoClose(scratch.remove);
+  loaded.onClose(scratch.remove);
   await mkdir(scratch.file("files"), { mode: 0o700 });
   const folder = await realpath(scratch.file("files"));
   loaded.scanner.onDownload((path) => {
     if (dirname(path) === folder)
       loaded.options.onNotice(`Downloaded ${path}. It is deleted when the session closes.`);
   });
-  const inner = await connectInner(playwright, {
+  const client = await connectPlaywright(playwright, {
     browser: { cdpEndpoint: loaded.cdpUrl },
     outputDir: folder,
     filePaths: "absolute",
     // A page's own tools would change the list.
     webmcp: false,
     // The code that it prints repeats whatever was typed.
-    ...(guarded && { codegen: "none", redactUrlParams: GRANT_PARAMETERS }),
+    ...(hideSecrets && { codegen: "none", redactUrlParams: GRANT_PARAMETERS }),
   });
-  loaded.alsoClose(inner.close);
-  return { inner, folder };
+  loaded.onClose(client.close);
+  return { client, folder };
 }

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { findAllowed } from "../agent/policy.js";
 import { createEmpty, saveLoaded } from "../agent/sessions.js";
-import { defineTool, hints, type ToolSpec } from "../tool.js";
 import * as shapes from "./shapes.js";
+import { defineTool, hints, type ToolSpec } from "./tool.js";
 
 /** With a browser's start, still within the minute that clients usually allow. */
 export const DEFAULT_WAIT_SECONDS = 30;
@@ -71,7 +71,7 @@ const close = defineTool({
   async run({ name }, { mcp }) {
     const loaded = mcp.get(name);
     await mcp.close(loaded);
-    return shapes.summarize(await findAllowed(loaded.name, mcp.host));
+    return shapes.summarize(await findAllowed(loaded.name, mcp.app));
   },
 });
 

@@ -4,9 +4,9 @@ import { healthSchema } from "../../contract/manifest.js";
 import { parseRequirement, type Requirement } from "../../health/require.js";
 import { describeHolder } from "../../store/errors.js";
 import type { SessionInfo } from "../../store/store.js";
-import type { Loaded } from "../agent/loaded.js";
+import type { AgentSession } from "../agent/agent-session.js";
 import { findAllowed } from "../agent/policy.js";
-import type { Call } from "../tool.js";
+import type { ToolCall } from "./tool.js";
 
 const LOSSES_SHOWN = 20;
 const { status } = healthSchema.shape;
@@ -58,12 +58,12 @@ export function holderOf({ holder }: SessionInfo): string | undefined {
 
 export const moved = summary.extend({ lost: z.array(z.string()).describe("What did not move.") });
 
-export function summarizeMoved(info: SessionInfo, report: Report, { mcp }: Call): z.input<typeof moved> {
+export function summarizeMoved(info: SessionInfo, report: Report, { mcp }: ToolCall): z.input<typeof moved> {
   const lost = report.losses.slice(0, LOSSES_SHOWN).map(({ subject, reason }) => `${subject}: ${reason}`);
   if (report.losses.length > LOSSES_SHOWN) lost.push(`And ${report.losses.length - LOSSES_SHOWN} more.`);
   // PSP stays attached to a loaded session's browser, so that notice would be untrue.
   for (const { code, message } of report.notices)
-    if (code !== "context_while_attached" || !mcp.peek(info.record.name)) mcp.notice(message);
+    if (code !== "context_while_attached" || !mcp.find(info.record.name)) mcp.notice(message);
   return { ...summarize(info), lost };
 }
 
@@ -74,15 +74,18 @@ const cdpUrl = z
 export const current = summary.extend({ cdpUrl });
 export const opened = moved.extend({ cdpUrl });
 
-export async function summarizeCurrent(loaded: Loaded, call: Call): Promise<z.input<typeof current>> {
-  const info = await findAllowed(loaded.name, call.mcp.host);
-  return { ...summarize(info), cdpUrl: call.showsCdpUrl ? await loaded.handOut() : undefined };
+export async function summarizeCurrent(
+  loaded: AgentSession,
+  call: ToolCall,
+): Promise<z.input<typeof current>> {
+  const info = await findAllowed(loaded.name, call.mcp.app);
+  return { ...summarize(info), cdpUrl: call.showsCdpUrl ? await loaded.shareCdpUrl() : undefined };
 }
 
-export async function summarizeOpened(loaded: Loaded, call: Call): Promise<z.input<typeof opened>> {
-  const info = await findAllowed(loaded.name, call.mcp.host);
+export async function summarizeOpened(loaded: AgentSession, call: ToolCall): Promise<z.input<typeof opened>> {
+  const info = await findAllowed(loaded.name, call.mcp.app);
   return {
     ...summarizeMoved(info, loaded.use.report, call),
-    cdpUrl: call.showsCdpUrl ? await loaded.handOut() : undefined,
+    cdpUrl: call.showsCdpUrl ? await loaded.shareCdpUrl() : undefined,
   };
 }

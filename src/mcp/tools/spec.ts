@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { listAllowed } from "../agent/policy.js";
 import { captureAgreed, planCapture, restoreAllowed } from "../agent/transfer.js";
-import { defineTool, hints, type ToolSpec } from "../tool.js";
 import { DEFAULT_WAIT_SECONDS } from "./live.js";
 import { holderOf, moved, opened, summarize, summarizeMoved, summarizeOpened, summary } from "./shapes.js";
+import { defineTool, hints, type ToolSpec } from "./tool.js";
 
 // The protocol's own three tools. It fixes their names and input schemas.
 
@@ -19,7 +19,7 @@ const list = defineTool({
   }),
   annotations: hints({ readOnlyHint: true, idempotentHint: true, openWorldHint: false }),
   async run({ tags }, { mcp }) {
-    const { sessions, damaged } = await listAllowed(tags, mcp.host);
+    const { sessions, damaged } = await listAllowed(tags, mcp.app);
     for (const { entry, reason } of damaged) mcp.notice(`The stored entry ${entry} is damaged: ${reason}`);
     return {
       sessions: sessions.map((info) => ({
@@ -47,7 +47,7 @@ const capture = defineTool({
   annotations: hints({ destructiveHint: true, openWorldHint: false }),
   async run(wanted, call) {
     const { mcp, signal, onProgress } = call;
-    const plan = await planCapture(wanted, mcp.host);
+    const plan = await planCapture(wanted, mcp.app);
     if (plan.question) call.consent(plan.question);
     const captured = await captureAgreed(plan, { signal, onProgress }, mcp);
     return summarizeMoved(captured, captured.report, call);

@@ -2,9 +2,9 @@ import * as z from "zod";
 import { askPerson, type LoginState } from "../agent/login.js";
 import { findAllowed } from "../agent/policy.js";
 import { checkAllowed, cloneAllowed, deleteAllowed } from "../agent/sessions.js";
-import { describeFailure } from "../failure.js";
-import { defineTool, hints, type ToolSpec } from "../tool.js";
+import { describeFailure } from "./failure.js";
 import * as shapes from "./shapes.js";
+import { defineTool, hints, type ToolSpec } from "./tool.js";
 
 const check = defineTool({
   name: "session_check",
@@ -87,7 +87,7 @@ const login = defineTool({
   annotations: hints({ destructiveHint: true }),
   async run({ waitSeconds, ...request }, { mcp, signal }) {
     const state = await askPerson({ ...request, waitMs: waitSeconds * 1000, signal }, mcp);
-    const stored = state === "done" ? await findAllowed(request.name, mcp.host) : undefined;
+    const stored = state === "done" ? await findAllowed(request.name, mcp.app) : undefined;
     return { state, next: NEXT[state], session: stored && shapes.summarize(stored) };
   },
 });

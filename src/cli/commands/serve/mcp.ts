@@ -52,9 +52,9 @@ export const mcp: CommandSpec<Flags> = {
     // A client that dies takes this pipe with it, and the sessions must still be written back.
     process.stderr.on("error", () => {});
     const { settings, signal } = cli;
-    const host = { settings, policy: { ...flags, idleMs }, log: cli.say };
+    const app = { settings, policy: { ...flags, idleMs }, log: cli.say };
     const { loadBrowserTools } = await import("../../../mcp/browser/tools.js");
-    const browser = browserTools ? await loadBrowserTools(host.policy) : undefined;
+    const browser = browserTools ? await loadBrowserTools(app.policy) : undefined;
     if (!browser && browserTools)
       cli.say(
         "@playwright/mcp is not installed, so agents get each session's CDP URL, which shows its secrets.",
@@ -62,7 +62,7 @@ export const mcp: CommandSpec<Flags> = {
 
     if (!http && port === undefined) {
       if (process.stdin.isTTY) cli.say("Waiting for an MCP client on standard input. See docs/mcp.md.");
-      await (await import("../../../mcp/stdio.js")).serveOverStdio({ host, browser }, signal);
+      await (await import("../../../mcp/stdio.js")).serveOverStdio({ app, browser }, signal);
       return undefined;
     }
     const onReady = (ready: { url: string; tokenFile?: string }): void =>
@@ -71,7 +71,7 @@ export const mcp: CommandSpec<Flags> = {
         text: `Serving MCP at ${ready.url}\nThe bearer token is in ${ready.tokenFile ?? "PSP_API_KEY"}.`,
       });
     const { serveOverHttp } = await import("../../../mcp/http.js");
-    await serveOverHttp({ host, browser }, { port: port ?? DEFAULT_PORT, signal, onReady });
+    await serveOverHttp({ app, browser }, { port: port ?? DEFAULT_PORT, signal, onReady });
     return undefined;
   },
 };

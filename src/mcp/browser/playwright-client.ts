@@ -11,7 +11,7 @@ interface Reply {
 }
 
 /** What Playwright's server needs of a transport. */
-interface Wire {
+interface Transport {
   start(): Promise<void>;
   send(message: Reply): Promise<void>;
   close(): Promise<void>;
@@ -20,10 +20,12 @@ interface Wire {
 }
 
 export interface PlaywrightMcp {
-  createConnection(config: object): Promise<{ connect(wire: Wire): Promise<void>; close(): Promise<void> }>;
+  createConnection(
+    config: object,
+  ): Promise<{ connect(transport: Transport): Promise<void>; close(): Promise<void> }>;
 }
 
-export interface Inner {
+export interface PlaywrightClient {
   tools(): Promise<Tool[]>;
   call(name: string, input: object, signal: AbortSignal): Promise<CallToolResult>;
   close(): Promise<void>;
@@ -39,16 +41,19 @@ export async function importPlaywrightMcp(): Promise<PlaywrightMcp | undefined> 
   }
 }
 
-/** One of Playwright's servers, in this process. Three requests are too few to install a client for. */
-export async function connectInner({ createConnection }: PlaywrightMcp, config: object): Promise<Inner> {
+/** One of Playwright's servers, in this process. It takes only three kinds of request, so no MCP client is installed. */
+export async function connectPlaywright(
+  { createConnection }: PlaywrightMcp,
+  config: object,
+): Promise<PlaywrightClient> {
   const waiting = new Map<number | undefined, (reply: Reply) => void>();
   let lastId = 0;
-  const wire: Wire = {
+  const transport: Transport = {
     start: async () => {},
     send: async (message) => (message.method ? undefined : waiting.get(message.id)?.(message)),
-    close: async () => wire.onclose?.(),
+    close: async () => transport.onclose?.(),
   };
-  const post = (message: object): void => wire.onmessage?.({ jsonrpc: "2.0", ...message });
+  const post = (message: object): void => transport.onmessage?.({ jsonrpc: "2.0", ...message });
   const ask = async <T>(method: string, params: object, signal?: AbortSignal): Promise<T> => {
     const id = ++lastId;
     const reply = new Promise<Reply>((resolve) => waiting.set(id, resolve));
@@ -64,7 +69,7 @@ export async function connectInner({ createConnection }: PlaywrightMcp, config: 
   };
 
   const server = await createConnection(config);
-  await server.connect(wire);
+  await server.connect(transport);
   const clientInfo = { name: "psp", version: packageVersion() };
   await ask("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
   post({ method: "notifications/initialized" });

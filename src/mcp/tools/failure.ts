@@ -1,4 +1,5 @@
-import { type ErrorCode, PspError } from "../base/errors.js";
+import { type ErrorCode, PspError } from "../../base/errors.js";
+import { StateKeptError } from "../../store/errors.js";
 
 // The operations' own fixes are commands for a person. An agent needs a tool to call.
 const NEXT_STEP: Partial<Record<ErrorCode, string>> = {
@@ -24,7 +25,7 @@ export function describeFailure(thrown: unknown): string {
   }
   const { code, message, fix } = thrown;
   const next = NEXT_STEP[code];
-  // Where a state was kept aside, only the fix says where.
-  const forPerson = next && fix.includes("psp import") ? `\nFor the person: ${fix}` : "";
+  // Only the original fix says how to recover a state that was kept in a file.
+  const forPerson = next && thrown instanceof StateKeptError ? `\nFor the person: ${fix}` : "";
   return `${message} [${code}]\nNext: ${next ?? fix}${forPerson}`;
 }

@@ -1,10 +1,10 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/server";
 import type * as z from "zod";
-import type { TaskOptions } from "../system/task.js";
-import type { McpContext } from "./agent/context.js";
+import type { TaskOptions } from "../../system/task.js";
+import type { McpContext } from "../agent/context.js";
 
 /** What a running tool may use. */
-export interface Call extends Required<TaskOptions> {
+export interface ToolCall extends Required<TaskOptions> {
   mcp: McpContext;
   /** Whether a loaded session's CDP URL may be shown. */
   showsCdpUrl: boolean;
@@ -12,7 +12,7 @@ export interface Call extends Required<TaskOptions> {
   consent(question: string): void;
 }
 
-/** A tool only declares. `operations/agent` does the work. */
+/** A tool only declares. The code in `mcp/agent` does the work. */
 export interface ToolSpec<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> {
   name: string;
   title: string;
@@ -22,7 +22,7 @@ export interface ToolSpec<Input extends z.ZodObject = z.ZodObject, Output extend
   annotations: Required<Omit<ToolAnnotations, "title">>;
   /** The protocol fixes its input schema, so nothing may be added to it. */
   fixed?: boolean;
-  run(input: z.output<Input>, call: Call): Promise<z.input<Output>>;
+  run(input: z.output<Input>, call: ToolCall): Promise<z.input<Output>>;
 }
 
 export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject>(
