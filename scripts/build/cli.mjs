@@ -6,8 +6,8 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { licencesOf } from "./licences.mjs";
 
-// File by file, the first two take several times as long to load as Node. The last cannot be required.
-const INLINED = ["commander", "zod", "@clack/prompts"];
+// File by file, the first three are slow to load. The last cannot be required.
+const INLINED = ["commander", "zod", "@exodus/bytes", "@clack/prompts"];
 
 /** The command as one script, whose parts and packages each load when they are first used. */
 export async function buildCli(root, out) {

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { hasCode, PspError } from "../base/errors.js";
+import { decodeText } from "../session/decode.js";
 import { systemReason } from "../system/files.js";
 import type { Environment } from "../system/settings.js";
 
@@ -43,12 +44,14 @@ export async function withEnvFiles(
 
 async function readEnvFile(path: string): Promise<Environment> {
   try {
-    // Windows editors begin a file with a byte order mark.
-    return parseEnv((await readFile(path, "utf8")).replace(/^\ufeff/, "")) as Environment;
+    return parseEnv(decodeText(await readFile(path))) as Environment;
   } catch (cause) {
     // A Python environment is often a folder named .env.
     if (hasCode(cause, "ENOENT", "ENOTDIR", "EISDIR")) return {};
+    if (cause instanceof PspError) throw new PspError(cause.code, `${path}: ${cause.message}`, cause.fix);
     const message = `Could not read ${path}: ${systemReason(cause)}.`;
-    throw new PspError("file_unreadable", message, "Make it readable, or remove it.", { cause });
+    throw new PspError("file_unreadable", message, "Make it readable, or remove it.", {
+      cause,
+    });
   }
 }

@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
@@ -6,11 +5,10 @@ import { emptyReport } from "../base/report.js";
 import { AGENT_BROWSER_KEY, decryptState } from "../formats/agent-browser.js";
 import { parseText } from "../formats/detect.js";
 import { type Imported, type InputOptions, readAnyFormat } from "../formats/read.js";
+import { decodeText } from "../session/decode.js";
 import type { Secret } from "../session/keys.js";
-import { note } from "../session/loose.js";
 import { isSealed, parseSealed, unseal } from "../session/seal.js";
 import { countState, stateOf } from "../session/state.js";
-import { decodeText } from "../session/text.js";
 import { readLimited, readLimitedFile } from "../system/files.js";
 import { secretToOpen } from "./keys.js";
 
@@ -32,15 +30,15 @@ export async function readSessionFile(
   const bytes =
     path === "-" ? await readLimited(process.stdin, "Standard input") : await readLimitedFile(path);
   const name = path === "-" ? undefined : basename(path).replace(/(?<=.)(\.(psp|json|txt|har|enc))+$/i, "");
-  const text = decodeText(bytes);
-  const readsAsText = isUtf8(bytes) || /^[\s\x20-\x7e]{24}/.test(text);
-  const opened = readsAsText ? undefined : openAgentBrowserFile(bytes, path, options, app);
-  if (opened !== undefined) return { ...(await load(opened, options, app, name)), sealed: true };
-  // Neither UTF-8 nor UTF-16, which always has zero bytes here: an older Windows editor saved it.
-  if (isUtf8(bytes) || bytes.includes(0)) return load(text, options, app, name);
-  const loaded = await load(new TextDecoder("windows-1252").decode(bytes), options, app, name);
-  note(loaded.report, "value_assumed", "The file is not UTF-8, so it was read as Windows-1252.");
-  return loaded;
+  const decrypted = decryptAgentBrowserFile(bytes, app);
+  if (decrypted !== undefined) return { ...(await load(decrypted, options, app, name)), sealed: true };
+  let text: string;
+  try {
+    text = decodeText(bytes);
+  } catch (error) {
+    throw options.from === "agent-browser" || /\.enc$/i.test(path) ? agentBrowserKeyError(app) : error;
+  }
+  return load(text, options, app, name);
 }
 
 /** Reads a session that is in memory, as an object or as text, in any format. */
@@ -76,17 +74,14 @@ async function load(
 }
 
 /** Such a file has no header, so only its name, or a key that opens it, tells it from other binary data. */
-function openAgentBrowserFile(
-  bytes: Buffer,
-  path: string,
-  { from }: ReadOptions,
-  app: AppContext,
-): string | undefined {
+function decryptAgentBrowserFile(bytes: Buffer, app: AppContext): string | undefined {
   const secret = app.settings.env[AGENT_BROWSER_KEY];
-  const text = secret ? decryptState(bytes, secret) : undefined;
-  if (text !== undefined || !(from === "agent-browser" || /\.enc$/i.test(path))) return text;
+  return secret ? decryptState(bytes, secret) : undefined;
+}
+
+function agentBrowserKeyError(app: AppContext): PspError {
   const fix = `Set ${AGENT_BROWSER_KEY} to the key that agent-browser used.`;
-  throw secret
+  return app.settings.env[AGENT_BROWSER_KEY]
     ? new PspError("wrong_key", "The key does not open this agent-browser file, or the file is damaged.", fix)
     : new PspError("key_required", "This looks like a file that agent-browser encrypted.", fix);
 }

@@ -12,12 +12,12 @@ import { isCookieList } from "./document.js";
 import type { Reader } from "./format.js";
 import { gologin } from "./gologin.js";
 import { har } from "./har.js";
+import { parseJsonOrJson5 } from "./json5.js";
 import type { FormatName, OutsideFormat } from "./names.js";
 import { netscape } from "./netscape.js";
 import { playwright } from "./playwright/state.js";
 import { playwrightSessions } from "./playwright-sessions.js";
 import { puppeteer } from "./puppeteer.js";
-import { parseRelaxedJson } from "./relaxed-json.js";
 import { selenium } from "./selenium.js";
 import { skyvern } from "./skyvern.js";
 import { stagehand } from "./stagehand.js";
@@ -51,13 +51,12 @@ export interface Detected {
 }
 
 /** JSON text as its value; any other text stays text. Broken JSON gets the error that says where. */
-export function parseText(given: string): unknown {
-  const text = given.replace(/^\uFEFF+/, "");
+export function parseText(text: string): unknown {
   // Chat tools and editors put a fence around pasted text.
   const body = /^\s*```[\w-]*\r?\n(.*)```\s*$/s.exec(text)?.[1] ?? text;
   // A row of cookies.txt may start with an IPv6 address in brackets.
   if (!/^\s*(\{|\[(?![\da-f]*:)|\/[/*]|"\s*[{[])/.test(body)) return body;
-  const value = parseRelaxedJson(body);
+  const value = parseJsonOrJson5(body.trimStart());
   return typeof value === "string" ? parseText(value) : value;
 }
 

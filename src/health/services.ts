@@ -4,8 +4,9 @@ import * as z from "zod";
 import { hasCode, PspError } from "../base/errors.js";
 import { portableSetupSchema, probeSchema } from "../contract/setup.js";
 import { cookieHost, isCookieExpired, isUnder } from "../session/cookies.js";
+import { decodeText } from "../session/decode.js";
 import type { PSPCookie } from "../session/schema.js";
-import { decodeText, parseJson } from "../session/text.js";
+import { parseJson } from "../session/text.js";
 import { describeIssues } from "../session/validate.js";
 import builtIn from "./services.json" with { type: "json" };
 

@@ -1,6 +1,6 @@
 import { isRecord } from "../base/json.js";
 import type { LossCode, NoticeCode, Report } from "../base/report.js";
-import { dateSeconds } from "./loose-date.js";
+import { dateSeconds } from "./dates.js";
 
 // Readers for the plain values of other tools' files, which spell the same thing in many ways.
 

@@ -11,21 +11,11 @@ export function tooLarge(what: string): PspError {
   );
 }
 
-/** Text from a file's bytes: UTF-8, or the UTF-16 that PowerShell's `>` writes, with or without a BOM. */
-export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0))
-    return new TextDecoder("utf-16le").decode(bytes);
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second))
-    return new TextDecoder("utf-16be").decode(bytes);
-  return new TextDecoder().decode(bytes);
-}
-
 /** `JSON.parse` within the nesting limit, with an error that quotes none of the text. */
 export function parseJson(text: string): unknown {
   if (nestsTooDeep(text)) throw tooDeep();
   try {
-    return JSON.parse(text.replace(/^\uFEFF/, ""));
+    return JSON.parse(text);
   } catch (error) {
     throw new PspError(
       "invalid_session",

@@ -82,16 +82,26 @@ test.each(["cookies.txt", "cdp.json"])("%s is read in the encodings that Windows
   using dir = tempDir();
   const text = fixture(name).replace("dark", "café").replaceAll("\n", "\r\n");
   const utf16 = () => Buffer.from(`\uFEFF${text}`, "utf16le");
-  for (const bytes of [
-    Buffer.from(`\uFEFF${text}`),
-    utf16(),
-    utf16().swap16(),
-    Buffer.from(text, "latin1"),
-  ]) {
+  for (const bytes of [Buffer.from(`\uFEFF${text}`), utf16(), utf16().swap16()]) {
     writeFileSync(dir.file(name), bytes);
     expect((await readSessionFile(dir.file(name), {}, host())).session.cookies).toEqual(
       read(text).session.cookies,
     );
+  }
+});
+
+test.each([
+  ["Windows-1252", (text: string) => Buffer.from(text.replace("dark", "café"), "latin1")],
+  ["UTF-16 with no byte-order mark", (text: string) => Buffer.from(text, "utf16le")],
+  ["UTF-16 cut inside a letter", (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le").subarray(0, -1)],
+])("%s is refused with the fix, and never misread", async (_, encode) => {
+  using dir = tempDir();
+  for (const name of ["cookies.txt", "cdp.json"]) {
+    writeFileSync(dir.file(name), encode(fixture(name)));
+    await expect(readSessionFile(dir.file(name), {}, host())).rejects.toMatchObject({
+      code: "unknown_format",
+      fix: expect.stringContaining("save it as UTF-8"),
+    });
   }
 });
 

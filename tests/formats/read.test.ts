@@ -107,7 +107,7 @@ describe("cookie spellings", () => {
     `/Date(${FAR}000)/`,
   ])("expiry %s", (expires) => expect(one({ expires }).expires).toBeCloseTo(FAR, 2));
 
-  test.each([0, -1, -1000, null, "", "Session", "1969-12-31T23:59:59.000Z"])(
+  test.each([0, -1, -1000, null, "", "Session", "1969-12-31T23:59:59.000Z", "0001-01-01T00:00:00Z"])(
     "%j marks a session cookie",
     (expires) => expect(one({ expires }).expires).toBe(-1),
   );
@@ -179,7 +179,11 @@ describe("cookie spellings", () => {
 
   test.each([
     { expires: "01/02/2040" },
+    { expires: "01/02/40" },
     { expires: "2040-02-31" },
+    { expires: "2040-13-01" },
+    { expires: "mar., 1 janv. 2040" },
+    { expires: "1 Jan 2040 00:00:00 IST" },
     { value: "", encrypted_value: "v10" },
     { sameSite: "sometimes" },
     { secure: "maybe" },
@@ -247,6 +251,14 @@ test("comments, trailing commas and printed lists are read, though not in a PSP 
   for (const text of [printed, edited, logged]) expect(pairs(text)).toEqual([`a.test a=it's "True",]//`]);
   const psp = JSON.stringify(read(printed).session).replace(/}$/, ",}");
   expect(failure(() => read(psp)).message).toContain("not valid JSON");
+});
+
+test("an escape in a printed list is read as its language means it, or the list is refused", () => {
+  const printed = (value: string) =>
+    `[{'name': 'a', 'value': '${value}', 'domain': 'a.test', 'secure': False}]`;
+  expect(pairs(printed(String.raw`None\xe9\\d`))).toEqual([String.raw`a.test a=Noneé\d`]);
+  for (const value of [String.raw`C:\dir`, String.raw`\U000e0041`])
+    expect(failure(() => read(printed(value))).message).toContain("not valid JSON");
 });
 
 test("cookies.txt with no header, with spaces for tabs, or with trimmed rows", () => {

@@ -6,7 +6,6 @@ import { PspError } from "../../src/base/errors.js";
 import type { Loss } from "../../src/base/report.js";
 import { readSessionStore } from "../../src/browsers/profiles/firefox-files.js";
 import { unpackMozLz4 } from "../../src/browsers/profiles/firefox-mozlz4.js";
-import { unsnappy } from "../../src/browsers/profiles/leveldb/bytes.js";
 import { localStorageOnDisk } from "../../src/profiles/chromium-storage.js";
 import { parseJson } from "../../src/session/text.js";
 import { damaged, fuzzing } from "../support/fuzz.js";
@@ -46,24 +45,6 @@ test("damaged localStorage files give only values that the site wrote, or a loss
   });
   fc.assert(property, fuzzing(300));
   expect(outcomes).toEqual(new Set(["read", "storage_unreadable"]));
-});
-
-test("any bytes unpack as Snappy to a size in proportion, or are refused", () => {
-  const whole = Buffer.from([12, 8, ...Buffer.from("abc"), 0b000_101_01, 3]);
-  expect(unsnappy(whole).toString()).toBe("abcabcabcabc");
-  const bytes = fc.oneof(damaged(whole), fc.uint8Array({ maxLength: 40 }).map(Buffer.from));
-  fc.assert(
-    fc.property(bytes, (packed) =>
-      expectBytesOrRangeError(() => {
-        const unpacked = unsnappy(packed);
-        expect(unpacked.length).toBeLessThanOrEqual(packed.length * 22);
-        return unpacked;
-      }),
-    ),
-    fuzzing(3000),
-  );
-  // A copy from before the start.
-  expect(() => unsnappy(Buffer.from([4, 1, 1]))).toThrow(RangeError);
 });
 
 test("a damaged Firefox session store is read or passed over", async () => {

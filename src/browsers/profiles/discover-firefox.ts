@@ -67,7 +67,7 @@ function isHeld(file: string): boolean {
 }
 
 function parseIni(text: string): { title: string; values: Record<string, string | undefined> }[] {
-  return [...text.matchAll(/^\uFEFF?\[(.+)\]((?:\r?\n(?!\[).*)*)/gm)].map(([, title = "", body = ""]) => ({
+  return [...text.matchAll(/^\[(.+)\]((?:\r?\n(?!\[).*)*)/gm)].map(([, title = "", body = ""]) => ({
     title,
     values: Object.fromEntries([...body.matchAll(/^(\w+)=(.*)$/gm)].map(([, key, value]) => [key, value])),
   }));

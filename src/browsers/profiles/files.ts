@@ -17,8 +17,9 @@ export function ifPresent<T>(path: string, read: (path: string) => T): T | undef
   }
 }
 
+/** Not `decodeText`: a browser reads past a bad byte in its own settings, so it must not hide every profile. */
 export function textOf(path: string): string | undefined {
-  return ifPresent(path, (file) => readFileSync(file, "utf8"));
+  return ifPresent(path, (file) => new TextDecoder().decode(readFileSync(file)));
 }
 
 export function namesIn(folder: string): string[] {

@@ -4,6 +4,7 @@ import { createServer as createTlsServer } from "node:https";
 import { createSecureContext } from "node:tls";
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from "fastify";
 import { hasCode, PspError } from "../../base/errors.js";
+import { decodeText } from "../../session/decode.js";
 import { refuseDeepNesting } from "../../session/text.js";
 import type { Caller } from "../context.js";
 import type { Metrics } from "../metrics.js";
@@ -117,7 +118,7 @@ function parseBody(bytes: Buffer): unknown {
   if (bytes.length === 0) return undefined;
   let value: unknown;
   try {
-    value = JSON.parse(bytes.toString().replace(/^\uFEFF/, ""));
+    value = JSON.parse(decodeText(bytes));
   } catch {
     throw new PspError(
       "invalid_input",

@@ -48,33 +48,3 @@ export function verify(bytes: Buffer, stored: number): void {
   const masked = (((~crc >>> 15) | (~crc << 17)) + 0xa282ead8) >>> 0;
   if (masked !== stored) throw new RangeError("A checksum does not match.");
 }
-
-// Three bytes stand for at most 64.
-const MOST_SNAPPY_GAIN = 22;
-
-/** Snappy's raw format: https://github.com/google/snappy/blob/main/format_description.txt */
-export function unsnappy(packed: Buffer): Buffer {
-  const input = new Cursor(packed);
-  const damaged = (): RangeError => new RangeError("A block cannot be unpacked.");
-  const length = input.varint();
-  if (!(length <= packed.length * MOST_SNAPPY_GAIN)) throw damaged();
-  const output = Buffer.alloc(length);
-  let at = 0;
-  while (input.left > 0) {
-    const tag = input.fixed(1);
-    const [kind, size] = [tag & 3, tag >>> 2];
-    if (kind === 0) {
-      const literal = input.take(1 + (size < 60 ? size : input.fixed(size - 59)));
-      if (at + literal.length > length) throw damaged();
-      at += literal.copy(output, at);
-      continue;
-    }
-    const end = at + (kind === 1 ? 4 + (size & 7) : 1 + size);
-    const back = kind === 1 ? (size >>> 3) * 256 + input.fixed(1) : input.fixed(kind === 2 ? 2 : 4);
-    if (back === 0 || back > at || end > length) throw damaged();
-    // Byte by byte, since a copy may overlap what it writes.
-    for (; at < end; at++) output[at] = output[at - back] as number;
-  }
-  if (at !== length) throw damaged();
-  return output;
-}

@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Cursor, unsnappy, verify } from "./bytes.js";
+import { uncompress } from "snappyjs";
+import { MAX_SESSION_BYTES } from "../../../session/text.js";
+import { Cursor, verify } from "./bytes.js";
 
 // The formats are in log_format.md and table_format.md of https://github.com/google/leveldb/tree/main/doc.
 // The libraries that read them are all native code.
@@ -111,7 +113,7 @@ function* blockEntries(table: Buffer, place: Cursor): Generator<[Buffer, Buffer]
   verify(table.subarray(start, start + size + 1), table.readUInt32LE(start + size + 1));
   const [stored, compression] = [table.subarray(start, start + size), table.readUInt8(start + size)];
   if (compression > 1) throw new RangeError("A block has an unknown compression.");
-  const block = compression === 1 ? unsnappy(stored) : stored;
+  const block = compression === 1 ? uncompress(stored, MAX_SESSION_BYTES) : stored;
   const entries = new Cursor(block.subarray(0, -4 * (1 + block.readUInt32LE(block.length - 4))));
   let key = Buffer.alloc(0);
   while (entries.left > 0) {

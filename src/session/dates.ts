@@ -1,0 +1,61 @@
+import { createRequire } from "node:module";
+import type * as ToughCookie from "tough-cookie";
+
+// Dates as text. `Date.parse` would read many of them in this machine's zone, or in the wrong century.
+// tough-cookie reads the day as a browser does. It ignores zones and AM or PM, so the time is read here.
+
+const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? */i;
+const TIME =
+  /(?:,? +(?:at +)?|T)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([ap])m)? ?(z|ut|[a-z]{3,4})? ?(?:([+-]\d\d):?(\d\d)?(?: [a-z]+)?)?(?: \(.*\))?/i;
+// Hours from UTC. The American names mean what RFC 822 says.
+const ZONES: Record<string, number> = {
+  ...{ z: 0, ut: 0, utc: 0, gmt: 0, cet: 1, cest: 2, eet: 2, eest: 3, msk: 3, jst: 9, kst: 9 },
+  ...{ est: -5, edt: -4, cst: -6, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 },
+};
+const YEAR_ONE_SECONDS = -62_135_596_800;
+
+/** Unix seconds. A date with no zone is taken as UTC. An ambiguous one, such as 01/02/2040, is not read. */
+export function dateSeconds(given: string): number | undefined {
+  // Windows PowerShell's ConvertTo-Json. Its number is in UTC, whatever offset follows.
+  const dotNet = /^\/Date\((-?\d+)(?:[+-]\d{4})?\)\/$/.exec(given);
+  if (dotNet) return Number(dotNet[1]) / 1000;
+
+  const text = given.replace(/\s+/g, " ").replace(WEEKDAY, "");
+  const [clock = "", hour = "0", minute = 0, second = 0, half, zoneName = "z", zone = "0", zoneMinutes = 0] =
+    TIME.exec(text) ?? [];
+  // C's asctime puts the year after the time.
+  const midnight = midnightOf(
+    text
+      .replace(clock, " ")
+      .trim()
+      .split(/[ ,./-]+/),
+  );
+  const hours = half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hour);
+  const named = ZONES[zoneName.toLowerCase()];
+  if (midnight === undefined || named === undefined || hours > 24 || Number(minute) > 59) return undefined;
+  const offset = (named + Number(zone)) * 60 + Number(zoneMinutes) * (zone.startsWith("-") ? -1 : 1);
+  return midnight + (hours * 60 + Number(minute) - offset) * 60 + Number(second);
+}
+
+function midnightOf(parts: string[]): number | undefined {
+  // tough-cookie skips words that it does not know, and one of them could change the date.
+  if (parts.length !== 3) return undefined;
+  // Go and .NET write the year 1 for "no date". tough-cookie refuses a year before 1601.
+  if (parts.includes("0001")) return YEAR_ONE_SECONDS;
+  const day = parts.every((part) => /^\d+$/.test(part)) ? withMonthName(parts) : parts.join(" ");
+  // Loaded here, because few files have dates as text and it would slow the start of every command.
+  const { parseDate }: typeof ToughCookie = createRequire(import.meta.url)("tough-cookie");
+  const date = day === undefined ? undefined : parseDate(`${day} 00:00:00`);
+  return date && date.getTime() / 1000;
+}
+
+/** A date in numbers, if it can be read in one way only: the year is first, or the day is plain to see. */
+function withMonthName([first = "", second = "", third = ""]: string[]): string | undefined {
+  const spell = (day: string, month: string, year: string): string =>
+    `${day} ${MONTHS[Number(month) - 1]} ${year}`;
+  if (first.length === 4) return spell(third, second, first);
+  if (third.length !== 4) return undefined;
+  if (Number(first) > 12 || Number(first) === Number(second)) return spell(first, second, third);
+  return Number(second) > 12 ? spell(second, first, third) : undefined;
+}
