@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ensureBrowser } from "./setup/browser.mjs";
 import { ensureDependencies } from "./setup/dependencies.mjs";
+import { ensureGitea } from "./setup/gitea.mjs";
 import { ensureNewerNode } from "./setup/node.mjs";
 import { packageManager } from "./setup/packages.mjs";
 import { ensurePrograms } from "./setup/programs.mjs";
@@ -30,6 +31,7 @@ async function setUp(purpose) {
   ensurePrograms(finder, packages);
   await ensureHeadlessShell(finder, packages);
   ensureNewerNode(finder);
+  ensureGitea(finder);
   const peers = join(root, "tests/peers");
   if (existsSync(join(peers, "package.json"))) ensureDependencies(peers);
 }

@@ -23,6 +23,10 @@ jobs:
         node: [20, 24]
     steps:
       - uses: actions/checkout@v4
+      # Set-up gets Gitea from conda-forge.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
 
   desktop:

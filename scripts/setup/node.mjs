@@ -1,8 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { installFromConda } from "./conda.mjs";
 import { npm } from "./dependencies.mjs";
-import { run, SetupError, say } from "./run.mjs";
+import { SetupError, say } from "./run.mjs";
 
 const MAJOR = 24;
 const FOLDER = fileURLToPath(new URL(`../../.cache/node-${MAJOR}`, import.meta.url));
@@ -17,27 +18,14 @@ export function findNewerNode() {
 }
 
 /** conda-forge's build where there is micromamba. npm's is a third party's copy, so it comes last. */
-export function ensureNewerNode({ hasProgram }) {
-  if (findNewerNode()) return;
-  const conda = ["create", "--yes", "--prefix", FOLDER, "--override-channels", "--channel", "conda-forge"];
-  if (
-    hasProgram("micromamba") &&
-    install("conda-forge", () => run("micromamba", [...conda, `nodejs=${MAJOR}`]))
-  )
-    return;
-  if (install("npm", () => npm(["install", "--prefix", ".", "--no-save", "node@24.21.0"], FOLDER))) return;
-  say(`Some tests will fail unless they are run on Node ${MAJOR} or later.`);
-}
-
-function install(source, command) {
-  say(`Installing Node ${MAJOR} from ${source} into ${FOLDER}`);
+export function ensureNewerNode(finder) {
+  if (findNewerNode() || installFromConda(finder, `nodejs=${MAJOR}`, FOLDER)) return;
+  say(`Installing Node ${MAJOR} from npm into ${FOLDER}`);
   try {
-    command();
-    return true;
+    npm(["install", "--prefix", ".", "--no-save", "node@24.21.0"], FOLDER);
   } catch (error) {
     if (!(error instanceof SetupError)) throw error;
-    say(error.message);
     rmSync(FOLDER, { recursive: true, force: true });
-    return false;
+    say(`${error.message}\nSome tests will fail unless they are run on Node ${MAJOR} or later.`);
   }
 }

@@ -40,6 +40,13 @@ const PROGRAMS = [
   { name: "git" },
   { name: "python3", pacman: "python" },
   { name: "python3-selenium", apk: "py3-selenium", pacman: "python-selenium", isThere: hasSelenium },
+  {
+    name: "python3-django",
+    command: "django-admin",
+    linuxOnly: true,
+    apk: "py3-django",
+    pacman: "python-django",
+  },
 ];
 
 function hasSelenium() {

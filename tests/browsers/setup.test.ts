@@ -6,6 +6,7 @@ import { crc32 } from "node:zlib";
 import { Browser, computeExecutablePath } from "@puppeteer/browsers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ensureBrowser } from "../../scripts/setup/browser.mjs";
+import { ensureGitea } from "../../scripts/setup/gitea.mjs";
 import { ensurePrograms } from "../../scripts/setup/programs.mjs";
 import { ensureHeadlessShell, findHeadlessShell } from "../../scripts/setup/shell.mjs";
 import { chromeForTesting } from "../../src/browsers/find.js";
@@ -96,4 +97,10 @@ test("set-up names what to install when it cannot", async () => {
   );
   ensurePrograms(machine, withoutRoot);
   expect(said).toHaveBeenLastCalledWith(expect.stringContaining("get firefox chromedriver"));
+});
+
+test("without micromamba, set-up says how to get Gitea", () => {
+  const said = messages();
+  ensureGitea({ settings: { platform: "linux" }, pathOf: () => undefined, hasProgram: () => false });
+  expect(said).toHaveBeenLastCalledWith(expect.stringMatching(/Install micromamba .* or put `gitea`/));
 });
