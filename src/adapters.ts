@@ -20,7 +20,7 @@ export {
   stagehandToPSP,
 } from "./formats/converters.js";
 export type { PlaywrightOptions } from "./formats/playwright/options.js";
-export type { PlaywrightState } from "./formats/playwright/state.js";
+export type { PlaywrightState } from "./formats/playwright-state.js";
 export type { PuppeteerCookie } from "./formats/puppeteer.js";
 export type { ImportOptions } from "./formats/read.js";
 export type { SeleniumCookie } from "./formats/selenium.js";

@@ -14,6 +14,7 @@ export type {
 export type { CheckResult } from "./checkout/check.js";
 export type { SessionAccess, SessionChoice } from "./checkout/options.js";
 export type { Manifest } from "./contract/manifest.js";
+export type { EndpointTarget, ProfileTarget, ProviderTarget, Target } from "./contract/target.js";
 export type { ReadOptions } from "./files/read.js";
 export type { WriteOptions } from "./files/write.js";
 export { acquireBrowser } from "./library/browser.js";
@@ -23,7 +24,6 @@ export { login, refresh, type WithSessionOptions, withSession } from "./library/
 export type { AcquiredBrowser, AcquireOptions } from "./operations/acquire-browser.js";
 export type { LoginOptions, LoginResult } from "./operations/login.js";
 export type { Restored } from "./operations/restore.js";
-export type { EndpointTarget, ProfileTarget, ProviderTarget, Target } from "./operations/target.js";
 export type { BrowserProfile } from "./profiles/list.js";
 export type { InteractionOptions, InteractionResult } from "./runs/interact.js";
 export { type Change, diffSessions } from "./session/diff.js";

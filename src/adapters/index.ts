@@ -3,7 +3,7 @@ import type { Driver } from "../driver/driver.js";
 import { isPlaywright, playwrightDriver } from "./playwright/index.js";
 import { isPuppeteer, puppeteerDriver } from "./puppeteer.js";
 import { isSelenium, seleniumDriver } from "./selenium.js";
-import { hasMethods } from "./shape.js";
+import { hasMethods } from "./shared/shape.js";
 import { isStagehand, stagehandDriver } from "./stagehand.js";
 
 /** A driver for a framework's object, which is recognised by its shape. Closing it leaves the object as it was. */

@@ -8,10 +8,10 @@ import type { AppliedContext, ContextSettings, Driver } from "../driver/driver.j
 import { TAB_CALL_MS } from "../driver/frame.js";
 import { browserError, DEFAULT_TIMEOUT_MS, disconnected, noAnswer } from "../driver/rpc.js";
 import { withDeadline } from "../system/deadline.js";
-import { aboutFirefox, overBidi } from "./over-bidi.js";
-import { overCdp } from "./over-cdp.js";
-import { alreadyClosed, type Emitter, hasMethods, watchClosing } from "./shape.js";
-import { asFramework } from "./wrap.js";
+import { aboutFirefox, overBidi } from "./shared/over-bidi.js";
+import { overCdp } from "./shared/over-cdp.js";
+import { alreadyClosed, type Emitter, hasMethods, watchClosing } from "./shared/shape.js";
+import { asFramework } from "./shared/wrap.js";
 
 // The optional members are Puppeteer's internals, or are missing from older releases.
 
@@ -81,12 +81,12 @@ export async function puppeteerDriver(target: Browser | Context | Page): Promise
       {
         ...driver,
         applyContext: (settings) => applySettings(context, page, settings),
-        close: () => driver.close().finally(() => page && browser.cdpConnection && catchUp(page)),
+        close: () => driver.close().finally(() => page && browser.cdpConnection && waitForPuppeteer(page)),
       },
       {
         owner: context,
         type: "puppeteer",
-        notices: target === browser ? leftAlone(browser) : [],
+        notices: target === browser ? otherContextsNotices(browser) : [],
         release: stop,
       },
     );
@@ -109,13 +109,13 @@ async function browserSession(browser: Browser, gone: Promise<void>): Promise<Br
  * Puppeteer may not yet have heard of what PSP did beside it, and the caller's next `goto` would
  * take PSP's navigation for its own. An answer from the page comes after those events.
  */
-async function catchUp(page: Page): Promise<void> {
+async function waitForPuppeteer(page: Page): Promise<void> {
   await withDeadline(page.evaluate("0"), TAB_CALL_MS, () => noAnswer("evaluate", TAB_CALL_MS)).catch(
     () => {},
   );
 }
 
-/** A hidden page stalls under that layer, so PSP's own pages are background tabs there. */
+/** A hidden page stalls under Puppeteer's BiDi layer, so PSP's own pages are background tabs there. */
 function withoutHiddenPages(session: BrowserSession): BrowserSession {
   return {
     ...session,
@@ -194,7 +194,7 @@ async function applySettings(
   return { reach: "context", applied };
 }
 
-function leftAlone(browser: Browser): Notice[] {
+function otherContextsNotices(browser: Browser): Notice[] {
   const message =
     "The browser has other contexts with logins of their own, which were left alone. Pass one of browser.browserContexts() to choose it.";
   const others = browser.browserContexts().length > 1 && browser.protocol !== "webDriverBiDi";

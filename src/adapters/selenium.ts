@@ -7,10 +7,10 @@ import { discoverEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
 import { DEFAULT_TIMEOUT_MS, disconnected, noAnswer, RpcChannel } from "../driver/rpc.js";
 import { openSocket } from "../driver/socket.js";
 import { withDeadline } from "../system/deadline.js";
-import { aboutFirefox, overBidi } from "./over-bidi.js";
-import { overCdp } from "./over-cdp.js";
-import { alreadyClosed, hasMethods } from "./shape.js";
-import { asFramework } from "./wrap.js";
+import { aboutFirefox, overBidi } from "./shared/over-bidi.js";
+import { overCdp } from "./shared/over-cdp.js";
+import { alreadyClosed, hasMethods } from "./shared/shape.js";
+import { asFramework } from "./shared/wrap.js";
 
 interface Capabilities {
   get(name: string): unknown;

@@ -4,9 +4,9 @@ import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
 import { DEFAULT_TIMEOUT_MS, noAnswer } from "../driver/rpc.js";
 import { withDeadline } from "../system/deadline.js";
-import { overCdp } from "./over-cdp.js";
-import { alreadyClosed, hasMethods } from "./shape.js";
-import { asFramework } from "./wrap.js";
+import { overCdp } from "./shared/over-cdp.js";
+import { alreadyClosed, hasMethods } from "./shared/shape.js";
+import { asFramework } from "./shared/wrap.js";
 
 // Stagehand 4. Its page ids are CDP's target ids.
 

@@ -1,4 +1,4 @@
-// Browsers and Node both have these, but this folder is typed against neither.
+// Browsers and Node both have these functions, but this folder is compiled without the types of either.
 declare function btoa(binary: string): string;
 declare function atob(base64: string): string;
 

@@ -1,6 +1,6 @@
 /**
- * Every error code, with its class. Each interface maps the class, in one place, to an exit
- * status or the like. Codes are stable: callers branch on them.
+ * Every error code, with its class. The command line, the REST API and MCP each map the class
+ * to their own status. Codes are stable: callers branch on them.
  */
 const ERROR_CLASSES = {
   bad_usage: "input",

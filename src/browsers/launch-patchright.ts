@@ -13,7 +13,7 @@ import { browserEnv, type LaunchedBrowser, launchWith, makeProfile, QUIT_MS, STA
 import { chromiumLauncher } from "./launch-chromium.js";
 import type { LaunchOptions } from "./options.js";
 import { type BrowserExit, guardAgainstOrphan } from "./process.js";
-import { isRunning, lockOwner } from "./profiles/files.js";
+import { isRunning, lockOwner } from "./profile-files.js";
 
 /** Patchright adds these itself, and refuses to be given them. */
 const ITS_OWN = /^(--user-data-dir=|--remote-debugging-pipe$|about:blank$)/;

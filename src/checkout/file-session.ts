@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { PspError } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
 import { scratchFolder } from "../files/scratch.js";
-import { playwright } from "../formats/playwright/state.js";
+import { playwright } from "../formats/playwright-state.js";
 import { readAnyFormat } from "../formats/read.js";
 import { writeFormat } from "../formats/write.js";
 import { cookieId } from "../session/cookies.js";

@@ -10,7 +10,7 @@ import { writeError } from "../system/files.js";
 const PREFIX = "psp-state-";
 const OWNER = "owner.json";
 
-/** A private folder for clear-text state. It goes when this process does or, after a kill, with the next one. */
+/** A private folder for unencrypted state. It is removed at exit or, after a kill, by the next PSP process. */
 export async function scratchFolder(): Promise<{ file(name: string): string; remove(): void }> {
   try {
     await sweep();

@@ -19,7 +19,7 @@ export interface SessionWriter {
   write(session: PSPSession): Promise<void>;
 }
 
-/** Settles the place and the key first, so that a bad one is found before any long work. `-` is standard output. */
+/** Checks the path and the key first, so that a bad one is found before any long work. `-` is standard output. */
 export async function prepareWriter(
   path: string,
   options: WriteOptions,

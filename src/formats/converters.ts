@@ -11,7 +11,7 @@ import { isStateDocument } from "./document.js";
 import type { Writer } from "./format.js";
 import type { OutsideFormat } from "./names.js";
 import { type PlaywrightOptions, toPlaywrightOptions } from "./playwright/options.js";
-import { type PlaywrightState, playwright } from "./playwright/state.js";
+import { type PlaywrightState, playwright } from "./playwright-state.js";
 import { type PuppeteerCookie, puppeteer } from "./puppeteer.js";
 import { type ImportOptions, readAnyFormat } from "./read.js";
 import { type SeleniumCookie, selenium } from "./selenium.js";
@@ -39,15 +39,15 @@ function importer(from: OutsideFormat): Importer {
   };
 }
 
-/** A session in memory is its holder's to edit, so its checksum is not held against it. */
-function checked(session: PSPSession, report: Report): PSPSession {
+/** A program may edit a session that it has in memory, so the checksum is not verified. */
+function validated(session: PSPSession, report: Report): PSPSession {
   return parseSession(session, { ignoreChecksum: true }, report);
 }
 
 function exporter<Output extends object>(writer: Writer<Output>): Exporter<Output> {
   return (session) => {
     const report = emptyReport();
-    return withReport(writeFormat(checked(session, report), writer, report).output, report);
+    return withReport(writeFormat(validated(session, report), writer, report).output, report);
   };
 }
 
@@ -112,5 +112,5 @@ export function browserbaseToPSP(context: object, options: ImportOptions = {}): 
 /** The session's user agent, viewport, locale and so on, as options for Playwright's `newContext`. */
 export function playwrightOptions(session: PSPSession): Reported<PlaywrightOptions> {
   const report = emptyReport();
-  return withReport(toPlaywrightOptions(knownContext(checked(session, report)), report), report);
+  return withReport(toPlaywrightOptions(knownContext(validated(session, report)), report), report);
 }

@@ -1,6 +1,6 @@
 import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
-import { lose } from "../session/loose.js";
+import { addLoss } from "../session/loose.js";
 import { readCookies, withoutRepeats } from "../session/loose-cookie.js";
 import type { PSPCookie } from "../session/schema.js";
 import { emptyState } from "../session/state.js";
@@ -9,9 +9,9 @@ import type { Reader } from "./format.js";
 import { fromHeaderText, isHeaderText } from "./header-text.js";
 import {
   cookiePairs,
-  loseAuthorization,
   noteAssumedAttributes,
   type Request,
+  reportAuthorizationLoss,
   splitHeader,
 } from "./headers.js";
 import { fromWebRequest, WEB_REQUEST } from "./powershell.js";
@@ -71,15 +71,21 @@ function requestsIn(text: string, siteUrl: string | undefined): Request[] {
 function cookiesOf(request: Request, fallback: string | undefined, report: Report): PSPCookie[] {
   const origin = webOrigin(request.url?.replace(/^ws/i, "http") ?? "") ?? fallback;
   const pairs = request.headers.flatMap(([name, value]) => {
-    if (name === "authorization") loseAuthorization(report, origin ? new URL(origin).host : "the site");
+    if (name === "authorization") reportAuthorizationLoss(report, origin ? new URL(origin).host : "the site");
     if (name === "set-cookie") {
       const reason = "PSP reads the cookies that a request sent, and not a reply's.";
-      lose(report, "not_captured", "a Set-Cookie header", reason, "Copy a later request, or export a HAR.");
+      addLoss(
+        report,
+        "not_captured",
+        "a Set-Cookie header",
+        reason,
+        "Copy a later request, or export a HAR.",
+      );
     }
     if (name !== "cookie" || value === "") return [];
     if (value.includes("=")) return cookiePairs(value);
     const subject = "the cookie file or variable that the command names";
-    lose(report, "not_captured", subject, "PSP reads only the command.");
+    addLoss(report, "not_captured", subject, "PSP reads only the command.");
     return [];
   });
   if (pairs.length > 0 && !origin) {

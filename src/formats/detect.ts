@@ -15,15 +15,15 @@ import { har } from "./har.js";
 import { parseJsonOrJson5 } from "./json5.js";
 import type { FormatName, OutsideFormat } from "./names.js";
 import { netscape } from "./netscape.js";
-import { playwright } from "./playwright/state.js";
 import { playwrightSessions } from "./playwright-sessions.js";
+import { playwright } from "./playwright-state.js";
 import { puppeteer } from "./puppeteer.js";
 import { selenium } from "./selenium.js";
 import { skyvern } from "./skyvern.js";
 import { stagehand } from "./stagehand.js";
 import { steel } from "./steel.js";
 
-/** In the order of detection: those with the plainest marks come last. */
+/** In the order of detection: the formats with the least distinctive fields come last. */
 export const READERS = {
   netscape,
   curl,

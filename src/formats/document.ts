@@ -1,6 +1,6 @@
 import { isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
-import { type Fields, fieldsOf, listOf, lose, textOf, wordOf } from "../session/loose.js";
+import { addLoss, type Fields, fieldsOf, listOf, textOf, wordOf } from "../session/loose.js";
 import { type CookieHints, looksLikeCookie, readCookies } from "../session/loose-cookie.js";
 import { addDatabases } from "../session/loose-database.js";
 import { StateBuilder } from "../session/loose-storage.js";
@@ -8,12 +8,12 @@ import { parseJson } from "../session/text.js";
 import { onUnixClock } from "./epoch.js";
 import type { Reading } from "./format.js";
 import { cookiePairs, noteAssumedAttributes } from "./headers.js";
-import { addFiles, readPasskeys, rowReader } from "./playwright/extras.js";
+import { addFiles, readPasskeys, rowReader } from "./playwright/read-parts.js";
 
 // The JSON formats are near relatives, and people mix them by hand. They share this reader, so
 // that taking a file for its neighbour's format never drops a part of it.
 
-// A tool marks all its cookies alike, so a few tell which tool it was.
+// A tool gives all its cookies the same fields, so a few are enough to tell which tool it was.
 const SAMPLED_COOKIES = 50;
 
 const PARTS = ["cookies", "origins", "localstorage", "sessionstorage", "indexeddb"];
@@ -24,11 +24,11 @@ export function isCookieList(input: unknown): boolean {
 
 export function isStateDocument(input: unknown): boolean {
   const field = fieldsOf(input);
-  return PARTS.some((name) => typeof unpacked(field(name)) === "object");
+  return PARTS.some((name) => typeof parsedIfJson(field(name)) === "object");
 }
 
 /** A script that gathers state often stores a part as JSON text, as `JSON.stringify(localStorage)` gives it. */
-function unpacked(part: unknown): unknown {
+function parsedIfJson(part: unknown): unknown {
   if (typeof part !== "string" || !/^\s*[{[]/.test(part)) return part;
   try {
     return parseJson(part);
@@ -51,7 +51,7 @@ function isCookieHeader(cookies: unknown): cookies is string {
 
 function cookieRecords(input: unknown): unknown[] {
   if (!isStateDocument(input)) return listOf(input);
-  const cookies = unpacked(fieldsOf(input)("cookies"));
+  const cookies = parsedIfJson(fieldsOf(input)("cookies"));
   if (isCookieHeader(cookies)) return cookiePairs(cookies);
   // Windows PowerShell wraps a list as { value, Count }.
   if (isRecord(cookies) && Array.isArray(cookies.value) && "Count" in cookies) return cookies.value;
@@ -69,23 +69,23 @@ export function readDocument(input: unknown, report: Report, hints: CookieHints 
   const url = textOf(page ?? field("origin")) ?? hints.url;
   builder.state.cookies = onUnixClock(readCookies(cookieRecords(input), report, { ...hints, url }), report);
   if (isCookieHeader(field("cookies")) && builder.state.cookies.length > 0) noteAssumedAttributes(report);
-  for (const origin of listOf(unpacked(field("origins")))) addOrigin(builder, origin);
-  builder.addStorage("localStorage", unpacked(field("localstorage")), url);
-  builder.addStorage("sessionStorage", unpacked(field("sessionstorage")), url);
+  for (const origin of listOf(parsedIfJson(field("origins")))) addOrigin(builder, origin);
+  builder.addStorage("localStorage", parsedIfJson(field("localstorage")), url);
+  builder.addStorage("sessionStorage", parsedIfJson(field("sessionstorage")), url);
   addTopLevelDatabases(builder, field, url);
   builder.state.passkeys = readPasskeys(field("credentials"), report);
   builder.addPage(page);
-  if (isStateDocument(input)) loseUnreadState(input, report);
+  if (isStateDocument(input)) reportUnreadState(input, report);
   return { state: builder.state };
 }
 
 /** State under a field that no format has could be another login, so it is named and not merged. */
-function loseUnreadState(document: unknown, report: Report): void {
+function reportUnreadState(document: unknown, report: Report): void {
   for (const [name, part] of Object.entries(document ?? {})) {
     if (PARTS.includes(wordOf(name)) || !(isStateDocument(part) || isCookieList(part))) continue;
     const subject = `the field ${JSON.stringify(name.slice(0, 80))}`;
     const reason = "It holds cookies or storage beside those of the file itself.";
-    lose(report, "not_captured", subject, reason, "Put it in a file of its own.");
+    addLoss(report, "not_captured", subject, reason, "Put it in a file of its own.");
   }
 }
 
@@ -104,7 +104,7 @@ function addOrigin(builder: StateBuilder, given: unknown): void {
 
 /** A list of databases that name their origins, or a map by origin. */
 function addTopLevelDatabases(builder: StateBuilder, field: Fields, url: string | undefined): void {
-  const given = unpacked(field("indexeddb"));
+  const given = parsedIfJson(field("indexeddb"));
   if (given instanceof Map || isRecord(given)) {
     for (const [origin, databases] of given instanceof Map ? given : Object.entries(given)) {
       addDatabases(builder, origin, databases);

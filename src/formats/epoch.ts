@@ -1,6 +1,6 @@
 import type { Report } from "../base/report.js";
 import { isSessionCookie } from "../session/cookies.js";
-import { note, SECONDS_FROM_1601 } from "../session/loose.js";
+import { addNotice, SECONDS_FROM_1601 } from "../session/loose.js";
 import type { PSPCookie } from "../session/schema.js";
 
 const YEAR = 365 * 86_400;
@@ -16,7 +16,11 @@ export function onUnixClock(cookies: PSPCookie[], report: Report): PSPCookie[] {
   const near = (shift: number, years: number): boolean =>
     times.some((time) => time + shift > now - YEAR && time + shift < now + years * YEAR);
   const shifted = (shift: number, epoch: string): PSPCookie[] => {
-    note(report, "value_assumed", `The cookies' expiries were taken to count from ${epoch}, not from 1970.`);
+    addNotice(
+      report,
+      "value_assumed",
+      `The cookies' expiries were taken to count from ${epoch}, not from 1970.`,
+    );
     return cookies.map((cookie) =>
       isSessionCookie(cookie) ? cookie : { ...cookie, expires: Number(cookie.expires) + shift },
     );
@@ -26,10 +30,10 @@ export function onUnixClock(cookies: PSPCookie[], report: Report): PSPCookie[] {
     return shifted(-SECONDS_FROM_1601, "1601");
   if (!times.every((time) => time < now - YEAR)) return cookies;
   if (near(SECONDS_TO_2001, 2)) return shifted(SECONDS_TO_2001, "2001");
-  // A later one may as well be a date chosen to end a cookie, which must not be revived.
+  // A later expiry could be a past date that a site chose to delete the cookie, which must stay expired.
   if (near(SECONDS_TO_2001, 15)) {
     const message = `Every lasting cookie expired long ago. If the file counts from 2001, as Safari does, add ${SECONDS_TO_2001} to each expiry.`;
-    note(report, "value_assumed", message);
+    addNotice(report, "value_assumed", message);
   }
   return cookies;
 }

@@ -7,7 +7,7 @@ import {
   isCookieExpired,
   isSessionCookie,
 } from "../session/cookies.js";
-import { LATEST_SECONDS, lose, note } from "../session/loose.js";
+import { addLoss, addNotice, LATEST_SECONDS } from "../session/loose.js";
 import { isHostName } from "../session/loose-cookie.js";
 import type { PSPCookie, PSPStorageEntry, PSPTab, StorageKey } from "../session/schema.js";
 import { emptyArea, holdsData, type State, type StorageArea } from "../session/state.js";
@@ -20,7 +20,7 @@ const USE_RESTORE = "Keep the PSP file, and load it with psp restore.";
 export function fitState(state: State, target: Writer, report: Report): State {
   const holds = (feature: string): boolean => target.holds.includes(feature as Feature);
   const cannot = (subject: string, what: string): void =>
-    lose(
+    addLoss(
       report,
       "target_cannot_hold",
       subject,
@@ -35,7 +35,7 @@ export function fitState(state: State, target: Writer, report: Report): State {
     if (!holds(kind)) cannot(subject, kind);
     else if (key.topLevelSite !== undefined) cannot(subject, "partitioned storage");
     else if (!webOrigin(key.origin))
-      lose(report, "origin_unsupported", subject, "Its origin is not http or https.");
+      addLoss(report, "origin_unsupported", subject, "Its origin is not http or https.");
     else {
       onlyOrigin ??= key.origin;
       if (holds("manyOrigins") || key.origin === onlyOrigin) return true;
@@ -46,7 +46,7 @@ export function fitState(state: State, target: Writer, report: Report): State {
   const whole = (kind: string, origin: string, entries: PSPStorageEntry[]): PSPStorageEntry[] =>
     entries.filter(({ key, truncated }) => {
       const subject = `${kind} ${JSON.stringify(key)} of ${origin}`;
-      if (truncated) lose(report, "entry_truncated", subject, "Only a part of its value was saved.");
+      if (truncated) addLoss(report, "entry_truncated", subject, "Only a part of its value was saved.");
       return !truncated;
     });
 
@@ -67,7 +67,7 @@ export function fitState(state: State, target: Writer, report: Report): State {
   const tabs = new Map<string, PSPTab>();
   for (const { url, sessionStorage } of state.tabs) {
     if (sessionStorage.length === 0) {
-      note(report, "tabs_not_reopened", `The ${target.name} format does not list open tabs.`);
+      addNotice(report, "tabs_not_reopened", `The ${target.name} format does not list open tabs.`);
     }
     for (const part of sessionStorage) {
       if (!admits("sessionStorage", part, part.entries.length)) continue;
@@ -101,7 +101,7 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
   const problem =
     cookieProblem(holds("sameSite") ? cookie : { ...cookie, sameSite: "Lax" }) ?? shapeProblem(cookie);
   if (problem) {
-    lose(report, "cookie_invalid", subject, problem);
+    addLoss(report, "cookie_invalid", subject, problem);
     return undefined;
   }
   // Without its partition, the cookie would be sent from every site.
@@ -110,14 +110,19 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
       ? noPlace("partitioned cookies")
       : target.refuses?.(cookie);
   if (refusal) {
-    lose(report, "target_cannot_hold", subject, refusal, USE_RESTORE);
+    addLoss(report, "target_cannot_hold", subject, refusal, USE_RESTORE);
     return undefined;
   }
   if (isCookieExpired(cookie)) {
-    lose(report, "cookie_expired", subject, "It is written, but it has expired, so no client will send it.");
+    addLoss(
+      report,
+      "cookie_expired",
+      subject,
+      "It is written, but it has expired, so no client will send it.",
+    );
   }
   if (!holds("sameSite") && !cookie.sameSiteUnspecified) {
-    lose(
+    addLoss(
       report,
       "cookie_changed",
       `SameSite of ${subject}`,
@@ -125,7 +130,7 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
     );
   }
   if (!holds("priority") && (cookie.priority ?? "Medium") !== "Medium") {
-    lose(
+    addLoss(
       report,
       "cookie_changed",
       `priority of ${subject}`,
@@ -133,7 +138,7 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
     );
   }
   if (holds("sameSite") && !holds("unspecifiedSameSite") && cookie.sameSiteUnspecified) {
-    note(
+    addNotice(
       report,
       "value_assumed",
       `The ${target.name} format needs a SameSite, so cookies that had none got Lax.`,

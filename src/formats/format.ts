@@ -16,7 +16,7 @@ export interface Reading {
 export interface Reader {
   name: OutsideFormat;
   source: PSPSource;
-  /** Whether the input has the marks that tell this format from those tried after it. */
+  /** Whether the input has what sets this format apart from those tried after it. */
   recognises(input: unknown): boolean;
   /** Adds to `report` whatever it skips or assumes. */
   read(input: unknown, report: Report, hints: CookieHints): Reading;

@@ -12,7 +12,7 @@ export function gologinContext(profile: unknown): Partial<PSPBrowserContext> {
   const size = /^(\d{1,5})x(\d{1,5})$/.exec(text("resolution") ?? "");
   const place = fieldsOf(top("geolocation"));
   const [latitude, longitude, accuracy] = [place("latitude"), place("longitude"), place("accuracy")];
-  // A profile that takes its place from its address stores zeros.
+  // A profile that takes its location from its IP address stores zeros.
   const located = typeof latitude === "number" && typeof longitude === "number" && (latitude || longitude);
   return defined({
     userAgent: text("useragent"),

@@ -1,24 +1,24 @@
 import { emptyReport, type Report } from "../base/report.js";
 import { cookieHost, cookieId, isUnder } from "../session/cookies.js";
-import { fieldsOf, looseBoolean, looseSeconds, lose, textOf } from "../session/loose.js";
+import { addLoss, fieldsOf, looseBoolean, looseSeconds, textOf } from "../session/loose.js";
 import { readCookie } from "../session/loose-cookie.js";
 import type { PSPCookie } from "../session/schema.js";
 import { noteAssumedAttributes } from "./headers.js";
 
-function reaches(cookie: PSPCookie, host: string): boolean {
+function matchesDomain(cookie: PSPCookie, host: string): boolean {
   return cookie.domain.startsWith(".") ? isUnder(host, cookieHost(cookie)) : host === cookie.domain;
 }
 
-function isBelow(path: string, cookiePath: string): boolean {
+function matchesPath(path: string, cookiePath: string): boolean {
   return path === cookiePath || path.startsWith(cookiePath.replace(/\/?$/, "/"));
 }
 
-/** The jar of a recorded browser, rebuilt from what it was told and what it sent. */
+/** A recorded browser's cookies, rebuilt from the Set-Cookie and Cookie headers of its traffic. */
 export class ReplayJar {
   readonly #byName = new Map<string, PSPCookie[]>();
   /** Cookies known only from a Cookie header, whose attributes are guesses. */
   readonly #guessed = new WeakSet<PSPCookie>();
-  /** Partitioned cookies with no known partition. A later Cookie header must not bring them back bare. */
+  /** Partitioned cookies with no known partition. A later Cookie header must not add them unpartitioned. */
   readonly #unplaced: PSPCookie[] = [];
 
   constructor(readonly report: Report) {}
@@ -35,7 +35,7 @@ export class ReplayJar {
       const cookie = readCookie(record, place, this.report, { url: url.origin });
       if (!cookie) continue;
       const matches = (other: PSPCookie): boolean =>
-        other.name === cookie.name && reaches(other, url.hostname);
+        other.name === cookie.name && matchesDomain(other, url.hostname);
       if (!cookie.partitionKey && this.#unplaced.some(matches)) continue;
       // Chrome lists each sent cookie's attributes; others give a name and a value.
       if (textOf(fieldsOf(record)("domain"))) {
@@ -43,7 +43,7 @@ export class ReplayJar {
         continue;
       }
       const known = (this.#byName.get(cookie.name) ?? [])
-        .filter((other) => matches(other) && isBelow(url.pathname, other.path) && !seen.has(other))
+        .filter((other) => matches(other) && matchesPath(url.pathname, other.path) && !seen.has(other))
         .sort((a, b) => b.path.length - a.path.length);
       const same = known.find(({ value }) => value === cookie.value) ?? known[0];
       if (same) same.value = cookie.value;
@@ -72,9 +72,9 @@ export class ReplayJar {
       const cookie = readCookie(whole, place, this.report, { url: url.origin });
       if (!cookie) {
         if (looseBoolean(field("partitioned"))) this.#remember({ ...whole, partitioned: false }, url);
-      } else if (!reaches(cookie, url.hostname)) {
+      } else if (!matchesDomain(cookie, url.hostname)) {
         const subject = `cookie ${JSON.stringify(cookie.name)} (${place})`;
-        lose(this.report, "cookie_invalid", subject, "It was set for a domain that its server is not in.");
+        addLoss(this.report, "cookie_invalid", subject, "It was set for a domain that its server is not in.");
       } else {
         // Chrome writes a session cookie's expiry as one second before 1970.
         this.#put(cookie, expires !== undefined && expires !== -1 && expires <= at);
@@ -95,7 +95,7 @@ export class ReplayJar {
   }
 
   #isGuessAt(other: PSPCookie, cookie: PSPCookie): boolean {
-    return this.#guessed.has(other) && reaches(cookie, other.domain);
+    return this.#guessed.has(other) && matchesDomain(cookie, other.domain);
   }
 
   #put(cookie: PSPCookie, deleted = false): void {

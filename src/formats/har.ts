@@ -1,10 +1,10 @@
 import { isRecord } from "../base/json.js";
-import { type Fields, fieldsOf, listOf, looseDate, looseSeconds, lose, textOf } from "../session/loose.js";
+import { addLoss, type Fields, fieldsOf, listOf, looseDate, looseSeconds, textOf } from "../session/loose.js";
 import { emptyState } from "../session/state.js";
 import { webOrigin } from "../session/storage-key.js";
 import type { Reader } from "./format.js";
 import { ReplayJar } from "./har-jar.js";
-import { cookiePairs, loseAuthorization, splitPair } from "./headers.js";
+import { cookiePairs, reportAuthorizationLoss, splitPair } from "./headers.js";
 
 function entriesOf(input: unknown): unknown {
   return fieldsOf(fieldsOf(input)("log"))("entries");
@@ -56,7 +56,7 @@ function sentCookies(request: Fields): unknown[] {
   return described || raw.length === 0 ? listed : raw;
 }
 
-/** A recording of traffic. Its cookies are replayed in time order, as the browser's jar met them. */
+/** A recording of traffic. Its cookies are replayed in time order, as the browser received them. */
 export const har: Reader = {
   name: "har",
   source: { type: "manual", captureMethod: "manual" },
@@ -74,14 +74,14 @@ export const har: Reader = {
       const [request, response] = [fieldsOf(entry("request")), fieldsOf(entry("response"))];
       const place = `entry ${index + 1}`;
       const address = textOf(request("url"))?.replace(/^ws/, "http") ?? "";
-      if (!URL.canParse(address)) lose(report, "record_invalid", place, "It has no request with a URL.");
+      if (!URL.canParse(address)) addLoss(report, "record_invalid", place, "It has no request with a URL.");
       if (!webOrigin(address)) return;
       const url = new URL(address);
       started = startOf(given) ?? started;
       userAgent = headerValues(request, "user-agent")[0] ?? userAgent;
-      if (headerValues(request, "authorization").length > 0) loseAuthorization(report, url.host);
+      if (headerValues(request, "authorization").length > 0) reportAuthorizationLoss(report, url.host);
 
-      // The browser's jar never saw what its cache answered.
+      // A response from the cache sets no cookies.
       if (textOf(entry("fromcache"))) return;
       events.push({ at: started, apply: () => jar.sent(sentCookies(request), url, place) });
       const headers = setCookies(response);

@@ -6,7 +6,7 @@ const COOKIE_LINE = /^[ \t<>]*(set-)?cookie *:/im;
 const BARE_PAIRS = /^[^\s=;:"'<{[#]+=[^\n]*$/;
 const SET_COOKIE_MARK = /; *(?:(?:httponly|secure) *(?:;|$)|(?:expires|max-age|samesite)=)/i;
 
-function tidy(given: string): string {
+function normalisePasted(given: string): string {
   return (
     given
       .trim()
@@ -23,13 +23,13 @@ function tidy(given: string): string {
 }
 
 export function isHeaderText(given: string): boolean {
-  const text = tidy(given);
+  const text = normalisePasted(given);
   return COOKIE_LINE.test(text) || BARE_PAIRS.test(text);
 }
 
 /** Where the headers name a host but no scheme, `siteUrl` gives it if it is that host's. */
 export function fromHeaderText(given: string, siteUrl: string | undefined): Request {
-  const text = tidy(given);
+  const text = normalisePasted(given);
   if (!COOKIE_LINE.test(text))
     return { headers: [[SET_COOKIE_MARK.test(text) ? "set-cookie" : "cookie", text]] };
   const headers = text.split("\n").map((line) => splitHeader(line.replace(/^[\s<>]+/, "")));

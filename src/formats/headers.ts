@@ -1,5 +1,5 @@
 import type { Report } from "../base/report.js";
-import { lose, note } from "../session/loose.js";
+import { addLoss, addNotice } from "../session/loose.js";
 
 /** One copied request. Header names are in lower case. */
 export interface Request {
@@ -33,7 +33,7 @@ export function cookiePairs(header: string): Pair[] {
 }
 
 export function noteAssumedAttributes(report: Report): void {
-  note(
+  addNotice(
     report,
     "value_assumed",
     "A request does not give its cookies' attributes, so they became session cookies with the path / " +
@@ -41,11 +41,11 @@ export function noteAssumedAttributes(report: Report): void {
   );
 }
 
-export function loseAuthorization(report: Report, host: string): void {
+export function reportAuthorizationLoss(report: Report, host: string): void {
   const subject = `the Authorization header sent to ${host}`;
   if (report.losses.some((loss) => loss.subject === subject)) return;
   const fix = "If the login depends on it, capture the browser with psp capture.";
-  lose(
+  addLoss(
     report,
     "not_captured",
     subject,

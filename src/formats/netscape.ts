@@ -1,4 +1,4 @@
-import { looseBoolean, looseSeconds, lose, wordOf } from "../session/loose.js";
+import { addLoss, looseBoolean, looseSeconds, wordOf } from "../session/loose.js";
 import { readCookie, SESSION_WORDS, withoutRepeats } from "../session/loose-cookie.js";
 import type { PSPCookie } from "../session/schema.js";
 import { emptyState } from "../session/state.js";
@@ -38,7 +38,7 @@ function parseRow(line: string): object | undefined {
   const fields = sound ? tabbed : (SPACED_ROW.exec(row)?.slice(1) ?? []);
   if (!isRow(fields)) return undefined;
   const [domain, subdomains, path, secure, expires, name, ...value] = fields;
-  // With its expiry's column gone, a row has the value where the name belongs, and reports quote names.
+  // Without its expiry column, a row has the secret value in the name's place, and reports show names.
   if (value.length === 0 && looseSeconds(expires) === undefined && !SESSION_WORDS.includes(wordOf(expires)))
     return undefined;
   return {
@@ -74,7 +74,12 @@ export const netscape: Format<string> = {
       if (isComment(line)) return undefined;
       const row = parseRow(line);
       if (row) return readCookie(row, `line ${index + 1}`, report);
-      lose(report, "record_invalid", `line ${index + 1}`, "It is not a row of seven fields, nor a comment.");
+      addLoss(
+        report,
+        "record_invalid",
+        `line ${index + 1}`,
+        "It is not a row of seven fields, nor a comment.",
+      );
       return undefined;
     });
     return { state: { ...emptyState(), cookies: onUnixClock(withoutRepeats(cookies, report), report) } };

@@ -1,7 +1,7 @@
 import { isRecord } from "../base/json.js";
-import { fieldsOf, listOf, looseDate, note, textOf } from "../session/loose.js";
+import { addNotice, fieldsOf, listOf, looseDate, textOf } from "../session/loose.js";
 import type { Reader } from "./format.js";
-import { playwright } from "./playwright/state.js";
+import { playwright } from "./playwright-state.js";
 
 /** A file of ~/.playwright-sessions: Playwright's state, with a name and the last page. */
 export const playwrightSessions: Reader = {
@@ -15,7 +15,11 @@ export const playwrightSessions: Reader = {
     const field = fieldsOf(input);
     const state = field("storagestate");
     if (listOf(field("auth")).length > 0) {
-      note(report, "migrated", "The file's labels for signed-in services are not kept; PSP detects its own.");
+      addNotice(
+        report,
+        "migrated",
+        "The file's labels for signed-in services are not kept; PSP detects its own.",
+      );
     }
     return {
       ...playwright.read(isRecord(state) ? { ...state, url: field("lasturl") } : input, report, hints),

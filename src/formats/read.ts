@@ -1,7 +1,7 @@
 import { PspError } from "../base/errors.js";
 import { emptyReport, type Report, withReport } from "../base/report.js";
 import { createSession, type SessionDetails } from "../session/create.js";
-import { note } from "../session/loose.js";
+import { addNotice } from "../session/loose.js";
 import { isVersion1 } from "../session/migrate-v1.js";
 import { type ParseOptions, parseSession } from "../session/parse.js";
 import { omitPasswords } from "../session/passwords.js";
@@ -60,7 +60,7 @@ export function readAnyFormat(given: unknown, options: InputOptions = {}): Impor
         report,
       );
     }
-    note(report, "session_empty", message);
+    addNotice(report, "session_empty", message);
   }
   return { session, format, report };
 }
@@ -84,7 +84,7 @@ function choose(input: unknown, from: FormatName | undefined, allowEmpty = false
   }
   const list = Array.isArray(input);
   if (from === "psp" && typeof input === "object") return { format: from, content: input };
-  // Cookies with nothing but names and values have no marks, so the caller's word is taken.
+  // Cookies with only names and values could be of any format, so `from` decides.
   if (list && from && family(from) === "state") return { format: from, content: input };
   if (
     list &&

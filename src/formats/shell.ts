@@ -6,7 +6,7 @@ const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f:
 // In turn: $'...', '...', "...", the end of a command, a gap or a comment, an escape, bare text, a
 // stray mark. Within "...", two quotes are one, as in Firefox's copy for Windows. A backslash that
 // stands alone ended a line before the lines were joined.
-const PIECE =
+const SHELL_TOKEN =
   /\$'([^'\\]*(?:\\.[^'\\]*)*)'|'([^']*)'|"([^"\\]*(?:(?:\\.|"")[^"\\]*)*)"|([;&|\n])|(\s|(?<=\s)(?:#[^\n]*|\\ ))|\\(.)|([^\s'"\\;&|$]+|\$)|(.)/gs;
 
 function asPosix(text: string): string {
@@ -24,7 +24,9 @@ export function splitCommands(copied: string): string[][] | undefined {
   const text = asPosix(copied.replace(/\r\n?/g, "\n").trimStart());
   const commands: string[][] = [[]];
   let word: string | undefined;
-  for (const [, ansi, single, double, end, gap, escaped, bare, stray] of `${text}\n\n`.matchAll(PIECE)) {
+  for (const [, ansi, single, double, end, gap, escaped, bare, stray] of `${text}\n\n`.matchAll(
+    SHELL_TOKEN,
+  )) {
     if (stray !== undefined) return undefined;
     if (end !== undefined || gap !== undefined) {
       if (word !== undefined) commands.at(-1)?.push(word);

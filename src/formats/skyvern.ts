@@ -4,7 +4,7 @@ import { webOrigin } from "../session/storage-key.js";
 import { readDocument } from "./document.js";
 import type { Format } from "./format.js";
 import { type NamedValue, webStorageOrigins } from "./origins.js";
-import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright/state.js";
+import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright-state.js";
 
 export interface SkyvernState {
   version: 1;

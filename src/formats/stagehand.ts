@@ -1,6 +1,6 @@
 import { isCookieList, readDocument } from "./document.js";
 import type { Format } from "./format.js";
-import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright/state.js";
+import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright-state.js";
 
 export type StagehandCookie = Omit<PlaywrightCookie, "partitionKey" | "_crHasCrossSiteAncestor">;
 

@@ -1,6 +1,6 @@
 import { emptyReport, type Report } from "../base/report.js";
 import { knownContext } from "../session/create.js";
-import { note } from "../session/loose.js";
+import { addNotice } from "../session/loose.js";
 import type { PSPSession } from "../session/schema.js";
 import { countState, stateOf } from "../session/state.js";
 import { fitState } from "./fit.js";
@@ -17,7 +17,7 @@ export function writeFormat<Output>(
   const context = Object.keys(knownContext(session));
   if (context.length > 0) {
     const message = `The ${writer.name} format has no place for the browser context (${context.join(", ")}).`;
-    note(report, "context_not_applied", message);
+    addNotice(report, "context_not_applied", message);
   }
   return { output: writer.write(state, report, session), report };
 }

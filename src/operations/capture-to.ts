@@ -3,11 +3,11 @@ import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { type Report, withReport } from "../base/report.js";
+import type { Target } from "../contract/target.js";
 import { prepareWriter, type WriteOptions } from "../files/write.js";
 import { checkName, checkTags } from "../store/names.js";
 import { type CaptureOptions, holdsNoLogin } from "../transfer/capture-session.js";
 import { capture } from "./capture.js";
-import type { Target } from "./target.js";
 
 export interface CaptureRequest extends CaptureOptions, WriteOptions {
   /** A file, or `-` for standard output. Without it, the session goes in the store under its name. */

@@ -1,5 +1,6 @@
 import type { AppContext } from "../app/context.js";
 import type { Reported } from "../base/report.js";
+import { isProfile, isProvider, type Target } from "../contract/target.js";
 import type { PSPSession } from "../session/schema.js";
 import {
   type CaptureOptions,
@@ -8,7 +9,6 @@ import {
   readDriver,
 } from "../transfer/capture-session.js";
 import { openTarget } from "./open-target.js";
-import { isProfile, isProvider, type Target } from "./target.js";
 
 export async function capture(
   target: Target,

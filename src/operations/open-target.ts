@@ -1,9 +1,9 @@
 import { driverFor } from "../adapters/index.js";
 import type { AppContext } from "../app/context.js";
+import { isEndpoint, isProfile, isProvider, type Target } from "../contract/target.js";
 import { connectDriver } from "../driver/connect.js";
 import type { Driver } from "../driver/driver.js";
 import type { TaskOptions } from "../system/task.js";
-import { isEndpoint, isProfile, isProvider, type Target } from "./target.js";
 
 /** A driver on the live browser that `target` stands for. The caller closes it. */
 export async function openTarget(target: Target, options: TaskOptions, app: AppContext): Promise<Driver> {

@@ -9,7 +9,7 @@ export function consentSteps({ browser, name }: BrowserProfile): string {
 }
 
 /** `first` is a remedy to try before the two that always work. */
-export function undecryptable(profile: BrowserProfile, message: string, first?: string): PspError {
+export function undecryptableError(profile: BrowserProfile, message: string, first?: string): PspError {
   return new PspError(
     "cookies_undecryptable",
     `${message} A session without them would be logged out, so none was saved.`,
@@ -17,7 +17,7 @@ export function undecryptable(profile: BrowserProfile, message: string, first?: 
   );
 }
 
-export function mayLag({ browser }: Pick<BrowserProfile, "browser">): Notice {
+export function staleCopyNotice({ browser }: Pick<BrowserProfile, "browser">): Notice {
   return {
     code: "profile_may_lag",
     message: `${titleOf(browser)} is open, and its files may lack the last half minute. If you have only just logged in, wait that long or quit it, and capture again.`,

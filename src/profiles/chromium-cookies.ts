@@ -12,10 +12,10 @@ import type { PSPCookie } from "../session/schema.js";
 import type { Scope } from "../session/scope.js";
 import { unlessAborted, withDeadline } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
-import { undecryptable } from "./advice.js";
-import { whileSaying } from "./waiting.js";
+import { undecryptableError } from "./advice.js";
+import { repeatProgress } from "./waiting.js";
 
-// A browser drops the cookies that it cannot decrypt, and says nothing. So its jar is held against its file.
+// A browser drops the cookies that it cannot decrypt, and says nothing. So its list is compared with its file.
 
 const KEYRING_MS = 20_000;
 const HOSTS_NAMED = 3;
@@ -33,15 +33,15 @@ export async function expectedCookies(
   const files = COOKIE_FILES.flatMap(sqliteFiles);
   const missed = copy.skipped.find(({ path, reason }) => files.includes(path) && reason !== "vanished");
   if (missed?.reason === "link")
-    throw undecryptable(profile, "The profile's cookies are behind a link, which PSP does not follow.");
+    throw undecryptableError(profile, "The profile's cookies are behind a link, which PSP does not follow.");
   if (missed) {
     const fix = `Quit ${title}, with any of it that runs in the background, and try again.`;
-    throw undecryptable(profile, "The profile's cookies are in a file that is locked.", fix);
+    throw undecryptableError(profile, "The profile's cookies are in a file that is locked.", fix);
   }
   const stored = (await narrowCookies(copy.profile, scope)).filter(({ cookie }) => !isCookieExpired(cookie));
   const bound = stored.filter(({ scheme }) => scheme === "v20");
   if (bound.length === 0) return stored;
-  throw undecryptable(
+  throw undecryptableError(
     profile,
     `${title} guards ${summary(bound)} with App-Bound Encryption, which no copy can open.`,
   );
@@ -59,7 +59,7 @@ export function keySources(stored: StoredCookie[], platform: NodeJS.Platform): K
 }
 
 /** The browser's cookies. It gives none until the keyring has answered, which a locked one may never do. */
-export function readJar(
+export function readBrowserCookies(
   driver: Driver,
   profile: BrowserProfile,
   losses: Loss[],
@@ -67,13 +67,13 @@ export function readJar(
 ): Promise<PSPCookie[]> {
   const title = titleOf(profile.browser);
   const noKey = (): Error =>
-    undecryptable(
+    undecryptableError(
       profile,
       `The keyring did not give ${title} the key to its cookies within ${KEYRING_MS / 1000} s.`,
       UNLOCK,
     );
   const jar = unlessAborted(withDeadline(driver.getCookies(losses), KEYRING_MS, noKey), options.signal);
-  return whileSaying(`Waiting for ${title} to unlock its cookies`, options, jar);
+  return repeatProgress(`Waiting for ${title} to unlock its cookies`, options, jar);
 }
 
 /** An error if the jar lacks a stored cookie. One that is no longer valid is only added to `losses`. */
@@ -95,7 +95,7 @@ export function decryptionFailure(
   if (lost.length === 0) return undefined;
   const others = lost.length < stored.length ? " If you need only other sites, name them with --site." : "";
   const message = `A copy of this ${titleOf(profile.browser)} profile could not decrypt ${summary(lost)}.`;
-  return undecryptable(profile, message, UNLOCK + others);
+  return undecryptableError(profile, message, UNLOCK + others);
 }
 
 function summary(cookies: StoredCookie[]): string {

@@ -8,9 +8,9 @@ import { connectDriver } from "../driver/connect.js";
 import type { Driver } from "../driver/driver.js";
 import { siteScope } from "../session/scope.js";
 import type { CaptureOptions } from "../transfer/capture-session.js";
-import { decryptionFailure, expectedCookies, keySources, readJar } from "./chromium-cookies.js";
+import { decryptionFailure, expectedCookies, keySources, readBrowserCookies } from "./chromium-cookies.js";
 import { localStorageOnDisk, type Reading, readCopy, wantedBy } from "./chromium-storage.js";
-import { whileSaying } from "./waiting.js";
+import { repeatProgress } from "./waiting.js";
 
 const QUIT = "Quit the browser and capture again.";
 const NOT_COPIED = {
@@ -30,16 +30,16 @@ export async function readThroughCopy(
   // Each try needs a new copy, since the browser deletes the cookies that it cannot decrypt.
   for (let attempt = 0; ; attempt++) {
     const copying = copyChromiumProfile(browser, profile.path, wantedBy(options), signal);
-    await using copy = await whileSaying("Copying the profile", options, copying);
+    await using copy = await repeatProgress("Copying the profile", options, copying);
     const stored = await expectedCookies(profile, copy, siteScope(options.sites));
     const sources = keySources(stored, settings.platform);
-    const losses = uncopied(copy);
+    const losses = uncopiedLosses(copy);
     const onDisk = localStorageOnDisk(copy, options, losses);
 
     await using launched = await launchOnCopy(browser, copy, { ...sources[attempt], signal }, settings);
     const driver = await connectDriver(launched.wsUrl, { signal });
     try {
-      const jar = await readJar(driver, profile, losses, options);
+      const jar = await readBrowserCookies(driver, profile, losses, options);
       const failure = decryptionFailure(profile, stored, jar, losses);
       if (failure && attempt + 1 < sources.length) continue;
       if (failure) throw failure;
@@ -49,15 +49,15 @@ export async function readThroughCopy(
         getCookies: async () => jar,
         deviceBoundSites: deviceBound ? async () => deviceBound : driver.deviceBoundSites,
       };
-      return asTheProfile(await readCopy(known, copy, onDisk, options), copy, losses);
+      return correctForCopy(await readCopy(known, copy, onDisk, options), copy, losses);
     } finally {
       await driver.close();
     }
   }
 }
 
-/** Takes out what is true only of the copy, and says what a copy cannot show. */
-function asTheProfile(reading: Reading, copy: ChromiumCopy, losses: Loss[]): Reading {
+/** Removes what is true only of the copy, and reports what a copy cannot show. */
+function correctForCopy(reading: Reading, copy: ChromiumCopy, losses: Loss[]): Reading {
   const { userAgent, locale, timezoneId, permissions } = reading.context;
   reading.context = defined({
     userAgent: userAgent?.replace("HeadlessChrome/", "Chrome/"),
@@ -77,7 +77,7 @@ function asTheProfile(reading: Reading, copy: ChromiumCopy, losses: Loss[]): Rea
 }
 
 /** Only the top folder is named, since the rest of a path may name a site that is out of scope. */
-function uncopied({ skipped }: ChromiumCopy): Loss[] {
+function uncopiedLosses({ skipped }: ChromiumCopy): Loss[] {
   // A journal comes and goes with each write.
   const missed = skipped.filter(({ path, reason }) => reason !== "vanished" || !/-(journal|wal)$/.test(path));
   const places = new Map(missed.map(({ path, reason }) => [path.split("/")[0], reason]));

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { hasCode, messageOf, PspError } from "../base/errors.js";
+import { isSameFolder } from "../browsers/profile-files.js";
 import { offeredEndpoint } from "../browsers/profiles/chromium-endpoint.js";
-import { isSameFolder } from "../browsers/profiles/files.js";
 import { type BrowserProfile, titleOf } from "../browsers/profiles/profile.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import { cdpDriver } from "../driver/cdp/driver.js";
@@ -11,7 +11,7 @@ import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint } from "../driver/endpoint.js";
 import { unlessAborted } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
-import { whileSaying } from "./waiting.js";
+import { repeatProgress } from "./waiting.js";
 
 const CONSENT_MS = 120_000;
 const VERSION_PAGE_MS = 15_000;
@@ -56,7 +56,7 @@ async function connect(profile: BrowserProfile, options: TaskOptions): Promise<B
   const url = await discoverEndpoint(offered, { signal }).catch(unlessUnreachable);
   if (!url) return undefined;
   const connecting = connectCdp(url, { signal, timeoutMs: CONSENT_MS });
-  return whileSaying(`Waiting for you to click Allow in ${title}`, options, connecting).catch(
+  return repeatProgress(`Waiting for you to click Allow in ${title}`, options, connecting).catch(
     (error: unknown) => {
       // A person who says no has not agreed to a copy either.
       const refused = messageOf(error).includes("HTTP 403");

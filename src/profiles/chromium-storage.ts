@@ -50,7 +50,7 @@ export function localStorageOnDisk(
   }
 }
 
-/** Reads the copy through its browser, but for the origins that `onDisk` already gives in full. */
+/** Reads the copy through its browser, except for the origins that `onDisk` already gives in full. */
 export async function readCopy(
   driver: Driver,
   copy: ChromiumCopy,
@@ -62,7 +62,7 @@ export async function readCopy(
   const [sample] = onDisk;
   if (sample && copy.buckets && !options.origins?.length) {
     const reading = await read(async () => ({ keys: [sample], complete: true }));
-    if (agrees(reading, onDisk)) return addAreas(reading, onDisk);
+    if (browserAgreesWithDisk(reading, onDisk)) return addAreas(reading, onDisk);
   }
   return read(() => driver.listStorageKeys());
 }
@@ -80,7 +80,7 @@ function byLabel(areas: StorageArea[]): Map<string, StorageArea> {
 }
 
 /** Whether the browser saw what the files say, wherever it looked. If not, it keeps localStorage elsewhere. */
-function agrees({ state, coverage }: Reading, onDisk: StorageArea[]): boolean {
+function browserAgreesWithDisk({ state, coverage }: Reading, onDisk: StorageArea[]): boolean {
   const [seen, stored] = [byLabel(state.areas), byLabel(onDisk)];
   const visited = coverage.storage.filter(({ kinds }) => kinds.includes("localStorage")).map(keyLabel);
   return (

@@ -10,7 +10,7 @@ import type { Driver } from "../driver/driver.js";
 import type { PSPSession } from "../session/schema.js";
 import type { TaskOptions } from "../system/task.js";
 import { type CaptureOptions, finishCapture, readDriver } from "../transfer/capture-session.js";
-import { consentSteps, mayLag } from "./advice.js";
+import { consentSteps, staleCopyNotice } from "./advice.js";
 import { readThroughCopy } from "./chromium-copy.js";
 import { connectLive } from "./chromium-live.js";
 import type { Reading } from "./chromium-storage.js";
@@ -28,7 +28,8 @@ export async function captureChromiumProfile(
     reading = await readThroughCopy(profile, await browserFor(name, profile, app.settings), options, app);
     const { notices } = reading.report;
     // The browser's list of open profiles lags too, so any profile of a running browser may be open.
-    if (isInUse({ path: dirname(profile.path), packaging: profile.packaging })) notices.push(mayLag(profile));
+    if (isInUse({ path: dirname(profile.path), packaging: profile.packaging }))
+      notices.push(staleCopyNotice(profile));
     if (live === "other_profile")
       notices.push({ code: "other_profile", message: `${servesAnother(profile)} A copy was read instead.` });
   } else {

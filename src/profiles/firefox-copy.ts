@@ -23,7 +23,7 @@ const ALLOWED = [
   STORAGE,
 ];
 
-const SEALED_OFF = {
+const OFFLINE_PREFERENCES = {
   "dom.serviceWorkers.enabled": false,
   // Extensions can also be installed for the whole system.
   "extensions.enabledScopes": 1,
@@ -60,7 +60,13 @@ export async function withCopy<T>(
   const losses = skippedLosses(copy, profile);
 
   onProgress?.({ step: `Starting ${installed.title}` });
-  const launch = { browser: "firefox", headless: true, args: ["--offline"], prefs: SEALED_OFF, signal };
+  const launch = {
+    browser: "firefox",
+    headless: true,
+    args: ["--offline"],
+    prefs: OFFLINE_PREFERENCES,
+    signal,
+  };
   await using browser = await launchBrowser(
     { ...launch, userDataDir: copy.path, disposable: true },
     settings,

@@ -2,7 +2,7 @@ import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import type { Report, Reported } from "../base/report.js";
-import { isSameFolder } from "../browsers/profiles/files.js";
+import { isSameFolder } from "../browsers/profile-files.js";
 import {
   readPreferences,
   readSessionStore,
@@ -21,7 +21,7 @@ import { webOrigin } from "../session/storage-key.js";
 import type { TaskOptions } from "../system/task.js";
 import type { Captured } from "../transfer/capture.js";
 import { type CaptureOptions, finishCapture, namedOrigins, readDriver } from "../transfer/capture-session.js";
-import { mayLag } from "./advice.js";
+import { staleCopyNotice } from "./advice.js";
 import { withCopy } from "./firefox-copy.js";
 import { addSessionCookies, addWorkers, type Selection, storedTabs } from "./firefox-stored.js";
 
@@ -132,7 +132,7 @@ async function captureCopy(
 
   addWorkers(captured.state, workers, wanted, captured.report);
   addSessionStore(captured, store, wanted, preference);
-  if (open) captured.report.notices.push(mayLag({ browser: "firefox" }));
+  if (open) captured.report.notices.push(staleCopyNotice({ browser: "firefox" }));
   const source = { type: "firefox", captureMethod: "profile-copy", profileName: profile.name } as const;
   return finishCapture({ ...captured, info: { source } }, options);
 }

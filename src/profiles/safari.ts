@@ -9,7 +9,7 @@ import type { PSPSession } from "../session/schema.js";
 import { siteScope } from "../session/scope.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
 import { type CaptureOptions, finishCapture } from "../transfer/capture-session.js";
-import { mayLag } from "./advice.js";
+import { staleCopyNotice } from "./advice.js";
 
 /** Safari offers no way into its other storage, so this takes the cookies that it has written to disk. */
 export async function captureSafari(
@@ -28,7 +28,7 @@ export async function captureSafari(
     code: "value_assumed",
     message: "SameSite is not read from Safari's file, so each cookie is saved with it unspecified.",
   });
-  if (profile.open) report.notices.push(mayLag(profile));
+  if (profile.open) report.notices.push(staleCopyNotice(profile));
   return finishCapture(
     {
       report,

@@ -2,8 +2,8 @@ import type { TaskOptions } from "../system/task.js";
 
 const REPEAT_MS = 250;
 
-/** Keeps saying `step` until `work` settles, since a listener may show only what comes after a while. */
-export async function whileSaying<T>(
+/** Reports `step` repeatedly until `work` settles, since a listener may show only what comes after a while. */
+export async function repeatProgress<T>(
   step: string,
   { onProgress }: TaskOptions,
   work: Promise<T>,

@@ -1,8 +1,8 @@
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
+import type { ProviderTarget } from "../contract/target.js";
 import type { Driver } from "../driver/driver.js";
-import type { ProviderTarget } from "../operations/target.js";
 import type { PSPSession } from "../session/schema.js";
 import type { TaskOptions } from "../system/task.js";
 import type { CaptureOptions } from "../transfer/capture-session.js";

@@ -4,7 +4,7 @@ import { writeCanonical } from "../base/json.js";
 
 const STATE_FIELDS = ["cookies", "origins", "indexedDB", "serviceWorkers", "extensions"] as const;
 
-type Summed = { [Field in (typeof STATE_FIELDS)[number] | "checksum"]?: unknown };
+type ChecksummedFields = { [Field in (typeof STATE_FIELDS)[number] | "checksum"]?: unknown };
 
 /** SHA-256, in hex, of a value's canonical JSON. */
 export function digestOf(value: unknown): string {
@@ -19,16 +19,16 @@ export function digestOf(value: unknown): string {
   return hash.update(pending).digest("hex");
 }
 
-export function checksumOf(session: Summed): string {
+export function checksumOf(session: ChecksummedFields): string {
   return digestOf(Object.fromEntries(STATE_FIELDS.map((field) => [field, session[field]])));
 }
 
-/** Call it on the document as it was read: the older sums depend on the file's key order. */
-export function verifyChecksum(document: Summed): void {
+/** Call it on the document as it was read: older checksums depend on the file's key order. */
+export function verifyChecksum(document: ChecksummedFields): void {
   if (document.checksum === undefined || document.checksum === null) return;
   const stated = typeof document.checksum === "string" ? document.checksum.toLowerCase() : "";
   if (stated === checksumOf(document)) return;
-  if (document.extensions === undefined && olderSums(document).includes(stated)) return;
+  if (document.extensions === undefined && olderChecksums(document).includes(stated)) return;
   throw new PspError(
     "checksum_mismatch",
     "The session's contents do not match its checksum: the file was changed or damaged after it was written.",
@@ -36,8 +36,8 @@ export function verifyChecksum(document: Summed): void {
   );
 }
 
-/** The two sums that earlier implementations of the protocol wrote. */
-function olderSums({ cookies, origins, indexedDB }: Summed): string[] {
+/** The two checksums that earlier implementations of the protocol wrote. */
+function olderChecksums({ cookies, origins, indexedDB }: ChecksummedFields): string[] {
   const sum = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
   return [sum({ cookies, origins, indexedDB }), sum({ cookies, origins }).slice(0, 16)];
 }

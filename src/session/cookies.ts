@@ -13,7 +13,7 @@ export function isUnder(host: string, domain: string): boolean {
   return host === domain || host.endsWith(`.${domain}`);
 }
 
-/** Where a file does not say, a cookie of another site than its partition's must have such an ancestor. */
+/** If the file does not say, it is true when the cookie's site differs from its partition's. */
 export function hasCrossSiteAncestor(cookie: CookieIdentity): boolean {
   const top = cookie.partitionKey ?? "";
   return (

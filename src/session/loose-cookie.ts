@@ -2,13 +2,13 @@ import { defined, isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
 import { cookieId, cookieLabel, cookieProblem } from "./cookies.js";
 import {
+  addLoss,
+  addNotice,
   type Fields,
   fieldsOf,
   listOf,
   looseBoolean,
   looseSeconds,
-  lose,
-  note,
   textOf,
   wordOf,
 } from "./loose.js";
@@ -54,7 +54,7 @@ const EXPIRY_FIELDS = [
 const DOMAIN_FIELDS = ["domain", "host", "hostkey"];
 
 /** Why a record is not a usable cookie. The reason quotes none of it. */
-class Unusable extends Error {}
+class UnusableCookie extends Error {}
 
 export function looksLikeCookie(record: unknown): boolean {
   const field = fieldsOf(record);
@@ -77,7 +77,7 @@ export function withoutRepeats(cookies: (PSPCookie | undefined)[], report: Repor
     if (!cookie) continue;
     const earlier = jar.get(cookieId(cookie));
     if (earlier && earlier.value !== cookie.value) {
-      lose(
+      addLoss(
         report,
         "cookie_changed",
         cookieLabel(cookie),
@@ -99,32 +99,33 @@ export function readCookie(
   const field = fieldsOf(record);
   const name = scalarText(field("name", "key"));
   try {
-    if (!isRecord(record) || name === undefined) throw new Unusable("It is not a cookie with a name.");
-    if (!Object.keys(record).some((key) => wordOf(key) === "value")) throw new Unusable("It has no value.");
+    if (!isRecord(record) || name === undefined) throw new UnusableCookie("It is not a cookie with a name.");
+    if (!Object.keys(record).some((key) => wordOf(key) === "value"))
+      throw new UnusableCookie("It has no value.");
     const cookie = withPrefixRules(buildCookie(name.trim(), field, hints), report);
     // Firefox keeps SameSite=None without Secure, so that rule is left to whoever takes the cookie.
     const problem = cookieProblem({ ...cookie, sameSite: "Lax" });
-    if (problem) throw new Unusable(problem);
-    noteGaps(cookie, field, report);
+    if (problem) throw new UnusableCookie(problem);
+    noteAssumedDefaults(cookie, field, report);
     return cookie;
   } catch (error) {
-    if (!(error instanceof Unusable)) throw error;
+    if (!(error instanceof UnusableCookie)) throw error;
     // What follows a separator in a name is likely a value in the wrong field.
     const shown = name && JSON.stringify(name.split(/[=;\p{Cc}]/u, 1)[0]?.slice(0, 80));
-    lose(report, "cookie_invalid", shown ? `cookie ${shown} (${place})` : place, error.message);
+    addLoss(report, "cookie_invalid", shown ? `cookie ${shown} (${place})` : place, error.message);
     return undefined;
   }
 }
 
 function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie {
-  if (name.includes("=")) throw new Unusable("Its name holds an equals sign.");
+  if (name.includes("=")) throw new UnusableCookie("Its name holds an equals sign.");
   const given = field("value") ?? "";
   // WebDriver BiDi wraps a value with its type.
   const value = scalarText(isRecord(given) && given.type === "string" ? given.value : given);
-  if (value === undefined) throw new Unusable("Its value is not text; it may still be encrypted.");
+  if (value === undefined) throw new UnusableCookie("Its value is not text; it may still be encrypted.");
   // A row of Chrome's database has an empty value beside the encrypted one.
   if (value === "" && wordOf(field("encryptedvalue")) !== "")
-    throw new Unusable("Its value is still encrypted.");
+    throw new UnusableCookie("Its value is still encrypted.");
   // Python's cookiejar keeps the attributes that it does not know apart, HttpOnly with the value None.
   const rest = field("rest");
   const restHasHttpOnly =
@@ -134,7 +135,7 @@ function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie
   const address = textOf(field("url")) ?? hints.url ?? "";
   const url = !ownDomain && URL.canParse(address) ? new URL(address) : undefined;
   const path = field("path") ?? "";
-  if (typeof path !== "string") throw new Unusable("Its path is not text.");
+  if (typeof path !== "string") throw new UnusableCookie("Its path is not text.");
   const port = Number(wordOf(field("sourceport")) || Number.NaN);
   return defined({
     name,
@@ -153,15 +154,19 @@ function buildCookie(name: string, field: Fields, hints: CookieHints): PSPCookie
   });
 }
 
-function noteGaps(cookie: PSPCookie, field: Fields, report: Report): void {
+function noteAssumedDefaults(cookie: PSPCookie, field: Fields, report: Report): void {
   if (cookie.priority === undefined && wordOf(field("priority")) !== "") {
-    note(report, "value_assumed", "Cookies whose priority is not Low, Medium or High got the default.");
+    addNotice(report, "value_assumed", "Cookies whose priority is not Low, Medium or High got the default.");
   }
   if (
     cookie.expires === -1 &&
     (looseBoolean(field("session")) === false || Number(wordOf(field("maxage"))) > 0)
   ) {
-    note(report, "value_assumed", "Cookies marked as lasting, but with no expiry, became session cookies.");
+    addNotice(
+      report,
+      "value_assumed",
+      "Cookies marked as lasting, but with no expiry, became session cookies.",
+    );
   }
 }
 
@@ -179,19 +184,19 @@ function flag(field: Fields, name: string): boolean | undefined {
   const value = field(wordOf(name), `is${wordOf(name)}`);
   const answer = looseBoolean(value);
   if (answer === undefined && wordOf(value) !== "")
-    throw new Unusable(`Its ${name} is neither true nor false.`);
+    throw new UnusableCookie(`Its ${name} is neither true nor false.`);
   return answer;
 }
 
 /** A stated `hostOnly` wins over the leading dot, as it does for curl and for browser extensions. */
 function readDomain(given: string | undefined, hostOnly: boolean | undefined): string {
   const text = given?.trim().replace(/^https?:\/\/(?=\.)/i, "");
-  if (!text) throw new Unusable("It has no domain or URL; --url gives it one.");
+  if (!text) throw new UnusableCookie("It has no domain or URL; --url gives it one.");
   const bare = text.replace(/^\*?\./, "");
   const bracketed = /^[\da-f]*:[\da-f]*:[\da-f:]*$/i.test(bare) ? `[${bare}]` : bare;
   const address = bare.includes("://") ? bare : `http://${bracketed}`;
   const host = !/[\s@]/.test(bare) && URL.canParse(address) ? new URL(address).hostname : "";
-  if (!isHostName(host)) throw new Unusable("Its domain is not a host name.");
+  if (!isHostName(host)) throw new UnusableCookie("Its domain is not a host name.");
   const isAddress = /^[\d.]+$|^\[/.test(host);
   return isAddress || (hostOnly ?? bare === text) ? host : `.${host}`;
 }
@@ -205,18 +210,18 @@ function readExpiry(field: Fields): number {
   if (flag(field, "session") || SESSION_WORDS.includes(wordOf(given))) return -1;
   const seconds = looseSeconds(given);
   if (seconds === undefined)
-    throw new Unusable("Its expiry is neither a number nor a date that can be read in one way only.");
+    throw new UnusableCookie("Its expiry is neither a number nor a date that can be read in one way only.");
   // No tool exports a cookie that expired in 1970: zero and below mark a session cookie.
   return seconds > 0 ? seconds : -1;
 }
 
 function readSameSite(given: unknown): Pick<PSPCookie, "sameSite" | "sameSiteUnspecified"> {
-  // -1 is Chrome's number for "unspecified", and a word has no minus sign.
+  // -1 is Chrome's number for "unspecified". `wordOf` would drop its minus sign.
   const word = given === -1 || given === "-1" ? "" : wordOf(given);
   const sameSite = SAME_SITE.get(word.replace(/^samesite[.=]?/, ""));
   if (sameSite) return { sameSite };
   if (!UNSPECIFIED.includes(word))
-    throw new Unusable("Its SameSite is not Strict, Lax, None or unspecified.");
+    throw new UnusableCookie("Its SameSite is not Strict, Lax, None or unspecified.");
   return { sameSite: "Lax", sameSiteUnspecified: true };
 }
 
@@ -230,9 +235,10 @@ function readPartition(field: Fields, hints: CookieHints): Partial<PSPCookie> {
       /partitionKey=%28(\w+)%2C([\w.-]+)/i.exec(textOf(field("originattributes")) ?? "") ?? [];
     if (host) return { partitionKey: `${scheme}://${host}`, hasCrossSiteAncestor: true };
     if (!flag(field, "partitioned") && !flag(field, "partitionKeyOpaque")) return {};
-    throw new Unusable("It is partitioned, and the source does not say under which site.");
+    throw new UnusableCookie("It is partitioned, and the source does not say under which site.");
   }
-  if (typeof site !== "string" || !URL.canParse(site)) throw new Unusable("Its partition is not a site.");
+  if (typeof site !== "string" || !URL.canParse(site))
+    throw new UnusableCookie("Its partition is not a site.");
   const ancestor = inner("hascrosssiteancestor") ?? field("hascrosssiteancestor", "crhascrosssiteancestor");
   return { partitionKey: site, hasCrossSiteAncestor: looseBoolean(ancestor) ?? hints.hasCrossSiteAncestor };
 }
@@ -243,7 +249,7 @@ function withPrefixRules(cookie: PSPCookie, report: Report): PSPCookie {
   const domain = /^__host-/i.test(cookie.name) ? cookie.domain.replace(/^\./, "") : cookie.domain;
   if (domain !== cookie.domain || !cookie.secure) {
     const message = "Cookies named __Host- or __Secure- were given the attributes that those names require.";
-    note(report, "value_assumed", message);
+    addNotice(report, "value_assumed", message);
   }
   return { ...cookie, domain, secure: true };
 }

@@ -2,7 +2,7 @@ import { encodeValue } from "../base/codec/encode.js";
 import { classOf, findTagged } from "../base/codec/tags.js";
 import { isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
-import { type Fields, fieldsOf, listOf, looseBoolean, lose } from "./loose.js";
+import { addLoss, type Fields, fieldsOf, listOf, looseBoolean } from "./loose.js";
 import type { StateBuilder } from "./loose-storage.js";
 import type { PSPIndex, PSPObjectStore, PSPRecord } from "./schema.js";
 
@@ -36,7 +36,7 @@ export function addDatabases(
     if (typeof name !== "string" || !Number.isSafeInteger(version) || version < 1 || !named) {
       // A guessed schema would break the site's own upgrade code.
       const reason = "The source lacks its name, version or stores, so it cannot be rebuilt.";
-      lose(
+      addLoss(
         builder.report,
         "storage_unreadable",
         subject,
@@ -44,7 +44,7 @@ export function addDatabases(
         "Capture it from the browser with psp capture.",
       );
     } else if (indexedDB.some((known) => known.name === name)) {
-      lose(builder.report, "record_invalid", subject, "It is listed twice; the first is kept.");
+      addLoss(builder.report, "record_invalid", subject, "It is listed twice; the first is kept.");
     } else {
       const objectStores = stores.map((store) =>
         readStore(store, `IndexedDB ${name}/${store("name")} of ${origin}`, builder.report, readRow),
@@ -62,7 +62,7 @@ function readStore(field: Fields, place: string, report: Report, readRow: RowRea
       const name = index("name");
       const path = keyPathOf(index);
       if (typeof name !== "string" || path === null) {
-        lose(report, "record_invalid", `an index of ${place}`, "It lacks a name or a key path.");
+        addLoss(report, "record_invalid", `an index of ${place}`, "It lacks a name or a key path.");
         return [];
       }
       const [unique, multiEntry] = [looseBoolean(index("unique")), looseBoolean(index("multientry"))];
@@ -77,7 +77,7 @@ function readStore(field: Fields, place: string, report: Report, readRow: RowRea
     const row = readRow(given, subject);
     const key = keyPath === null ? row?.key : keyAt(row?.value, keyPath);
     if (row && isValidKey(key)) return { key: encodeValue(key), value: encodeValue(row.value) };
-    lose(report, "record_invalid", subject, "Its key or its value is missing, or in no known encoding.");
+    addLoss(report, "record_invalid", subject, "Its key or its value is missing, or in no known encoding.");
     return [];
   });
   const autoIncrement = looseBoolean(field("autoincrement")) ?? false;

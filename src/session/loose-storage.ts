@@ -1,6 +1,6 @@
 import { isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
-import { fieldsOf, lose, note } from "./loose.js";
+import { addLoss, addNotice, fieldsOf } from "./loose.js";
 import type { PSPStorageEntry } from "./schema.js";
 import { emptyArea, emptyState, type State, type StorageArea } from "./state.js";
 import { webOrigin } from "./storage-key.js";
@@ -24,10 +24,10 @@ export class StateBuilder {
     const isHost = local || /^[\w-]+(\.[\w-]+)+(:\d+)?$/.test(text);
     const assumed = isHost ? webOrigin(`${local ? "http" : "https"}://${text}`) : undefined;
     if (assumed)
-      note(this.report, "value_assumed", `The storage of the host ${text} is taken to be ${assumed}'s.`);
+      addNotice(this.report, "value_assumed", `The storage of the host ${text} is taken to be ${assumed}'s.`);
     else {
       const subject = text ? `${what} of ${JSON.stringify(text.replace(/[?#].*/s, "").slice(0, 80))}` : what;
-      lose(this.report, "origin_unsupported", subject, "The source names no http or https origin for it.");
+      addLoss(this.report, "origin_unsupported", subject, "The source names no http or https origin for it.");
     }
     return assumed;
   }
@@ -52,7 +52,7 @@ export class StateBuilder {
     const entries = new Map(holder.map((entry) => [entry.key, entry]));
     pairs.forEach(([key, given], index) => {
       if ((typeof key !== "string" && typeof key !== "number") || given === undefined) {
-        lose(
+        addLoss(
           this.report,
           "record_invalid",
           `${kind} entry ${index + 1} of ${origin}`,
@@ -62,11 +62,15 @@ export class StateBuilder {
       }
       const subject = `${kind} ${JSON.stringify(key)} of ${origin}`;
       if (typeof given !== "string") {
-        note(this.report, "value_assumed", "Storage values that were not text were written as JSON text.");
+        addNotice(
+          this.report,
+          "value_assumed",
+          "Storage values that were not text were written as JSON text.",
+        );
       }
       const value = typeof given === "string" ? given : JSON.stringify(given);
       if ((entries.get(String(key))?.value ?? value) !== value) {
-        lose(
+        addLoss(
           this.report,
           "record_invalid",
           subject,

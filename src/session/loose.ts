@@ -35,7 +35,7 @@ function plainWord(text: string): string {
   return text.toLowerCase().replace(/[\s_-]/g, "");
 }
 
-/** A scalar as a word to compare. Absence is the empty word, and a container is no word at all. */
+/** A value in lower case and without separators, to compare. Null gives "", and an object "?". */
 export function wordOf(value: unknown): string {
   if (value === undefined || value === null) return "";
   return typeof value === "object" ? "?" : plainWord(String(value));
@@ -79,11 +79,11 @@ export function looseDate(value: unknown): Date | undefined {
   return seconds !== undefined && seconds > 0 ? new Date(Math.round(seconds * 1000)) : undefined;
 }
 
-export function lose(report: Report, code: LossCode, subject: string, reason: string, fix?: string): void {
+export function addLoss(report: Report, code: LossCode, subject: string, reason: string, fix?: string): void {
   report.losses.push({ code, subject, reason, ...(fix && { fix }) });
 }
 
 /** Adds a notice, unless it has been given already. */
-export function note(report: Report, code: NoticeCode, message: string): void {
+export function addNotice(report: Report, code: NoticeCode, message: string): void {
   if (!report.notices.some((notice) => notice.message === message)) report.notices.push({ code, message });
 }

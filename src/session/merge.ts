@@ -5,7 +5,7 @@ import { siteScope } from "./scope.js";
 import { emptyArea, holdsData, type State, type StorageArea } from "./state.js";
 import { keyLabel, webOrigin } from "./storage-key.js";
 
-type Three<T> = readonly [base: T, mine: T, theirs: T];
+type MergeInputs<T> = readonly [base: T, mine: T, theirs: T];
 
 /**
  * Applies what a run changed to the stored state. `base` is what the run began with, as read back
@@ -32,11 +32,11 @@ export function mergeState(
       coverage,
     ),
     tabs: mergeItems(
-      each(states, (state) => numbered(state.tabs)),
+      each(states, (state) => numberedTabs(state.tabs)),
       ({ id }) => id,
       ({ tab }) => Boolean(coverage?.tabs && scope?.hasUrl(tab.url)),
     ).map(({ tab }) => tab),
-    // Coverage never vouches for passkeys, so none is deleted.
+    // A capture cannot show that it saw every passkey, so none is deleted.
     passkeys: mergeItems(
       each(states, (state) => state.passkeys),
       (passkey) => passkey.credentialId,
@@ -45,15 +45,15 @@ export function mergeState(
   };
 }
 
-function each<T, U>([base, mine, theirs]: Three<T>, pick: (side: T) => U): Three<U> {
+function each<T, U>([base, mine, theirs]: MergeInputs<T>, pick: (side: T) => U): MergeInputs<U> {
   return [pick(base), pick(mine), pick(theirs)];
 }
 
 function mergeItems<T>(
-  lists: Three<T[]>,
+  lists: MergeInputs<T[]>,
   idOf: (item: T) => string,
   covered: (item: T) => boolean,
-  mergeInside: (sides: Three<T>) => T = ([, mine]) => mine,
+  mergeInside: (sides: MergeInputs<T>) => T = ([, mine]) => mine,
 ): T[] {
   const [base, mine, merged] = each(lists, (items) => new Map(items.map((item) => [idOf(item), item])));
   for (const [id, item] of base) {
@@ -68,7 +68,7 @@ function mergeItems<T>(
   return [...merged.values()];
 }
 
-function mergeAreas(lists: Three<StorageArea[]>, coverage: PSPCoverage | undefined): StorageArea[] {
+function mergeAreas(lists: MergeInputs<StorageArea[]>, coverage: PSPCoverage | undefined): StorageArea[] {
   const maps = each(lists, (areas) => new Map(areas.map((area) => [keyLabel(area), area])));
   const read = new Set(
     coverage?.storage.flatMap((key) => key.kinds.map((kind) => `${kind} ${keyLabel(key)}`)),
@@ -76,7 +76,7 @@ function mergeAreas(lists: Three<StorageArea[]>, coverage: PSPCoverage | undefin
   const merged = [...new Map([...maps[2], ...maps[1]])].map(([label, key]): StorageArea => {
     const sides = each(maps, (areas) => areas.get(label) ?? emptyArea(key));
     const covered = (kind: StorageKind) => (): boolean => read.has(`${kind} ${label}`);
-    const part = <Kind extends keyof StorageArea>(kind: Kind): Three<StorageArea[Kind]> =>
+    const part = <Kind extends keyof StorageArea>(kind: Kind): MergeInputs<StorageArea[Kind]> =>
       each(sides, (area) => area[kind]);
     const [databases, caches] = [covered("indexedDB"), covered("cacheStorage")];
     return {
@@ -96,11 +96,11 @@ function nameOf({ name }: { name: string }): string {
   return name;
 }
 
-function mergeDatabase(sides: Three<PSPIndexedDB>, covered: () => boolean): PSPIndexedDB {
+function mergeDatabase(sides: MergeInputs<PSPIndexedDB>, covered: () => boolean): PSPIndexedDB {
   const [, mine, theirs] = sides;
   // After an upgrade, stored records may no longer fit the new schema.
   if (mine.version !== theirs.version) return mine;
-  const mergeStore = (stores: Three<PSPObjectStore>): PSPObjectStore => {
+  const mergeStore = (stores: MergeInputs<PSPObjectStore>): PSPObjectStore => {
     const records = each(stores, (store) => store.records);
     return { ...stores[1], records: mergeItems(records, ({ key }) => canonicalJson(key), covered) };
   };
@@ -108,13 +108,13 @@ function mergeDatabase(sides: Three<PSPIndexedDB>, covered: () => boolean): PSPI
   return { ...mine, objectStores: mergeItems(stores, nameOf, covered, mergeStore) };
 }
 
-function mergeCache(sides: Three<PSPCache>, covered: () => boolean): PSPCache {
+function mergeCache(sides: MergeInputs<PSPCache>, covered: () => boolean): PSPCache {
   const entries = each(sides, (cache) => cache.entries);
   return { ...sides[1], entries: mergeItems(entries, ({ request }) => canonicalJson(request), covered) };
 }
 
 /** A tab has no lasting id, and its path changes as it is used: it is the nth tab on its origin. */
-function numbered(tabs: PSPTab[]): { id: string; tab: PSPTab }[] {
+function numberedTabs(tabs: PSPTab[]): { id: string; tab: PSPTab }[] {
   const seen = new Map<string, number>();
   return tabs.map((tab) => {
     const origin = webOrigin(tab.url) ?? tab.url;

@@ -2,7 +2,7 @@ import { PspError } from "../base/errors.js";
 import { defined, isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
 import { createSession } from "./create.js";
-import { fieldsOf, listOf, looseDate, lose, note, textOf } from "./loose.js";
+import { addLoss, addNotice, fieldsOf, listOf, looseDate, textOf } from "./loose.js";
 import { readCookies } from "./loose-cookie.js";
 import { addDatabases } from "./loose-database.js";
 import { StateBuilder } from "./loose-storage.js";
@@ -49,7 +49,7 @@ export function fromVersion1(document: Document, report: Report): PSPSession {
   ];
   for (const [name, value] of extras) {
     if (Object.keys(value ?? {}).length === 0) continue;
-    lose(report, "target_cannot_hold", `the version 1 field ${name}`, "Version 2 has no such field.");
+    addLoss(report, "target_cannot_hold", `the version 1 field ${name}`, "Version 2 has no such field.");
   }
 
   const tool = textOf(about("createdwith"));
@@ -69,7 +69,7 @@ export function fromVersion1(document: Document, report: Report): PSPSession {
     captured,
   );
   const time = (name: string): string | undefined => looseDate(about(name))?.toISOString();
-  note(report, "migrated", "The session was migrated from version 1 of the protocol.");
+  addNotice(report, "migrated", "The session was migrated from version 1 of the protocol.");
   return {
     ...session,
     id: textOf(about("id")) ?? session.id,

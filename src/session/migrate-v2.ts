@@ -1,11 +1,11 @@
 import { defined, isRecord } from "../base/json.js";
 import type { Report } from "../base/report.js";
-import { LATEST_SECONDS, lose, note } from "./loose.js";
+import { addLoss, addNotice, LATEST_SECONDS } from "./loose.js";
 import { readCookie } from "./loose-cookie.js";
 import { EXTENSIONS_VERSION } from "./schema.js";
 
 /**
- * Mends the ways in which the protocol's first implementation broke version 2. Any other fault
+ * Repairs the ways in which the protocol's first implementation broke version 2. Any other fault
  * is left for validation to name, and a sound document comes back as the very same object.
  */
 export function repairEarlyVersion2(document: unknown, report: Report): unknown {
@@ -27,7 +27,7 @@ export function repairEarlyVersion2(document: unknown, report: Report): unknown 
 
   for (const { localStorage, sessionStorage } of origins.filter(isUnplaced)) {
     if (!localStorage?.length && !sessionStorage?.length) continue;
-    lose(
+    addLoss(
       report,
       "origin_unsupported",
       'the storage of the origin "legacy"',
@@ -35,7 +35,7 @@ export function repairEarlyVersion2(document: unknown, report: Report): unknown 
       'Replace "legacy" in the file with the origin, and pass --ignore-checksum.',
     );
   }
-  note(
+  addNotice(
     report,
     "migrated",
     "The session was written by an early implementation of version 2, and was mended.",

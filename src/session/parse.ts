@@ -32,7 +32,7 @@ export function parseSession(
   refuseNewerVersion(document);
   if (isVersion1(document)) return validateSession(fromVersion1(document, report));
   const session = validateSession(repairEarlyVersion2(document, report));
-  // The sum is of the document as it was written, not as it was mended.
+  // The checksum covers the document as it was written, before any repair.
   if (!options.ignoreChecksum) verifyChecksum(document as PSPSession);
   return session;
 }

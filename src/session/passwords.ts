@@ -78,7 +78,7 @@ function recordIsPassword(key: string, value: unknown, keyPath: unknown): boolea
   return keyPath === null ? isPassword(key, value) : namesPassword(key);
 }
 
-/** A look that copies nothing, and clears nearly every record of a large database. */
+/** A quick test that copies nothing, and rules out nearly every record of a large database. */
 function mayHoldPassword(value: unknown): boolean {
   if (typeof value === "string") return OPENS_JSON.test(value);
   if (typeof value !== "object" || value === null) return false;

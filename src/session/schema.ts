@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-// These schemas only judge a document: callers keep their own object, never zod's copy. That is
+// These schemas only validate a document: callers keep their own object, never zod's copy. That is
 // how unknown fields, key order and `__proto__` keys survive.
 
 export const SCHEMA_URL = "https://psp.dev/schema/v2.json";

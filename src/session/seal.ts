@@ -23,7 +23,7 @@ const TAG_BYTES = 16;
 
 // Only these stay readable when fields are chosen. `extensions` holds storage too, the checksum
 // would let a short value be guessed, and an unknown field may hold anything.
-const CLEARABLE = ["$schema", "protocolVersion", "id", "name", "description", "tags"]
+const READABLE_FIELDS = ["$schema", "protocolVersion", "id", "name", "description", "tags"]
   .concat("source", "timestamps", "browserContext", "serviceWorkers")
   .concat(SEALABLE_FIELDS);
 
@@ -75,7 +75,7 @@ export async function seal(
   const fields = Object.entries({ ...session, checksum: checksumOf(session) });
   const isClear = ([name]: [string, unknown]): boolean =>
     options.fields !== undefined &&
-    CLEARABLE.includes(name) &&
+    READABLE_FIELDS.includes(name) &&
     !options.fields.includes(name as SealableField);
   const header = {
     pspSealed: SEALED_VERSION as typeof SEALED_VERSION,

@@ -9,7 +9,7 @@ export const SHORTEST_SECRET = 8;
 const LONG = 16;
 /** Longer text is a document or an image, unless its name says otherwise. */
 const LONGEST_UNNAMED = 8192;
-const DEEPEST = 24;
+const MAX_DEPTH = 24;
 
 const SECRET_NAME =
   /token|auth(?!or(?!i[sz]))|sess|sid$|jwt|secret|[cx]srf|credential|refresh|bearer|nonce|verifier|key$/i;
@@ -24,12 +24,12 @@ const ORDINARY = [
   /^\d{1,13}$/, // a count or a timestamp
 ];
 const WORDS = /^[A-Z]?[a-z]+([ ._/-]?[A-Z][a-z]{2,}|[ ._/-][a-z]+)*([ ._-]?\d{1,4})?$/;
-const RUN = /[\w+-]{16,}/g;
+const TOKEN_LIKE_RUN = /[\w+-]{16,}/g;
 
-interface Origin {
+interface ValueSource {
   name: string;
   /** Its name, or its being HttpOnly, says that it is a credential. */
-  telling: boolean;
+  isCredential: boolean;
   /** A whole cookie or storage entry, and not a part of one. */
   whole: boolean;
   depth: number;
@@ -41,7 +41,7 @@ export function secretsOfSession(session: PSPSession): Set<string> {
     if (kind === "cookie" || kind === "localStorage" || kind === "sessionStorage" || kind === "passkey")
       collect(
         secret,
-        { ...entry(name), telling: details.httpOnly === true || SECRET_NAME.test(name) },
+        { ...entry(name), isCredential: details.httpOnly === true || SECRET_NAME.test(name) },
         found,
       );
     else if (kind === "record") collectRecord(name, secret as { key: unknown; value: unknown }, found);
@@ -50,8 +50,8 @@ export function secretsOfSession(session: PSPSession): Set<string> {
   return found;
 }
 
-function entry(name: string): Origin {
-  return { name, telling: SECRET_NAME.test(name), whole: true, depth: 0 };
+function entry(name: string): ValueSource {
+  return { name, isCredential: SECRET_NAME.test(name), whole: true, depth: 0 };
 }
 
 function collectRecord(
@@ -62,29 +62,30 @@ function collectRecord(
   const name = typeof key === "string" ? key : "";
   const inTokenStore = SECRET_NAME.test(store);
   if (inTokenStore) collect(key, { ...entry(""), whole: false }, found);
-  collect(value, { ...entry(name), telling: inTokenStore || SECRET_NAME.test(name) }, found);
+  collect(value, { ...entry(name), isCredential: inTokenStore || SECRET_NAME.test(name) }, found);
 }
 
-function collect(value: unknown, origin: Origin, found: Set<string>): void {
-  if (origin.depth > DEEPEST) return;
+function collect(value: unknown, origin: ValueSource, found: Set<string>): void {
+  if (origin.depth > MAX_DEPTH) return;
   if (typeof value === "string") collectText(value, origin, found);
   else if (Array.isArray(value)) for (const item of value) collect(item, within(origin), found);
   else if (typeof value === "object" && value !== null)
     for (const [name, item] of Object.entries(value)) collect(item, field(origin, name), found);
 }
 
-function within(origin: Origin): Origin {
+function within(origin: ValueSource): ValueSource {
   return { ...origin, whole: false, depth: origin.depth + 1 };
 }
 
-/** In `session: { id }` and `token: { value }` it is the outer name that tells. */
-function field(parent: Origin, name: string): Origin {
-  const telling = SECRET_NAME.test(name) || (parent.telling && /^(id|v|value|data|access)$/i.test(name));
-  return { ...within(parent), name, telling };
+/** In `session: { id }` and `token: { value }`, the outer name shows that the value is a secret. */
+function field(parent: ValueSource, name: string): ValueSource {
+  const isCredential =
+    SECRET_NAME.test(name) || (parent.isCredential && /^(id|v|value|data|access)$/i.test(name));
+  return { ...within(parent), name, isCredential };
 }
 
-function collectText(text: string, origin: Origin, found: Set<string>): void {
-  const { name, telling, whole } = origin;
+function collectText(text: string, origin: ValueSource, found: Set<string>): void {
+  const { name, isCredential, whole } = origin;
   if (text.length < SHORTEST_SECRET) return;
   const parsed = parseJson(text);
   if (parsed !== undefined) {
@@ -98,22 +99,23 @@ function collectText(text: string, origin: Origin, found: Set<string>): void {
     if (found.size > before || found.has(unescaped)) found.add(text);
     return;
   }
-  if (text.length > LONGEST_UNNAMED && !telling) return;
+  if (text.length > LONGEST_UNNAMED && !isCredential) return;
   if (/^https?:\/\//.test(text) || /^[\w.-]+=[^=]+&/.test(text)) {
     for (const [key, part] of new URLSearchParams(text.replace(/^http[^?#]*[?#]?/, "").replace("#", "&")))
       collect(part, field(origin, key), found);
-    if (!telling) return;
+    if (!isCredential) return;
   }
-  if (ORDINARY.some((shape) => shape.test(text)) && !(telling && /^\d+$/.test(text))) return;
+  if (ORDINARY.some((shape) => shape.test(text)) && !(isCredential && /^\d+$/.test(text))) return;
   if (!whole && /^[A-Z]?[a-z]{1,15}$/.test(text)) return;
   // Pages link to their records by id.
-  if (!telling && !whole && ID_NAME.test(name)) return;
-  if (WORDS.test(text) && (DESCRIBING_NAME.test(name) || !(telling || (whole && text.length >= LONG))))
+  if (!isCredential && !whole && ID_NAME.test(name)) return;
+  if (WORDS.test(text) && (DESCRIBING_NAME.test(name) || !(isCredential || (whole && text.length >= LONG))))
     return;
 
-  if (!/\s/.test(text) && (telling || looksRandom(text) || (whole && text.length >= LONG))) found.add(text);
+  if (!/\s/.test(text) && (isCredential || looksRandom(text) || (whole && text.length >= LONG)))
+    found.add(text);
   // A signed value, a JWT or "Bearer ..." has parts that are shown alone.
-  for (const run of text.match(RUN) ?? []) if (looksRandom(run)) found.add(run);
+  for (const run of text.match(TOKEN_LIKE_RUN) ?? []) if (looksRandom(run)) found.add(run);
   const packed = /^(?:base64-)?(eyJ[\w+/-]+)=*$/.exec(text)?.[1];
   if (packed) collect(parseJson(Buffer.from(packed, "base64").toString()), within(origin), found);
 }

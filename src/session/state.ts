@@ -97,12 +97,12 @@ export function withState(session: PSPSession, state: State): PSPSession {
     .map((area) => {
       const partitioned = area.topLevelSite !== undefined;
       const parts = defined({
-        localStorage: partitioned ? filled(area.localStorage) : undefined,
-        indexedDB: partitioned ? filled(area.indexedDB) : undefined,
-        serviceWorkers: partitioned ? filled(area.serviceWorkers) : undefined,
-        keyCounters: filled(area.keyCounters),
-        cacheStorage: filled(area.cacheStorage),
-        opfs: filled(area.opfs),
+        localStorage: partitioned ? nonEmpty(area.localStorage) : undefined,
+        indexedDB: partitioned ? nonEmpty(area.indexedDB) : undefined,
+        serviceWorkers: partitioned ? nonEmpty(area.serviceWorkers) : undefined,
+        keyCounters: nonEmpty(area.keyCounters),
+        cacheStorage: nonEmpty(area.cacheStorage),
+        opfs: nonEmpty(area.opfs),
       });
       return Object.keys(parts).length > 0 ? { ...keyOf(area), ...parts } : undefined;
     })
@@ -110,16 +110,16 @@ export function withState(session: PSPSession, state: State): PSPSession {
   const extensions = defined({
     version: EXTENSIONS_VERSION as typeof EXTENSIONS_VERSION,
     ...session.extensions,
-    storage: filled(storage),
-    tabs: filled(state.tabs),
-    passkeys: filled(state.passkeys),
+    storage: nonEmpty(storage),
+    tabs: nonEmpty(state.tabs),
+    passkeys: nonEmpty(state.passkeys),
   });
   return defined({
     ...session,
     cookies: state.cookies,
     origins: specOrigins(session.origins, firstParty, state.tabs),
-    indexedDB: filled(firstParty.flatMap((area) => area.indexedDB)),
-    serviceWorkers: filled(firstParty.flatMap((area) => area.serviceWorkers)),
+    indexedDB: nonEmpty(firstParty.flatMap((area) => area.indexedDB)),
+    serviceWorkers: nonEmpty(firstParty.flatMap((area) => area.serviceWorkers)),
     checksum: undefined,
     extensions: Object.keys(extensions).length > 1 ? extensions : undefined,
   });
@@ -143,7 +143,7 @@ function specOrigins(before: PSPOrigin[], areas: StorageArea[], tabs: PSPTab[]):
   return [...origins.values()];
 }
 
-function filled<T>(items: T[]): T[] | undefined {
+function nonEmpty<T>(items: T[]): T[] | undefined {
   return items.length > 0 ? items : undefined;
 }
 

@@ -25,7 +25,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Asked before parsing, since a text of nothing but brackets would take many times its size to parse. */
+/** Checked first, because parsing a text of nothing but brackets takes many times its size in memory. */
 function nestsTooDeep(text: string): boolean {
   for (let at = 0, depth = 0; at < text.length; at++) {
     const character = text[at];

@@ -50,7 +50,7 @@ export function checkCaptureOptions({
     throw new PspError("bad_usage", "maxFilesMb is not a size.", "Give a number of megabytes.");
 }
 
-/** The origins that stand in for a search, as a browser writes them. Undefined when none is named. */
+/** The origins that the caller named in place of a search, as a browser writes them. Undefined when none is named. */
 export function namedOrigins({ origins }: Pick<CaptureOptions, "origins">): string[] | undefined {
   if (!origins?.length) return undefined;
   return origins.map((text) => {

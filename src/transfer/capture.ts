@@ -111,7 +111,7 @@ async function readAreas(
   await eachKey(driver, keys.length === 0 && needContext ? [NEUTRAL_KEY] : keys, {
     progress: (done) => onProgress?.({ step: "Reading storage, origin", done: done + 1, total: keys.length }),
     async work(frame, key) {
-      // A stub is not shown, so it has no viewport worth keeping.
+      // PSP's own empty page is never shown, so its viewport is not worth keeping.
       if (needContext) stubContext ??= { ...(await frame.call("readContext")), viewport: undefined };
       if (key === NEUTRAL_KEY) return;
       const onlyLocalStorage = inBuckets && !inBuckets.has(keyLabel(key));

@@ -7,18 +7,18 @@ import { causeOf } from "./failures.js";
 const PAGES = 2;
 const KEYS_PER_PAGE = 3;
 
-export interface Visitor<Key> {
+export interface KeyVisitor<Key> {
   work(frame: Frame, key: Key): Promise<void>;
   /** `cause` is undefined when the browser does not keep that partition apart. */
   failed(key: Key, cause: string | undefined): void;
   progress?(done: number): void;
 }
 
-/** Runs the visitor in a stub frame of each key. One key's failure does not stop the others. */
+/** Runs the visitor in a stub (an empty page that PSP serves) for each key. One key's failure does not stop the others. */
 export async function eachKey<Key extends StorageKey>(
   driver: Driver,
   keys: Key[],
-  visitor: Visitor<Key>,
+  visitor: KeyVisitor<Key>,
 ): Promise<void> {
   const queue = keys.values();
   let done = 0;

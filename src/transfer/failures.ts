@@ -2,7 +2,7 @@ import { hasCode, type PspError } from "../base/errors.js";
 import type { Loss } from "../base/report.js";
 import { PageError } from "../driver/frame.js";
 
-const MEANINGS: Record<string, string> = {
+const EXPLANATIONS: Record<string, string> = {
   QuotaExceededError: "the origin's storage is full",
   SecurityError: "the browser does not allow this storage there",
   BlockedError: "an open page is holding it",
@@ -18,13 +18,13 @@ const MEANINGS: Record<string, string> = {
 };
 
 /** Why something failed, to follow a colon. `name` is an error's name from the page. */
-export function meaningOf(name: string): string {
-  return MEANINGS[name] ?? `the browser answered ${name}`;
+export function explainPageError(name: string): string {
+  return EXPLANATIONS[name] ?? `the browser answered ${name}`;
 }
 
 /** Why one origin or tab failed. A failure of the whole browser, or a bug, is thrown on. */
 export function causeOf(error: unknown): string {
-  if (error instanceof PageError) return meaningOf(error.errorName);
+  if (error instanceof PageError) return explainPageError(error.errorName);
   if (hasCode(error, "timeout")) return "the page did not answer in time";
   if (!hasCode(error, "browser_error")) throw error;
   return (error as PspError).message.replace(/^T/, "t").replace(/\.$/, "");

@@ -7,7 +7,7 @@ import { STORAGE_KINDS, type StorageKey, type StorageKind } from "../session/sch
 import { emptyArea, type StorageArea } from "../session/state.js";
 import { keyLabel } from "../session/storage-key.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
-import { meaningOf, unportableLoss } from "./failures.js";
+import { explainPageError, unportableLoss } from "./failures.js";
 
 const CALLS_IN_FLIGHT = 3;
 
@@ -19,7 +19,7 @@ export interface AreaReading {
   losses: Loss[];
 }
 
-/** `onRecords` hears the running count of IndexedDB records. */
+/** `onRecords` is called with the running count of IndexedDB records. */
 export async function readArea(
   frame: Frame,
   key: StorageKey,
@@ -34,7 +34,7 @@ export async function readArea(
   };
   const ask = (): Promise<{ parts: Part[]; done: boolean }> => {
     const answer = frame.call("readArea", options);
-    // Its failure is met when its turn comes, or not at all if it was asked for in vain.
+    // A failure is thrown when this part is awaited. A part past the end is never awaited.
     answer.catch(() => {});
     return answer;
   };
@@ -111,7 +111,7 @@ function addPart(reading: AreaReading, part: Part, { maxFileBytes }: ReadOptions
       incomplete("indexedDB", {
         code: "storage_unreadable",
         subject: `${plural(part.count, "record")} in ${part.name}${of}`,
-        reason: `It could not be read: ${meaningOf(part.error)}.`,
+        reason: `It could not be read: ${explainPageError(part.error)}.`,
       });
       break;
     case "tooLarge":
@@ -128,7 +128,7 @@ function addPart(reading: AreaReading, part: Part, { maxFileBytes }: ReadOptions
       incomplete(part.kind, {
         code: "storage_unreadable",
         subject: `${part.kind}${part.name === undefined ? "" : ` ${JSON.stringify(part.name)}`}${of}`,
-        reason: `It could not be read: ${meaningOf(part.error)}.`,
+        reason: `It could not be read: ${explainPageError(part.error)}.`,
       });
   }
 }

@@ -14,7 +14,7 @@ export interface TabReading {
   loss?: Loss;
 }
 
-/** Reads a tab's sessionStorage and browser context, and lets go of it. */
+/** Reads a tab's sessionStorage and browser context, and then detaches from it. */
 export async function readTab(source: SiteTab, wanted: (key: StorageKey) => boolean): Promise<TabReading> {
   const reading: TabReading = { tab: { url: source.url, sessionStorage: [] }, keys: [] };
   const origin = webOrigin(source.url);

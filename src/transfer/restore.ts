@@ -15,7 +15,7 @@ export interface RestorePlan {
   onProgress?: (progress: Progress) => void;
 }
 
-/** The first half of a restore: everything that can be written without the site hearing of it. */
+/** The first half of a restore: everything that can be written without a request to the site. */
 export async function restoreStored(
   driver: Driver,
   state: State,

@@ -5,7 +5,7 @@ import { withoutQuery } from "../session/items.js";
 import type { PSPStorageEntry, StorageKey } from "../session/schema.js";
 import type { StorageArea } from "../session/state.js";
 import { keyLabel } from "../session/storage-key.js";
-import { meaningOf } from "./failures.js";
+import { explainPageError } from "./failures.js";
 import { writeDatabase } from "./write-database.js";
 
 /** Writes all of an area but its service workers. What the area does not name is left alone. */
@@ -82,6 +82,6 @@ function lose(report: Report, subject: string, errorName: string): void {
   report.losses.push({
     code: "storage_not_written",
     subject,
-    reason: `Not written: ${meaningOf(errorName)}.`,
+    reason: `Not written: ${explainPageError(errorName)}.`,
   });
 }

@@ -13,7 +13,7 @@ import type { PSPCookie } from "../session/schema.js";
 import { registrableDomain, siteOf } from "../session/site.js";
 import { webOrigin } from "../session/storage-key.js";
 
-// Browsers evict without a word, from a little above these counts down to about them.
+// Browsers silently evict cookies a little above these counts, until about this many are left.
 const CROWDED_SITE = 140;
 const CROWDED_JAR = 2900;
 const EXPIRY_SLACK_S = 60;
@@ -36,7 +36,7 @@ export async function writeCookies(driver: Driver, cookies: PSPCookie[], report:
   await driver.setCookies([...wanted.values()]);
   const jar = await driver.getCookies([]);
   const byId = new Map(jar.map((cookie) => [cookieId(cookie), cookie]));
-  const isCrowded = crowding(jar);
+  const isCrowded = mayBeEvicted(jar);
 
   let capped = 0;
   for (const [id, cookie] of wanted) {
@@ -78,7 +78,7 @@ function asBrowsersKeepIt(cookie: PSPCookie): PSPCookie {
   return { ...cookie, domain, partitionKey: top ? siteOf(top) : cookie.partitionKey };
 }
 
-function crowding(jar: PSPCookie[]): (cookie: PSPCookie) => boolean {
+function mayBeEvicted(jar: PSPCookie[]): (cookie: PSPCookie) => boolean {
   const site = (cookie: PSPCookie): string => registrableDomain(cookieHost(cookie));
   let counts: Map<string, number> | undefined;
   return (cookie) => {

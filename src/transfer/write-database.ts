@@ -6,7 +6,7 @@ import type { Refusal } from "../page/api.js";
 import type { PSPIndexedDB, PSPObjectStore, PSPRecord } from "../session/schema.js";
 import type { StorageArea } from "../session/state.js";
 import { keyLabel } from "../session/storage-key.js";
-import { meaningOf, unportableLoss } from "./failures.js";
+import { explainPageError, unportableLoss } from "./failures.js";
 
 const RECORDS_PER_CALL = 1000;
 const CALLS_IN_FLIGHT = 3;
@@ -60,7 +60,7 @@ export async function writeDatabase(
     report.moved.records += expected - short;
     for (const what of missing) report.losses.push(unportableLoss(subject, what));
     if (short === 0) continue;
-    const reason = `Not written: ${meaningOf(refused[0]?.error ?? "NotKeptError")}.`;
+    const reason = `Not written: ${explainPageError(refused[0]?.error ?? "NotKeptError")}.`;
     report.losses.push({
       code: "storage_not_written",
       subject: `${plural(short, "record")} in ${subject}`,
@@ -79,7 +79,7 @@ function planStore(store: PSPObjectStore): StorePlan {
   return plan;
 }
 
-/** A record that was nothing but a locked key is better absent: the site then makes a new one. */
+/** A record that held only a non-extractable key is left out, so that the site makes a new key. */
 function isWorthWriting({ value }: PSPRecord): boolean {
   return !(isTagged(value) && value[TAG] === "Unportable");
 }

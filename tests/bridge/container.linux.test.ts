@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { isRunning } from "../../src/browsers/profiles/files.js";
+import { isRunning } from "../../src/browsers/profile-files.js";
 import { startCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 import { waitFor } from "../support/wait.js";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { isRunning } from "../../src/browsers/profiles/files.js";
+import { isRunning } from "../../src/browsers/profile-files.js";
 import type { Run } from "../../src/contract/runs.js";
 import { libraryUrl, startCli } from "../support/cli.js";
 import { startServer, type TestServer } from "../support/server.js";

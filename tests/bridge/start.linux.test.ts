@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
+import { isRunning } from "../../src/browsers/profile-files.js";
 import { chromiumProfilesAt } from "../../src/browsers/profiles/discover-chromium.js";
-import { isRunning } from "../../src/browsers/profiles/files.js";
 import { startBrowser } from "../support/browser.js";
 import { runCli } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";

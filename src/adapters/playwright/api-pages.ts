@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import { hasCode } from "../../base/errors.js";
 import { ignoreGone } from "../../driver/cdp/session.js";
 import { type SiteTab, STUB_HTML, STUB_PATH } from "../../driver/driver.js";
@@ -17,7 +18,7 @@ export interface Stubs {
   stop(): Promise<void>;
 }
 
-/** Makes a page answer its own navigations with a stub, so that the site never hears of them. */
+/** Makes a page answer its own navigations with a stub, so that no request reaches the site. */
 export async function serveStubs(page: Page, engine: string): Promise<Stubs> {
   const context = page.context();
   const isStub = ({ pathname }: URL): boolean => pathname === STUB_PATH;
@@ -93,7 +94,7 @@ function webFrames(
   return [{ place, key: topLevelSite ? { origin, topLevelSite } : { origin } }, ...inner];
 }
 
-type Door = { call(method: string, text: string): Promise<string> };
+type PageScript = { call(method: string, text: string): Promise<string> };
 
 async function install(
   page: Page,
@@ -103,16 +104,19 @@ async function install(
 ): Promise<{ frame: Frame; handle: Handle }> {
   const run = <T>(work: Promise<T>): Promise<T> => call(page.context(), "evaluate", work, timeoutMs);
   const handle = await run(place.evaluateHandle(`self.origin===${JSON.stringify(origin)}&&${PAGE_SCRIPT}`));
-  if (!(await run(handle.evaluate((door: Door | false) => door !== false, undefined))))
+  if (!(await run(handle.evaluate((script: PageScript | false) => script !== false, undefined))))
     throw new PageError("WrongOriginError");
   // Playwright does not promise to keep overlapping calls in order, so each waits for the one before.
-  let last: Promise<unknown> = Promise.resolve();
-  const frame = frameOver((method, text) => {
-    const reply = last.then(() =>
-      run(handle.evaluate((door: Door, given) => door.call(given.method, given.text), { method, text })),
-    );
-    last = reply.catch(ignoreGone);
-    return reply;
-  });
+  const mutex = new Mutex();
+  const frame = frameOver((method, text) =>
+    mutex.runExclusive(() =>
+      run(
+        handle.evaluate((script: PageScript, given) => script.call(given.method, given.text), {
+          method,
+          text,
+        }),
+      ),
+    ),
+  );
   return { frame, handle };
 }

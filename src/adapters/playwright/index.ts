@@ -6,9 +6,9 @@ import { ignoreGone } from "../../driver/cdp/session.js";
 import type { Driver } from "../../driver/driver.js";
 import { NEUTRAL_KEY } from "../../driver/stub-route.js";
 import { webOrigin } from "../../session/storage-key.js";
-import { type CdpPlace, overCdp } from "../over-cdp.js";
-import { alreadyClosed, watchClosing } from "../shape.js";
-import { asFramework, onWrite } from "../wrap.js";
+import { type CdpContextInfo, overCdp } from "../shared/over-cdp.js";
+import { alreadyClosed, watchClosing } from "../shared/shape.js";
+import { asFramework, onWrite } from "../shared/wrap.js";
 import { apiDriver } from "./api-driver.js";
 import { call, isGone } from "./call.js";
 import { passkeysOf } from "./passkeys.js";
@@ -69,7 +69,7 @@ async function connect(context: Context, page: Page | undefined, gone: Promise<v
   // A context may close while its browser, and so this session, lives on.
   void gone.then(() => session.detach()).catch(ignoreGone);
   const browser = borrowCdp(session, gone);
-  const place = await placeOf(context, page).catch(async (error: unknown) => {
+  const place = await contextInfoOf(context, page).catch(async (error: unknown) => {
     await browser.close();
     throw error;
   });
@@ -88,7 +88,7 @@ async function browserSession(context: Context): Promise<ForeignSession | undefi
   );
 }
 
-async function placeOf(context: Context, given: Page | undefined): Promise<CdpPlace> {
+async function contextInfoOf(context: Context, given: Page | undefined): Promise<CdpContextInfo> {
   const server = serverSide(context);
   if (!given && server && "_browserContextId" in server) return { contextId: server._browserContextId };
   const open = given ?? context.pages()[0];

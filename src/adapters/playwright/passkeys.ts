@@ -2,7 +2,7 @@ import { PspError } from "../../base/errors.js";
 import { emptyReport } from "../../base/report.js";
 import type { Driver } from "../../driver/driver.js";
 import { pspToPlaywright } from "../../formats/converters.js";
-import { readPasskeys } from "../../formats/playwright/extras.js";
+import { readPasskeys } from "../../formats/playwright/read-parts.js";
 import { createSession } from "../../session/create.js";
 import { emptyState } from "../../session/state.js";
 import { call } from "./call.js";

@@ -1,7 +1,7 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import type { AppliedContext, ContextSettings, Driver } from "../../driver/driver.js";
-import { aroundStubCalls } from "../wrap.js";
+import { aroundStubCalls } from "../shared/wrap.js";
 import { call } from "./call.js";
 import type { Context } from "./shapes.js";
 

@@ -1,8 +1,8 @@
 import type { ForeignSession } from "../../driver/cdp/borrow.js";
 import type { ContextSettings } from "../../driver/driver.js";
 import type { PlaywrightOptions } from "../../formats/playwright/options.js";
-import type { PlaywrightCredential } from "../../formats/playwright/state.js";
-import { type Emitter, hasMethods } from "../shape.js";
+import type { PlaywrightCredential } from "../../formats/playwright-state.js";
+import { type Emitter, hasMethods } from "../shared/shape.js";
 
 // As much of Playwright and Patchright as PSP uses. The optional members are internals, or are
 // missing from older releases, and PSP works without each of them.
@@ -64,7 +64,7 @@ export interface Handle {
   dispose(): Promise<void>;
 }
 
-/** The context's other half, which keeps the list of origins that `storageState()` visits. */
+/** Playwright's server-side object for the context, which keeps the list of origins that `storageState()` visits. */
 export interface ServerContext {
   _browserContextId?: string;
   _origins: Set<string>;

@@ -40,7 +40,7 @@ function isPlainTree(value: unknown, seen: Set<object>, depth: number): boolean 
 }
 
 function isDense(array: unknown[]): boolean {
-  // Index keys come first, so the last key tells an extra property from a hole that it hides.
+  // An extra property can make up the count for a hole. Index keys come first, so the last key shows it.
   const keys = Object.keys(array);
   return keys.length === array.length && (keys.length === 0 || keys.at(-1) === String(array.length - 1));
 }

@@ -25,7 +25,7 @@ export function isTagged(value: unknown): value is Tagged {
   return isRecord(value) && Object.hasOwn(value, TAG);
 }
 
-/** Stands where a value could not leave its browser. */
+/** The marker that replaces a value which cannot be copied out of its browser. */
 export function unportable(type: string): Tagged {
   return { [TAG]: "Unportable", type };
 }

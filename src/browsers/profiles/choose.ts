@@ -62,7 +62,11 @@ export async function absentBrowser(
     installed.length > 0 ? `Installed here: ${installed.join(", ")}.` : "No other browser was found.";
   const absence =
     browser === "safari" ? "Safari has no profile on this machine" : `Could not find ${titleOf(browser)}`;
-  return new PspError("browser_not_found", `${absence}. ${here}`, await instead(browser, wanted, settings));
+  return new PspError(
+    "browser_not_found",
+    `${absence}. ${here}`,
+    await suggestProfiles(browser, wanted, settings),
+  );
 }
 
 export function isInstalled(browser: ProfileBrowser, settings: Settings): boolean {
@@ -74,7 +78,7 @@ async function lookUp(
   wanted: string | undefined,
   settings: Settings,
 ): Promise<BrowserProfile | undefined> {
-  if (wanted === undefined) return usual(await profilesOf(browser, settings));
+  if (wanted === undefined) return defaultProfile(await profilesOf(browser, settings));
   if (wanted === "") return undefined;
   const path = resolve(wanted.replace(/^~(?=$|[\\/])/, () => settings.userHome));
   const known = await profilesOf(browser, settings).catch((error: unknown) => {
@@ -89,7 +93,7 @@ async function lookUp(
     known.filter(({ folder, name }) => same(folder) || same(name)),
     known.filter((profile) => profile.path === path),
   ].find((found) => found.length > 0);
-  if (!matches) return usual(await profilesAt(browser, path));
+  if (!matches) return defaultProfile(await profilesAt(browser, path));
   if (matches.length === 1) return matches[0];
   throw new PspError(
     "bad_usage",
@@ -98,7 +102,7 @@ async function lookUp(
   );
 }
 
-function usual(profiles: BrowserProfile[]): BrowserProfile | undefined {
+function defaultProfile(profiles: BrowserProfile[]): BrowserProfile | undefined {
   const lastUsed = profiles.filter((profile) => profile.lastUsed);
   return lastUsed.find(({ open }) => open) ?? lastUsed[0] ?? profiles[0];
 }
@@ -113,7 +117,7 @@ async function notFound(
   const missing = /[\\/]/.test(wanted ?? "")
     ? `There is no ${title} profile at ${wanted}.`
     : `${title} has no profile${wanted === undefined ? " on this machine" : ` called ${JSON.stringify(wanted)}`}.`;
-  const best = usual(own);
+  const best = defaultProfile(own);
   if (best) {
     const names = own.map(({ folder, name }) => (name === folder ? folder : `${folder} (${name})`));
     const fix = `Use one of those, as in \`${flagsFor(best)}\`, or give a profile's path.`;
@@ -121,11 +125,11 @@ async function notFound(
   }
   if (!isInstalled(browser, settings) && !/[\\/]/.test(wanted ?? ""))
     return absentBrowser(browser, wanted, settings);
-  return new PspError("profile_not_found", missing, await instead(browser, wanted, settings));
+  return new PspError("profile_not_found", missing, await suggestProfiles(browser, wanted, settings));
 }
 
 /** What to type instead, from what this machine has. */
-async function instead(
+async function suggestProfiles(
   browser: ProfileBrowser,
   wanted: string | undefined,
   settings: Settings,
@@ -134,7 +138,8 @@ async function instead(
     (profile) =>
       profile.browser !== browser && (profile.browser === "safari" || isInstalled(profile.browser, settings)),
   );
-  const best = others.find(({ folder, name }) => wanted === folder || wanted === name) ?? usual(others);
+  const best =
+    others.find(({ folder, name }) => wanted === folder || wanted === name) ?? defaultProfile(others);
   if (best) return `Use \`${flagsFor(best)}\` instead. \`psp profiles\` lists every profile here.`;
   const name = isInstalled(browser, settings) ? browser : installedBrowsers(settings)[0]?.name;
   if (!name) return "Install a browser, or set PSP_BROWSER_PATH to its program.";
@@ -147,6 +152,6 @@ function flagsFor({ browser, folder }: BrowserProfile): string {
 
 function quoted(text: string): string {
   if (/^[\w./-]+$/.test(text)) return text;
-  // Double quotes suit every system's shell, but leave these characters their powers.
+  // Double quotes suit every system's shell, but these characters keep their special meaning inside them.
   return /["$`!]/.test(text) ? `'${text.replaceAll("'", "'\\''")}'` : `"${text}"`;
 }

@@ -4,9 +4,9 @@ import { dirname, join } from "node:path";
 import type { Settings } from "../../system/settings.js";
 import type { InstalledBrowser } from "../find.js";
 import { type LaunchedBrowser, type LaunchOptions, launchBrowser } from "../launch.js";
+import { namesIn, objectAt, settingsIn } from "../profile-files.js";
 import { COOKIE_FILES } from "./chromium-cookies.js";
 import { copyProfile, type ProfileCopy } from "./copy.js";
-import { branch, namesIn, settingsIn } from "./files.js";
 import { sqliteFiles, withDatabase } from "./sqlite.js";
 
 // All that is ever copied. Passwords, cards, history, extensions and open tabs are in other files.
@@ -153,14 +153,14 @@ function writeSettings(from: string, profile: string): Pick<ChromiumCopy, "permi
     only(settingsIn(join(dirname(from), "Local State")), LOCAL_STATE_KEPT),
   );
   const preferences = settingsIn(join(from, "Preferences"));
-  const exceptions = only(branch(preferences, "profile", "content_settings", "exceptions"), PERMISSIONS);
+  const exceptions = only(objectAt(preferences, "profile", "content_settings", "exceptions"), PERMISSIONS);
   write(join(profile, "Preferences"), {
     profile: { content_settings: { exceptions } },
     session: { restore_on_startup: 1 },
     net: { network_prediction_options: 2 },
   });
-  const patterns = Object.values(exceptions).flatMap((sites) => Object.keys(branch(sites)));
-  const { selected_languages: chosen, accept_languages: accepted } = branch(preferences, "intl");
+  const patterns = Object.values(exceptions).flatMap((sites) => Object.keys(objectAt(sites)));
+  const { selected_languages: chosen, accept_languages: accepted } = objectAt(preferences, "intl");
   return {
     permitted: patterns.map((pattern) => pattern.replace(/,.*/, "")),
     locale: /^[a-z]{2,3}(-\w+)*/i.exec(String(chosen ?? accepted ?? ""))?.[0],

@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { lstatSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { ifPresent, isRunning, lockOwner, textOf } from "../profile-files.js";
 import { isInUse } from "./discover-chromium.js";
-import { ifPresent, isRunning, lockOwner, textOf } from "./files.js";
 import type { DataFolder } from "./profile.js";
 
 /** Where the browser that is running on a user data folder says it can be debugged, if anywhere. */

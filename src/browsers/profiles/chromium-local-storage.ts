@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { PSPStorageEntry } from "../../session/schema.js";
-import { namesIn } from "./files.js";
+import { namesIn } from "../profile-files.js";
 import { readLevelDb } from "./leveldb/read.js";
 
 /** Whether LevelDB is the only place in which this profile keeps localStorage. Chromium is moving it to SQLite. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { BrowserName } from "../catalog.js";
-import { branch, isRunning, lockOwner, namesIn, settingsIn } from "./files.js";
+import { isRunning, lockOwner, namesIn, objectAt, settingsIn } from "../profile-files.js";
 import type { BrowserProfile, DataFolder } from "./profile.js";
 
 const USUAL_FOLDER = /^(Default|Profile \d+)$/;
@@ -10,11 +10,11 @@ const SIGNS_OF_A_PROFILE = ["Preferences", "Cookies", "Network/Cookies", "Local 
 
 /** The profiles in a user data folder. */
 export function chromiumProfiles(browser: BrowserName, data: DataFolder): BrowserProfile[] {
-  const state = branch(settingsIn(join(data.path, "Local State")), "profile");
+  const state = objectAt(settingsIn(join(data.path, "Local State")), "profile");
   // The browser writes its list some seconds after it makes a profile.
   const folders = namesIn(data.path).filter(
     (folder) =>
-      (Object.hasOwn(branch(state, "info_cache"), folder) || USUAL_FOLDER.test(folder)) &&
+      (Object.hasOwn(objectAt(state, "info_cache"), folder) || USUAL_FOLDER.test(folder)) &&
       isProfileFolder(join(data.path, folder)),
   );
   return folders.map((folder) => describe(browser, data, folder, state));
@@ -24,7 +24,7 @@ export function chromiumProfiles(browser: BrowserName, data: DataFolder): Browse
 export function chromiumProfilesAt(browser: BrowserName, path: string): BrowserProfile[] {
   const inside = chromiumProfiles(browser, { path });
   if (inside.length > 0 || !isProfileFolder(path)) return inside;
-  const state = branch(settingsIn(join(dirname(path), "Local State")), "profile");
+  const state = objectAt(settingsIn(join(dirname(path), "Local State")), "profile");
   return [describe(browser, { path: dirname(path) }, basename(path), state)];
 }
 
@@ -48,7 +48,7 @@ function describe(
   folder: string,
   state: Record<string, unknown>,
 ): BrowserProfile {
-  const { name } = branch(state, "info_cache", folder);
+  const { name } = objectAt(state, "info_cache", folder);
   const lastUsed = folder === (state.last_used || "Default");
   const active = Array.isArray(state.last_active_profiles) ? state.last_active_profiles : [];
   return {

@@ -1,8 +1,8 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { hasCode, messageOf, PspError } from "../../base/errors.js";
+import { isRunning, lockOwner, namesIn, textOf } from "../profile-files.js";
 import { copyProfile } from "./copy.js";
-import { isRunning, lockOwner, namesIn, textOf } from "./files.js";
 import type { BrowserProfile, DataFolder } from "./profile.js";
 import { sqliteFiles, withDatabase } from "./sqlite.js";
 

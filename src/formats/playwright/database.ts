@@ -1,6 +1,6 @@
 import { hasCode } from "../../base/errors.js";
 import type { Report } from "../../base/report.js";
-import { lose } from "../../session/loose.js";
+import { addLoss } from "../../session/loose.js";
 import { isValidKey, keyAt } from "../../session/loose-database.js";
 import type { PSPIndexedDB, PSPObjectStore, PSPRecord } from "../../session/schema.js";
 import { type WrittenValue, writeEncoded } from "./write-value.js";
@@ -40,7 +40,7 @@ export function toPlaywrightDatabase(database: PSPIndexedDB, report: Report): Pl
       const written = toRecord(record, store, subject, report);
       if (written) return written;
       // One record that cannot be added makes Playwright refuse the whole state.
-      lose(
+      addLoss(
         report,
         "record_invalid",
         subject,
@@ -65,7 +65,13 @@ function toRecord(
   if (!value || !isValidKey(keyPath === null ? key?.value : keyAt(value.value, keyPath))) return undefined;
   if (value.lost.length > 0) {
     const reason = `Playwright cannot carry a part of it, which is left empty: ${value.lost.join(", ")}.`;
-    lose(report, "value_not_portable", subject, reason, "Keep the PSP file, and load it with psp restore.");
+    addLoss(
+      report,
+      "value_not_portable",
+      subject,
+      reason,
+      "Keep the PSP file, and load it with psp restore.",
+    );
   }
   return {
     ...(key && (key.encoded === undefined ? { key: key.value } : { keyEncoded: key.encoded })),

@@ -1,6 +1,6 @@
 import { defined } from "../../base/json.js";
 import type { Report } from "../../base/report.js";
-import { lose } from "../../session/loose.js";
+import { addLoss } from "../../session/loose.js";
 import type { PSPBrowserContext } from "../../session/schema.js";
 
 export interface PlaywrightOptions
@@ -15,7 +15,7 @@ export function toPlaywrightOptions(context: Partial<PSPBrowserContext>, report:
   const { userAgent, locale, timezoneId, colorScheme, geolocation, viewport, permissions = {} } = context;
   for (const [origin, states] of Object.entries(permissions)) {
     if (Object.values(states).every((state) => state === "prompt")) continue;
-    lose(
+    addLoss(
       report,
       "target_cannot_hold",
       `the permissions of ${origin}`,

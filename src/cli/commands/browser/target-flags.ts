@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { PspError } from "../../../base/errors.js";
-import type { Target } from "../../../operations/target.js";
+import type { Target } from "../../../contract/target.js";
 
 export interface TargetFlags {
   browserUrl?: string;

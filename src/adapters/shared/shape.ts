@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { PspError } from "../../base/errors.js";
 
 export function hasMethods(value: unknown, ...names: string[]): boolean {
   const members = Object(value) as Record<string, unknown>;

@@ -1,12 +1,12 @@
 import type { BrowsingContext } from "webdriver-bidi-protocol";
-import type { BidiConnection } from "../driver/bidi/connection.js";
-import { bidiDriver } from "../driver/bidi/driver.js";
-import { serveStubs } from "../driver/bidi/stubs.js";
-import { leaveStub } from "../driver/bidi/tabs.js";
-import { ignoreGone } from "../driver/cdp/session.js";
-import type { Driver, NewTab } from "../driver/driver.js";
-import { isLoopback } from "../session/site.js";
-import { partitioningNotices, triesApart } from "./partitioning.js";
+import type { BidiConnection } from "../../driver/bidi/connection.js";
+import { bidiDriver } from "../../driver/bidi/driver.js";
+import { serveStubs } from "../../driver/bidi/stubs.js";
+import { leaveStub } from "../../driver/bidi/tabs.js";
+import { ignoreGone } from "../../driver/cdp/session.js";
+import type { Driver, NewTab } from "../../driver/driver.js";
+import { isLoopback } from "../../session/site.js";
+import { partitioningNotices, testPartitioning } from "./partitioning.js";
 import { isBlank } from "./shape.js";
 import { firstTabIn, withNotices } from "./wrap.js";
 
@@ -31,12 +31,12 @@ export async function overBidi(
 ): Promise<Driver> {
   const base = await bidiDriver(connection, userContext);
   let asking: Promise<boolean | undefined> | undefined;
-  const apart = (): Promise<boolean | undefined> => (asking ??= triesApart(base));
+  const apart = (): Promise<boolean | undefined> => (asking ??= testPartitioning(base));
   const driver = withNotices(base, async () => partitioningNotices(await apart()));
-  return tabId === undefined ? driver : firstTabIn(driver, () => lendTab(connection, tabId, apart));
+  return tabId === undefined ? driver : firstTabIn(driver, () => useBlankTab(connection, tabId, apart));
 }
 
-async function lendTab(
+async function useBlankTab(
   connection: BidiConnection,
   context: string,
   apart: () => Promise<boolean | undefined>,

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
-import { hasCode, messageOf, PspError } from "../../base/errors.js";
-import { isRecord } from "../../base/json.js";
+import { hasCode, messageOf, PspError } from "../base/errors.js";
+import { isRecord } from "../base/json.js";
 
 /** What `read` gives, or undefined where there is no such file. Any other failure is `profile_unreadable`. */
 export function ifPresent<T>(path: string, read: (path: string) => T): T | undefined {
@@ -30,14 +30,14 @@ export function namesIn(folder: string): string[] {
 export function settingsIn(path: string): Record<string, unknown> {
   const text = textOf(path) ?? "{}";
   try {
-    return branch(JSON.parse(text));
+    return objectAt(JSON.parse(text));
   } catch {
     return {};
   }
 }
 
 /** The object that these keys lead to, or an empty one. */
-export function branch(tree: unknown, ...keys: string[]): Record<string, unknown> {
+export function objectAt(tree: unknown, ...keys: string[]): Record<string, unknown> {
   const found = keys.reduce((node, key) => (isRecord(node) ? node[key] : undefined), tree);
   return isRecord(found) ? found : {};
 }

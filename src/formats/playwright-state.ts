@@ -1,14 +1,14 @@
 import { createPrivateKey, createPublicKey } from "node:crypto";
-import { defined } from "../../base/json.js";
-import type { Report } from "../../base/report.js";
-import { hasCrossSiteAncestor } from "../../session/cookies.js";
-import { fieldsOf, lose } from "../../session/loose.js";
-import type { PSPCookie, PSPFile, PSPPasskey } from "../../session/schema.js";
-import { type CommonCookie, commonFields, statedExpiry } from "../cookie-fields.js";
-import { isCookieList, readDocument } from "../document.js";
-import type { Format } from "../format.js";
-import { type NamedValue, namedValues } from "../origins.js";
-import { type PlaywrightDatabase, toPlaywrightDatabase } from "./database.js";
+import { defined } from "../base/json.js";
+import type { Report } from "../base/report.js";
+import { hasCrossSiteAncestor } from "../session/cookies.js";
+import { addLoss, fieldsOf } from "../session/loose.js";
+import type { PSPCookie, PSPFile, PSPPasskey } from "../session/schema.js";
+import { type CommonCookie, commonFields, statedExpiry } from "./cookie-fields.js";
+import { isCookieList, readDocument } from "./document.js";
+import type { Format } from "./format.js";
+import { type NamedValue, namedValues } from "./origins.js";
+import { type PlaywrightDatabase, toPlaywrightDatabase } from "./playwright/database.js";
 
 export interface PlaywrightCookie extends CommonCookie {
   expires: number;
@@ -50,7 +50,7 @@ function toCredential(passkey: PSPPasskey, report: Report): PlaywrightCredential
   const { rpId, signCount } = passkey;
   const publicKey = publicKeyOf(passkey.privateKey);
   if (!publicKey) {
-    lose(report, "passkey_not_moved", `a passkey for ${rpId}`, "Playwright takes only a valid P-256 key.");
+    addLoss(report, "passkey_not_moved", `a passkey for ${rpId}`, "Playwright takes only a valid P-256 key.");
     report.moved.passkeys -= 1;
     return [];
   }

@@ -1,16 +1,16 @@
-import { hasCode, PspError } from "../base/errors.js";
-import { cdpDriver } from "../driver/cdp/driver.js";
-import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
-import { newTab } from "../driver/cdp/tabs.js";
-import type { Driver, NewTab } from "../driver/driver.js";
-import { TAB_CALL_MS } from "../driver/frame.js";
-import type { StorageKey } from "../session/schema.js";
-import { webOrigin } from "../session/storage-key.js";
-import { launchedApart, partitioningNotices, triesApart } from "./partitioning.js";
+import { hasCode, PspError } from "../../base/errors.js";
+import { cdpDriver } from "../../driver/cdp/driver.js";
+import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
+import { newTab } from "../../driver/cdp/tabs.js";
+import type { Driver, NewTab } from "../../driver/driver.js";
+import { TAB_CALL_MS } from "../../driver/frame.js";
+import type { StorageKey } from "../../session/schema.js";
+import { webOrigin } from "../../session/storage-key.js";
+import { launchedWithPartitioning, partitioningNotices, testPartitioning } from "./partitioning.js";
 import { isBlank } from "./shape.js";
 import { firstTabIn, withNotices } from "./wrap.js";
 
-export interface CdpPlace {
+export interface CdpContextInfo {
   /** The context, when it is not the default one. */
   contextId?: string;
   /** The target id of the caller's page, which then decides the context. */
@@ -22,7 +22,7 @@ export interface CdpPlace {
 }
 
 /** A driver on a framework's Chromium. It owns `browser`, the session, and never the browser itself. */
-export async function overCdp(browser: BrowserSession, place: CdpPlace): Promise<Driver> {
+export async function overCdp(browser: BrowserSession, place: CdpContextInfo): Promise<Driver> {
   const contextId = await contextOf(browser, place).catch(async (error: unknown) => {
     await browser.close();
     throw error;
@@ -30,7 +30,9 @@ export async function overCdp(browser: BrowserSession, place: CdpPlace): Promise
   const base = await cdpDriver(browser, contextId);
   let asking: Promise<boolean | undefined> | undefined;
   const apart = (): Promise<boolean | undefined> =>
-    (asking ??= place.launchArgs ? Promise.resolve(launchedApart(place.launchArgs)) : triesApart(base));
+    (asking ??= place.launchArgs
+      ? Promise.resolve(launchedWithPartitioning(place.launchArgs))
+      : testPartitioning(base));
 
   const driver: Driver = {
     ...withNotices(base, async () => partitioningNotices(await apart())),
@@ -39,20 +41,20 @@ export async function overCdp(browser: BrowserSession, place: CdpPlace): Promise
       if (listing.complete) return listing;
       // Chromium lists the localStorage of its default context alone.
       const seen = place.everyOrigin?.();
-      const more = seen?.map((origin) => ({ origin })) ?? (await inHistory(browser, contextId));
-      // A list of origins names no partition, so it is the whole only where there are none.
+      const more = seen?.map((origin) => ({ origin })) ?? (await originsInHistory(browser, contextId));
+      // A list of origins names no partitions, so it is complete only if partitioning is off.
       const complete = seen !== undefined && contextId !== undefined && (await apart()) === false;
       return { ...listing, keys: [...listing.keys, ...more], complete };
     },
   };
   const { tabId } = place;
-  return tabId === undefined ? driver : firstTabIn(driver, () => lendTab(browser, tabId));
+  return tabId === undefined ? driver : firstTabIn(driver, () => useBlankTab(browser, tabId));
 }
 
 /** Undefined for the default context. */
 async function contextOf(
   browser: BrowserSession,
-  { contextId, tabId }: CdpPlace,
+  { contextId, tabId }: CdpContextInfo,
 ): Promise<string | undefined> {
   const tab =
     tabId === undefined ? undefined : await browser.send("Target.getTargetInfo", { targetId: tabId });
@@ -70,7 +72,10 @@ async function contextOf(
 }
 
 /** The origins that the context's open tabs have been to. */
-async function inHistory(browser: BrowserSession, contextId: string | undefined): Promise<StorageKey[]> {
+async function originsInHistory(
+  browser: BrowserSession,
+  contextId: string | undefined,
+): Promise<StorageKey[]> {
   const [{ targetInfos }, { browserContextIds }] = await Promise.all([
     browser.send("Target.getTargets"),
     browser.send("Target.getBrowserContexts"),
@@ -94,13 +99,13 @@ async function inHistory(browser: BrowserSession, contextId: string | undefined)
   return (await Promise.all(lists)).flat().map((origin) => ({ origin }));
 }
 
-async function lendTab(browser: BrowserSession, targetId: string): Promise<NewTab | undefined> {
+async function useBlankTab(browser: BrowserSession, targetId: string): Promise<NewTab | undefined> {
   const { targetInfo } = await browser.send("Target.getTargetInfo", { targetId });
   if (!isBlank(targetInfo.url)) return undefined;
   const session = await browser.attach(targetId);
-  const giveBack = async (): Promise<void> => {
+  const resetTab = async (): Promise<void> => {
     await session.send("Page.navigate", { url: "about:blank" }).catch(ignoreGone);
     await session.detach();
   };
-  return newTab(browser, { session, close: giveBack, keep() {} }, async () => {});
+  return newTab(browser, { session, close: resetTab, keep() {} }, async () => {});
 }

@@ -1,12 +1,12 @@
-import { hasCode } from "../base/errors.js";
-import type { Notice } from "../base/report.js";
-import type { Driver } from "../driver/driver.js";
-import { NEUTRAL_KEY } from "../driver/stub-route.js";
+import { hasCode } from "../../base/errors.js";
+import type { Notice } from "../../base/report.js";
+import type { Driver } from "../../driver/driver.js";
+import { NEUTRAL_KEY } from "../../driver/stub-route.js";
 
 // A launcher may switch storage partitioning off, as Playwright does in Chromium.
 
-/** Whether the browser keeps a partition apart, tried on no site's origin. Undefined if the trial fails. */
-export async function triesApart(driver: Driver): Promise<boolean | undefined> {
+/** Whether the browser partitions storage, tested on an origin of no real site. Undefined if the test fails. */
+export async function testPartitioning(driver: Driver): Promise<boolean | undefined> {
   const page = await driver.openStubPage();
   try {
     return (await page.visit({ ...NEUTRAL_KEY, topLevelSite: "https://psp-top.invalid" })) !== undefined;
@@ -18,8 +18,8 @@ export async function triesApart(driver: Driver): Promise<boolean | undefined> {
   }
 }
 
-/** Chromium's command line, where the framework knows it, says so far sooner than a trial. */
-export function launchedApart(args: readonly string[]): boolean {
+/** The same answer from Chromium's command line, which is much faster than the test. */
+export function launchedWithPartitioning(args: readonly string[]): boolean {
   return !args.some((arg) => /^--disable-features=.*\bThirdPartyStoragePartitioning\b/.test(arg));
 }
 

@@ -1,6 +1,6 @@
 import { defined, isRecord } from "../../base/json.js";
 import type { Report } from "../../base/report.js";
-import { fieldsOf, listOf, lose, note, textOf } from "../../session/loose.js";
+import { addLoss, addNotice, fieldsOf, listOf, textOf } from "../../session/loose.js";
 import type { RowReader } from "../../session/loose-database.js";
 import type { StateBuilder } from "../../session/loose-storage.js";
 import type { PSPPasskey } from "../../session/schema.js";
@@ -18,9 +18,9 @@ export function rowReader(report: Report): RowReader {
     // Playwright encodes only what is not plain, so here an empty object was something else.
     if (read?.hasEmptyObject && !read.special) {
       const reason = "Playwright saved a part of it, such as a Blob or a CryptoKey, as an empty object.";
-      lose(report, "value_not_portable", place, reason, "Capture it from the browser with psp capture.");
+      addLoss(report, "value_not_portable", place, reason, "Capture it from the browser with psp capture.");
     } else if (read?.hasEmptyObject) {
-      note(
+      addNotice(
         report,
         "value_assumed",
         "Playwright saves a Blob or a CryptoKey as {}, and some records hold a {}.",
@@ -40,7 +40,7 @@ export function addFiles(builder: StateBuilder, place: unknown, given: unknown):
     else if (path && type === "file" && typeof base64 === "string")
       builder.area(origin).opfs.push({ path, type, base64 });
     else
-      lose(
+      addLoss(
         builder.report,
         "record_invalid",
         `OPFS entry ${index + 1} of ${origin}`,
@@ -59,7 +59,7 @@ export function readPasskeys(given: unknown, report: Report): PSPPasskey[] {
       });
       const [rpId, count] = [textOf(field("rpid")), field("signcount")];
       if (!credentialId || !privateKey || !rpId) {
-        lose(
+        addLoss(
           report,
           "passkey_not_moved",
           `credential ${index + 1}`,

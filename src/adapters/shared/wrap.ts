@@ -1,8 +1,8 @@
-import type { Notice } from "../base/report.js";
-import type { BrowserInfo, Driver, NewTab } from "../driver/driver.js";
-import type { PageMethod } from "../page/api.js";
-import type { PSPSource, StorageKey } from "../session/schema.js";
-import { keyLabel, keyOf } from "../session/storage-key.js";
+import type { Notice } from "../../base/report.js";
+import type { BrowserInfo, Driver, NewTab } from "../../driver/driver.js";
+import type { PageMethod } from "../../page/api.js";
+import type { PSPSource, StorageKey } from "../../session/schema.js";
+import { keyLabel, keyOf } from "../../session/storage-key.js";
 
 // What every adapter adds to a protocol's driver.
 
@@ -39,7 +39,7 @@ export function asFramework(driver: Driver, framework: Framework): Driver {
         source: { ...source, type: framework.type ?? source.type },
         exactSource: framework.name,
         product,
-        // The caller has chosen a context, so the others are no news.
+        // The caller has chosen a context, so a notice about the others is not needed.
         notices: [...notices.filter(({ code }) => code !== "other_contexts"), ...(framework.notices ?? [])],
       };
     },
