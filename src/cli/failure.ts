@@ -1,22 +1,9 @@
-import { type ErrorClass, errorClass, PspError } from "../base/errors.js";
+import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
+import { errorFields, exitStatusOf, formatError } from "./print/error.js";
 import { formatRemarks } from "./print/report.js";
 import { paragraphs } from "./print/text.js";
 import type { Terminal } from "./terminal.js";
-
-const EXIT_STATUS: Record<ErrorClass, number> = { failure: 1, input: 2, logged_out: 3, conflict: 4 };
-
-export function exitStatusOf({ code }: PspError): number {
-  return EXIT_STATUS[errorClass(code)];
-}
-
-export function formatError({ code, message, fix }: PspError): string {
-  return `Error: ${message} [${code}]\nFix: ${fix}`;
-}
-
-export function errorFields({ code, message, fix }: PspError): Pick<PspError, "code" | "message" | "fix"> {
-  return { code, message, fix };
-}
 
 /** Prints an error and returns the exit status for it. */
 export function reportFailure(thrown: unknown, terminal: Terminal, debug: boolean): number {

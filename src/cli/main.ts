@@ -2,8 +2,8 @@ import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import { hasCode, PspError } from "../base/errors.js";
 import { packageVersion } from "../system/version.js";
-import type { CommandSpec } from "./command.js";
-import { COMMANDS } from "./commands/index.js";
+import { COMMANDS } from "./all-commands.js";
+import type { CommandSpec } from "./commands/command.js";
 import { reportFailure } from "./failure.js";
 import { openTerminal } from "./terminal.js";
 
@@ -83,7 +83,7 @@ for (const [heading, specs] of Object.entries(COMMANDS)) {
   for (const spec of specs) register(program, spec);
 }
 
-// A command that is left waiting for nothing has not succeeded.
+// Node exits when nothing is left to wait for, even if the command never finished. That is a failure.
 process.exitCode = 1;
 program.parseAsync(argv, { from: "user" }).catch((error: unknown) => {
   if (error instanceof CommanderError && /^commander\.(help|version)/.test(error.code)) {

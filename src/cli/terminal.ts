@@ -1,7 +1,7 @@
 import type { Progress } from "../base/report.js";
 import { cancelled } from "../system/deadline.js";
 import { readSettings } from "../system/settings.js";
-import type { Cli, Result } from "./command.js";
+import type { Cli, Result } from "./commands/command.js";
 import { printable } from "./print/text.js";
 
 // Quick work shows no progress. A log gets a line now and then; a terminal gets one that updates.
@@ -24,7 +24,7 @@ export function openTerminal(json: boolean, interrupt: AbortController): Termina
   const print = (result: Result, indent?: number): void => {
     clearProgress();
     const text = json ? JSON.stringify(result.json, null, indent) : printable(result.text);
-    if (text) (result.aside ? stderr : stdout).write(`${text}\n`);
+    if (text) (result.toStderr ? stderr : stdout).write(`${text}\n`);
   };
 
   return {

@@ -59,6 +59,17 @@ describe("inspect and diff", () => {
     expect((await diff(a, b, "--reveal")).stdout).toContain("SECRET-cookie-new");
     expect((await diff(a, a, "--json")).json()).toEqual({ same: true, changes: [] });
   });
+
+  test("diff says once which of its inputs is at fault", async () => {
+    using dir = tempDir();
+    const [good, sealed, missing] = [dir.file("a.psp.json"), dir.file("b.psp.enc"), dir.file("c.psp.json")];
+    await writeSession(good, sample("", {}));
+    await writeSession(sealed, sample("", {}), { key: KEY });
+    for (const bad of [sealed, missing]) {
+      const { error } = (await runCli(["diff", good, bad, "--json"])).json();
+      expect(error.message.split(bad)).toHaveLength(2);
+    }
+  });
 });
 
 describe("bad input gets a code, a cause and a fix", () => {

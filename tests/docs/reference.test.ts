@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { transform } from "esbuild";
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/cli/commands/index.js";
+import { COMMANDS } from "../../src/cli/all-commands.js";
 import { libraryUrl } from "../support/cli.js";
 import { declaredCommands } from "../support/commands.js";
 import { blocksOf, PAGES, proseOf, pspCalls } from "./pages.js";

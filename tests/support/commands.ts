@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { COMMANDS } from "../../src/cli/commands/index.js";
+import { COMMANDS } from "../../src/cli/all-commands.js";
 
 /** The real declarations of every command, with nothing to run. Parsing bad arguments throws. */
 export function declaredCommands() {

@@ -11,7 +11,7 @@ const WORDS: Record<Status, string> = {
   unknown: "unknown",
 };
 
-function span(ms: number): string {
+function formatDuration(ms: number): string {
   const [unit, size] = (
     [
       ["d", 864e5],
@@ -23,7 +23,7 @@ function span(ms: number): string {
 }
 
 function ago(time: string): string {
-  return `${span(Date.now() - Date.parse(time))} ago`;
+  return `${formatDuration(Date.now() - Date.parse(time))} ago`;
 }
 
 /** Until the session expires, or a login cookie does if that is sooner. */
@@ -32,11 +32,11 @@ function timeLeft({ record, health }: SessionInfo): string {
   const own = left(record.expires);
   const cookie = Math.min(...health.services.map(({ expires }) => left(expires)));
   if (own <= 0) return "EXPIRED";
-  if (cookie < own) return cookie <= 0 ? "cookie expired" : `${span(cookie)} (cookie)`;
-  return record.expires ? span(own) : "no limit";
+  if (cookie < own) return cookie <= 0 ? "cookie expired" : `${formatDuration(cookie)} (cookie)`;
+  return record.expires ? formatDuration(own) : "no limit";
 }
 
-function few(items: string[]): string {
+function shortList(items: string[]): string {
   const unique = [...new Set(items)];
   const more = unique.length > SERVICES_SHOWN ? ` +${unique.length - SERVICES_SHOWN}` : "";
   return unique.slice(0, SERVICES_SHOWN).join(", ") + more || "-";
@@ -47,8 +47,8 @@ export function formatListing(sessions: SessionInfo[]): string {
     const { record, health, holder } = info;
     return [
       record.name,
-      few(health.services.map(({ service }) => service)),
-      few(health.services.flatMap(({ identity }) => identity ?? [])),
+      shortList(health.services.map(({ service }) => service)),
+      shortList(health.services.flatMap(({ identity }) => identity ?? [])),
       health.checkedAt ? `${WORDS[health.status]}, ${ago(health.checkedAt)}` : "not checked",
       timeLeft(info),
       record.tags.join(", "),

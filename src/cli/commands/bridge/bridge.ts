@@ -1,9 +1,9 @@
 import { Option } from "commander";
 import type { BridgeReady } from "../../../bridge/bridge.js";
 import type { BridgeFlags } from "../../../bridge/config.js";
-import type { CommandSpec } from "../../command.js";
-import { portNumber, repeatable } from "../../flags.js";
-import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "../use/flags.js";
+import type { CommandSpec } from "../command.js";
+import { portNumber, repeatable } from "../flags.js";
+import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "../use-flags.js";
 
 interface Flags extends Omit<BridgeFlags, "allowHosts">, UseFlags {
   allowHost?: string[];

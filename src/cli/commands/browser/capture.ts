@@ -1,7 +1,7 @@
 import type { CaptureRequest } from "../../../operations/capture-to.js";
-import type { CommandSpec } from "../../command.js";
-import { positiveNumber, repeatable, type SealFlags, sealFlags } from "../../flags.js";
 import { formatReport } from "../../print/report.js";
+import type { CommandSpec } from "../command.js";
+import { positiveNumber, repeatable, type SealFlags, sealFlags } from "../flags.js";
 import { type TargetFlags, targetFlags, targetOf } from "./target-flags.js";
 
 type Flags = TargetFlags &
@@ -48,7 +48,7 @@ export const capture: CommandSpec<Flags> = {
     return {
       json: saved,
       text: formatReport(`Captured ${JSON.stringify(name)} to ${place}:`, report),
-      aside: output === "-",
+      toStderr: output === "-",
     };
   },
 };

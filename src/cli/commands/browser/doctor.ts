@@ -1,5 +1,5 @@
-import type { CommandSpec } from "../../command.js";
 import { table } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
 
 export const doctor: CommandSpec<{ browserUrl?: string }> = {
   name: "doctor",

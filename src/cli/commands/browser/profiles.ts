@@ -1,5 +1,5 @@
-import type { CommandSpec } from "../../command.js";
 import { table } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
 
 const NONE =
   "No browser profile was found in the usual places. Name one by its path with --profile, or log in with `psp login NAME URL`.";

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { Option } from "commander";
 import { PspError } from "../../../base/errors.js";
 import type { RestoreOptions } from "../../../transfer/restore-session.js";
-import type { CommandSpec } from "../../command.js";
-import { type ReadFlags, readFlags, repeatable } from "../../flags.js";
 import { formatReport } from "../../print/report.js";
+import type { CommandSpec } from "../command.js";
+import { type ReadFlags, readFlags, repeatable } from "../flags.js";
 import { type TargetFlags, targetFlags, targetOf } from "./target-flags.js";
 
 type Flags = TargetFlags &

@@ -1,8 +1,8 @@
 import { READ_ONLY_FORMATS, WRITABLE_FORMATS } from "../../../formats/names.js";
 import type { ConvertOptions } from "../../../operations/convert.js";
-import type { CommandSpec } from "../../command.js";
-import { readFlags, repeatable, sealFlags } from "../../flags.js";
 import { formatReport } from "../../print/report.js";
+import type { CommandSpec } from "../command.js";
+import { readFlags, repeatable, sealFlags } from "../flags.js";
 
 export const convert: CommandSpec<Omit<ConvertOptions, "sites"> & { site?: string[] }> = {
   name: "convert",
@@ -36,6 +36,6 @@ export const convert: CommandSpec<Omit<ConvertOptions, "sites"> & { site?: strin
     const { from, to, output, sealed, report } = result;
     const place = output === "-" ? "standard output" : output;
     const headline = `Converted ${from} to ${to}${sealed ? ", sealed," : ""} in ${place}`;
-    return { json: result, text: formatReport(headline, report), aside: output === "-" };
+    return { json: result, text: formatReport(headline, report), toStderr: output === "-" };
   },
 };

@@ -1,8 +1,8 @@
-import { PspError } from "../../../base/errors.js";
+import { hasCode, PspError } from "../../../base/errors.js";
 import type { Change } from "../../../session/diff.js";
-import type { CommandSpec } from "../../command.js";
-import { type ReadFlags, readFlags } from "../../flags.js";
 import { plural } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
+import { type ReadFlags, readFlags } from "../flags.js";
 
 const SIGNS = { added: "+", removed: "-", changed: "~" };
 
@@ -20,8 +20,9 @@ export const diff: CommandSpec<ReadFlags & { reveal?: boolean }> = {
     const { diffSessions } = await import("../../../session/diff.js");
     const load = (reference: string): ReturnType<typeof resolveSession> =>
       resolveSession(reference, options, cli).catch((error: unknown) => {
-        // With two inputs, an error has to say which one it is about.
-        if (!(error instanceof PspError) || error.message.includes(reference)) throw error;
+        // With two inputs, an error has to say which one it is about. These three already do.
+        const named = hasCode(error, "file_not_found", "file_unreadable", "session_not_found");
+        if (named || !(error instanceof PspError)) throw error;
         throw new PspError(error.code, `${reference}: ${error.message}`, error.fix, { cause: error });
       });
     const changes = diffSessions((await load(a)).session, (await load(b)).session, options);

@@ -1,8 +1,8 @@
-import type { CommandSpec } from "../../command.js";
-import { type ReadFlags, readFlags } from "../../flags.js";
 import { formatDescription } from "../../print/description.js";
 import { formatRemarks } from "../../print/report.js";
 import { paragraphs } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
+import { type ReadFlags, readFlags } from "../flags.js";
 
 export const inspect: CommandSpec<ReadFlags & { reveal?: boolean }> = {
   name: "inspect",

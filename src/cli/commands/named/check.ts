@@ -1,7 +1,9 @@
 import { PspError } from "../../../base/errors.js";
-import type { CommandSpec } from "../../command.js";
-import { repeatable } from "../../flags.js";
+import { errorFields, formatError } from "../../print/error.js";
 import { formatHealth } from "../../print/named.js";
+import type { CommandSpec } from "../command.js";
+import { repeatable } from "../flags.js";
+import { milliseconds } from "../use-flags.js";
 import { type ProbeFlags, probeFlags, probeFrom } from "./probe-flags.js";
 
 interface Flags extends ProbeFlags {
@@ -41,13 +43,10 @@ export const check: CommandSpec<Flags> = {
   async run([name = ""], flags, cli) {
     const { checkNamed } = await import("../../../checkout/check.js");
     const { parseRequirement } = await import("../../../health/require.js");
-    const { parseDuration } = await import("../../../session/expiry.js");
     const { describeHolder } = await import("../../../store/errors.js");
     const probe = probeFrom(flags);
     if (flags.requireScope && !flags.require)
       throw new PspError("bad_usage", "A scope belongs to a service.", "Add --require SERVICE.");
-    const duration = (text?: string): number | undefined =>
-      text === undefined ? undefined : Math.min(parseDuration(text), 2 ** 31 - 1);
 
     const { manifest, cached, heldBy, problem } = await checkNamed(
       name,
@@ -55,8 +54,8 @@ export const check: CommandSpec<Flags> = {
         ...flags,
         probe,
         require: flags.require?.map((text) => parseRequirement(text, flags.requireScope)),
-        waitMs: duration(flags.wait),
-        timeoutMs: duration(flags.timeout),
+        waitMs: await milliseconds(flags.wait),
+        timeoutMs: await milliseconds(flags.timeout),
         // Commands that were started together share a probe, however slowly each one loads.
         askedAt: performance.timeOrigin,
         signal: cli.signal,
@@ -65,8 +64,8 @@ export const check: CommandSpec<Flags> = {
       cli,
     );
     if (heldBy) cli.say(`Note: no probe was sent, since it is in use by ${describeHolder(heldBy)}.`);
-    const error = problem && { code: problem.code, message: problem.message, fix: problem.fix };
-    if (error) cli.say(`Error: ${error.message} [${error.code}]\nFix: ${error.fix}`);
+    const error = problem && errorFields(problem);
+    if (problem) cli.say(formatError(problem));
     return {
       json: { status: manifest.status, cached, heldBy, error, manifest },
       text: formatHealth(manifest, cached),

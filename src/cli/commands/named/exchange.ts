@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { PspError } from "../../../base/errors.js";
 import { cancelled } from "../../../system/deadline.js";
-import type { CommandSpec } from "../../command.js";
-import { type ReadFlags, readFlags, repeatable, type SealFlags, sealFlags } from "../../flags.js";
 import { summaryOf } from "../../print/named.js";
 import { formatReport } from "../../print/report.js";
 import { paragraphs, printable } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
+import { type ReadFlags, readFlags, repeatable, type SealFlags, sealFlags } from "../flags.js";
 
 interface SaveFlags {
   tag?: string[];
@@ -54,19 +54,19 @@ export const importCommand: CommandSpec<ImportFlags> = {
       json: { ...summaryOf(imported), awaitingConsent, report },
       text: paragraphs(
         formatReport(`Stored ${JSON.stringify(record.name)}, revision ${record.revision}.`, report),
-        awaitingConsent.length > 0 && `${wishes(awaitingConsent)}\n${consent}`,
+        awaitingConsent.length > 0 && `${describeActions(awaitingConsent)}\n${consent}`,
       ),
     };
   },
 };
 
-function wishes(actions: string[]): string {
+function describeActions(actions: string[]): string {
   return ["To check this login, the file asks PSP to:", ...actions].join("\n  ");
 }
 
 async function askConsent(actions: string[]): Promise<boolean> {
   const { confirm } = await import("@clack/prompts");
-  const message = printable(`${wishes(actions)}\nAllow that?`);
+  const message = printable(`${describeActions(actions)}\nAllow that?`);
   const answer = await confirm({ message, initialValue: false, output: process.stderr });
   if (typeof answer !== "boolean") throw cancelled();
   return answer;

@@ -2,11 +2,11 @@ import { hostname } from "node:os";
 import { createInterface } from "node:readline";
 import type { Probe } from "../../../contract/setup.js";
 import { cancelled } from "../../../system/deadline.js";
-import type { Cli, CommandSpec } from "../../command.js";
-import { portNumber, repeatable } from "../../flags.js";
 import { formatHealth, summaryOf } from "../../print/named.js";
 import { formatReport } from "../../print/report.js";
 import { paragraphs } from "../../print/text.js";
+import type { Cli, CommandSpec } from "../command.js";
+import { portNumber, repeatable } from "../flags.js";
 import { type ProbeFlags, probeFlags, probeFrom } from "./probe-flags.js";
 
 interface Flags extends ProbeFlags {
@@ -60,7 +60,7 @@ export const login: CommandSpec<Flags> = {
     const { shellWord } = await import("../../../store/names.js");
     const remote = flags.remote || flags.port !== undefined;
     const onReady = (page: { url: string; port: number }): void =>
-      cli.ready({ json: page, text: invitation(page) });
+      cli.ready({ json: page, text: remoteInstructions(page) });
     const result = await logIn(
       name,
       url,
@@ -77,7 +77,7 @@ export const login: CommandSpec<Flags> = {
           const there = remote ? "press Done on the page" : "close the window";
           const how = process.stdin.isTTY ? `press Enter here or ${there}` : there;
           cli.say(`Log in to ${new URL(page).host} in the browser, then ${how}.`);
-          return enter(signal);
+          return waitForEnter(signal);
         },
       },
       cli,
@@ -105,7 +105,7 @@ export const login: CommandSpec<Flags> = {
   },
 };
 
-function invitation({ url, port }: { url: string; port: number }): string {
+function remoteInstructions({ url, port }: { url: string; port: number }): string {
   return paragraphs(
     `From another machine, first forward the port:\n  ssh -N -L ${port}:127.0.0.1:${port} ${hostname()}`,
     `Open this address in your browser. Keep it to yourself, since it controls the login:\n  ${url}`,
@@ -113,7 +113,7 @@ function invitation({ url, port }: { url: string; port: number }): string {
 }
 
 /** Resolves on a line of input. The end of input is not one: with no terminal, the window decides. */
-function enter(signal: AbortSignal): Promise<void> {
+function waitForEnter(signal: AbortSignal): Promise<void> {
   const lines = createInterface({ input: process.stdin, terminal: false });
   signal.addEventListener("abort", () => {
     lines.close();

@@ -1,8 +1,8 @@
 import { PspError } from "../../../base/errors.js";
-import type { CommandSpec } from "../../command.js";
-import { repeatable } from "../../flags.js";
 import { formatDamaged, summaryOf } from "../../print/named.js";
 import { paragraphs, plural } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
+import { repeatable } from "../flags.js";
 
 export const tag: CommandSpec<{ remove?: string[] }> = {
   name: "tag",

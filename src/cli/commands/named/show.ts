@@ -1,6 +1,6 @@
-import type { CommandSpec } from "../../command.js";
-import { repeatable } from "../../flags.js";
 import { formatDamaged, formatHistory, formatListing, summaryOf } from "../../print/named.js";
+import type { CommandSpec } from "../command.js";
+import { repeatable } from "../flags.js";
 
 export const list: CommandSpec<{ tag?: string[] }> = {
   name: "list",

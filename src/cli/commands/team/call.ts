@@ -1,6 +1,6 @@
 import type { ResponseOf, RouteName } from "../../../contract/api.js";
 import type { RouteCall } from "../../../store/remote/routes.js";
-import type { Cli } from "../../command.js";
+import type { Cli } from "../command.js";
 
 export const SERVER_FLAG = [
   "--server <url>",

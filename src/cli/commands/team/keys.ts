@@ -1,8 +1,8 @@
 import { Argument } from "commander";
 import { PspError } from "../../../base/errors.js";
 import type { ApiKey } from "../../../contract/api.js";
-import type { CommandSpec } from "../../command.js";
 import { table } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
 import { callServer, SERVER_FLAG } from "./call.js";
 
 interface Flags {

@@ -1,11 +1,11 @@
 import { InvalidArgumentError, Option } from "commander";
 import { PspError } from "../../../base/errors.js";
 import type { ServerOptions } from "../../../server/options.js";
-import type { CommandSpec } from "../../command.js";
-import { portNumber, positiveNumber, repeatable } from "../../flags.js";
-import { milliseconds, SAVE_GRACE_MS } from "../use/flags.js";
+import type { CommandSpec } from "../command.js";
+import { portNumber, positiveNumber, repeatable } from "../flags.js";
+import { milliseconds, SAVE_GRACE_MS } from "../use-flags.js";
 
-const MOST_MEGABYTES = 256;
+const MAX_MEGABYTES = 256;
 
 interface Flags extends Pick<ServerOptions, "host" | "port" | "publicUrl" | "rateLimit" | "logLevel"> {
   allowHost?: string[];
@@ -57,7 +57,7 @@ export const serve: CommandSpec<Flags> = {
         "a private address, range or name that probes and browsers may reach, or all (repeatable)",
         repeatable,
       )
-      .option("--max-body <MB>", "the largest session", positiveNumber, MOST_MEGABYTES)
+      .option("--max-body <MB>", "the largest session", positiveNumber, MAX_MEGABYTES)
       .option("--rate-limit <n>", "requests a minute for each key, or 0 for no limit", wholeNumber, 12_000)
       .option("--keep-expired <time>", "delete a session this long after it expires", "forever")
       .option("--keep-audit <time>", "how long audit entries are kept, or forever", "90d")
@@ -107,8 +107,8 @@ async function optionsOf(flags: Flags): Promise<ServerOptions> {
   if (host.trim() === "") throw refuse("--host is empty.", "Give 127.0.0.1, or 0.0.0.0 for every address.");
   if (!certFile !== !keyFile)
     throw refuse("TLS needs a certificate and its key.", "Give both --tls-cert and --tls-key.");
-  if (flags.maxBody > MOST_MEGABYTES)
-    throw refuse(`No session can be larger than ${MOST_MEGABYTES} MB.`, "Give a smaller --max-body.");
+  if (flags.maxBody > MAX_MEGABYTES)
+    throw refuse(`No session can be larger than ${MAX_MEGABYTES} MB.`, "Give a smaller --max-body.");
   if (!idleMs) throw refuse("A browser would close as soon as it opened.", "Give --browser-idle 5m.");
   if (flags.browserUrl && flags.browserProvider !== "cdp")
     throw refuse("--browser-url names a pool.", "Add --browser-provider cdp.");

@@ -1,7 +1,7 @@
 import { PspError } from "../../../base/errors.js";
 import type { Permission } from "../../../contract/api.js";
-import type { CommandSpec } from "../../command.js";
 import { table } from "../../print/text.js";
+import type { CommandSpec } from "../command.js";
 import { callServer, SERVER_FLAG } from "./call.js";
 
 type Flags = Partial<Record<Permission | "revoke", boolean>> & { server?: string };

@@ -1,5 +1,5 @@
-import type { CommandSpec } from "../../command.js";
-import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "./flags.js";
+import type { CommandSpec } from "../command.js";
+import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "../use-flags.js";
 
 export const open: CommandSpec<UseFlags> = {
   name: "open",

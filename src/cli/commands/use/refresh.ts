@@ -1,9 +1,9 @@
 import { PspError } from "../../../base/errors.js";
 import type { Outcome } from "../../../operations/keep-fresh.js";
-import type { CommandSpec } from "../../command.js";
-import { errorFields, exitStatusOf, formatError } from "../../failure.js";
-import { repeatable } from "../../flags.js";
-import { milliseconds, SAVE_GRACE_MS, type UseFlags, useOptions } from "./flags.js";
+import { errorFields, exitStatusOf, formatError } from "../../print/error.js";
+import type { CommandSpec } from "../command.js";
+import { repeatable } from "../flags.js";
+import { milliseconds, SAVE_GRACE_MS, type UseFlags, useOptions } from "../use-flags.js";
 
 interface Flags extends Pick<UseFlags, "wait" | "allowExpired"> {
   all?: boolean;

@@ -1,10 +1,10 @@
 import { PspError } from "../../../base/errors.js";
 import type { Report } from "../../../base/report.js";
-import type { CommandSpec } from "../../command.js";
-import { errorFields, exitStatusOf, formatError } from "../../failure.js";
-import { repeatable } from "../../flags.js";
+import { errorFields, exitStatusOf, formatError } from "../../print/error.js";
 import { formatRemarks } from "../../print/report.js";
-import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "./flags.js";
+import type { CommandSpec } from "../command.js";
+import { repeatable } from "../flags.js";
+import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "../use-flags.js";
 
 interface Flags extends UseFlags {
   tag?: string[];

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
-import { PspError } from "../../../base/errors.js";
-import type { Problem } from "../../../contract/desktop.js";
-import type { Desktop, DesktopOptions } from "../../../desktop/index.js";
-import type { CommandSpec } from "../../command.js";
-import { portNumber } from "../../flags.js";
-import { SAVE_GRACE_MS } from "../use/flags.js";
+import { PspError } from "../../base/errors.js";
+import type { Problem } from "../../contract/desktop.js";
+import type { Desktop, DesktopOptions } from "../../desktop/index.js";
+import type { CommandSpec } from "./command.js";
+import { portNumber } from "./flags.js";
+import { SAVE_GRACE_MS } from "./use-flags.js";
 
 interface Flags extends Omit<DesktopOptions, "shell" | "dataDir" | "downloadsDir"> {
   window: boolean;
@@ -18,7 +18,7 @@ const WHERE: Record<Desktop["provider"], string> = {
   browserbase: "The browser runs at Browserbase.",
 };
 
-const desktop: CommandSpec<Flags> = {
+export const desktop: CommandSpec<Flags> = {
   name: "desktop",
   summary: "Use a remote browser in a window like Chrome's, and keep its logins",
   examples: [
@@ -48,11 +48,11 @@ const desktop: CommandSpec<Flags> = {
       )
       .option("--downloads <folder>", "where downloads go (default: ~/Downloads)"),
   async run(_, { window, downloads, ...flags }, cli) {
-    const { problemOf, startDesktop } = await import("../../../desktop/index.js");
+    const { problemOf, startDesktop } = await import("../../desktop/index.js");
     const { settings, signal, say } = cli;
     const shell = window
-      ? (await import("../../../desktop/shells/app.js")).appShell(settings)
-      : (await import("../../../desktop/shells/tab.js")).tabShell(settings);
+      ? (await import("../../desktop/shells/app.js")).appShell(settings)
+      : (await import("../../desktop/shells/tab.js")).tabShell(settings);
     const downloadsDir = downloads && resolve(downloads);
     const { url, provider, automationUrl, started, quit, closed } = await startDesktop(
       { ...flags, shell, downloadsDir },
@@ -60,7 +60,7 @@ const desktop: CommandSpec<Flags> = {
     );
     if (signal.aborted) void quit();
     signal.addEventListener("abort", quit);
-    // With no window to show a failure in, it ends the command. Browserbase may take minutes, so it starts in view.
+    // Without a window to show it in, a failed start ends the command. Browserbase can take minutes, so it is not awaited.
     const giveUp = async ({ code, message, fix }: Problem): Promise<never> => {
       await quit();
       throw new PspError(code, message, fix);
@@ -85,5 +85,3 @@ const desktop: CommandSpec<Flags> = {
     return undefined;
   },
 };
-
-export const DESKTOP_COMMANDS: CommandSpec[] = [desktop];

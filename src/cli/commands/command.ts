@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { AppContext } from "../app/context.js";
-import type { Progress } from "../base/report.js";
+import type { AppContext } from "../../app/context.js";
+import type { Progress } from "../../base/report.js";
 
 /** What a running command may use. Progress and warnings go to standard error. */
 export interface Cli extends AppContext {
@@ -19,7 +19,7 @@ export interface Result {
   text: string;
   exitCode?: number;
   /** Standard output already carries data, so this goes to standard error. */
-  aside?: boolean;
+  toStderr?: boolean;
 }
 
 /**

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Derivation } from "../session/keys.js";
-import type { SealableField } from "../session/seal.js";
+import type { Derivation } from "../../session/keys.js";
+import type { SealableField } from "../../session/seal.js";
 
 // Flags that several commands share. The lists are typed against the schema, not imported from
 // it, since loading the schema would slow `--help`.

@@ -1,7 +1,8 @@
 import { Option } from "commander";
 import type { Keep, Synced, SyncOptions } from "../../../sync/sync.js";
-import type { CommandSpec, Result } from "../../command.js";
-import { readFlags } from "../../flags.js";
+import type { CommandSpec, Result } from "../command.js";
+import { readFlags } from "../flags.js";
+import { SERVER_FLAG } from "./call.js";
 
 interface Flags extends SyncOptions {
   session: string;
@@ -20,7 +21,7 @@ export const sync: CommandSpec<Flags> = {
   declare: (command) =>
     readFlags(command)
       .requiredOption("--session <session>", "a file, or a name in this machine's store")
-      .option("--server <url>", "the server (default: PSP_SERVER_URL, or the one on this machine)")
+      .option(...SERVER_FLAG)
       .option("--name <name>", "its name or id on the server (default: its own name)")
       .addOption(
         new Option("--keep <side>", "settle a conflict: this side replaces the other").choices([

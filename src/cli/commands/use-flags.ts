@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { UseOptions } from "../../../checkout/options.js";
-import type { Cli } from "../../command.js";
-import { repeatable } from "../../flags.js";
+import type { UseOptions } from "../../checkout/options.js";
+import type { Cli } from "./command.js";
+import { repeatable } from "./flags.js";
 
 /** After a signal: the program's own ten seconds, a probe, a capture and a save. */
 export const SAVE_GRACE_MS = 90_000;
@@ -24,7 +24,7 @@ export function useFlags(command: Command): Command {
 }
 
 export async function useOptions(flags: UseFlags, cli: Cli): Promise<UseOptions> {
-  const { parseRequirement } = await import("../../../health/require.js");
+  const { parseRequirement } = await import("../../health/require.js");
   const saveEveryMs = await milliseconds(flags.saveEvery);
   return {
     waitMs: await milliseconds(flags.wait),
@@ -39,6 +39,6 @@ export async function useOptions(flags: UseFlags, cli: Cli): Promise<UseOptions>
 
 /** A timer cannot be set for longer than about 24 days. */
 export async function milliseconds(text: string | undefined): Promise<number | undefined> {
-  const { parseDuration } = await import("../../../session/expiry.js");
+  const { parseDuration } = await import("../../session/expiry.js");
   return text === undefined ? undefined : Math.min(parseDuration(text), 2 ** 31 - 1);
 }

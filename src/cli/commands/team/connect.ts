@@ -1,7 +1,8 @@
 import { PspError } from "../../../base/errors.js";
-import type { CommandSpec } from "../../command.js";
 import { table } from "../../print/text.js";
-import { milliseconds } from "../use/flags.js";
+import type { CommandSpec } from "../command.js";
+import { milliseconds } from "../use-flags.js";
+import { SERVER_FLAG } from "./call.js";
 
 interface Flags {
   sessionId?: string;
@@ -24,7 +25,7 @@ export const connect: CommandSpec<Flags> = {
   declare: (command) =>
     command
       .option("--session-id <id>", "the session's id or name on the server")
-      .option("--server <url>", "the server (default: PSP_SERVER_URL, or the one on this machine)")
+      .option(...SERVER_FLAG)
       .option("--headed", "give the browser a window on the server's display")
       .option("--timeout <time>", "how long the start may take (default: 30s)")
       .option("--allow-logged-out", "open a dead login too, to log in again in the dashboard's live view")

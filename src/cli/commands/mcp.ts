@@ -1,8 +1,8 @@
-import { PspError } from "../../../base/errors.js";
-import type { Policy } from "../../../mcp/agent/policy.js";
-import type { CommandSpec } from "../../command.js";
-import { portNumber, repeatable } from "../../flags.js";
-import { milliseconds, SAVE_GRACE_MS } from "../use/flags.js";
+import { PspError } from "../../base/errors.js";
+import type { Policy } from "../../mcp/agent/policy.js";
+import type { CommandSpec } from "./command.js";
+import { portNumber, repeatable } from "./flags.js";
+import { milliseconds, SAVE_GRACE_MS } from "./use-flags.js";
 
 const DEFAULT_PORT = 3030;
 
@@ -53,7 +53,7 @@ export const mcp: CommandSpec<Flags> = {
     process.stderr.on("error", () => {});
     const { settings, signal } = cli;
     const app = { settings, policy: { ...flags, idleMs }, log: cli.say };
-    const { loadBrowserTools } = await import("../../../mcp/browser/tools.js");
+    const { loadBrowserTools } = await import("../../mcp/browser/tools.js");
     const browser = browserTools ? await loadBrowserTools(app.policy) : undefined;
     if (!browser && browserTools)
       cli.say(
@@ -62,7 +62,7 @@ export const mcp: CommandSpec<Flags> = {
 
     if (!http && port === undefined) {
       if (process.stdin.isTTY) cli.say("Waiting for an MCP client on standard input. See docs/mcp.md.");
-      await (await import("../../../mcp/stdio.js")).serveOverStdio({ app, browser }, signal);
+      await (await import("../../mcp/stdio.js")).serveOverStdio({ app, browser }, signal);
       return undefined;
     }
     const onReady = (ready: { url: string; tokenFile?: string }): void =>
@@ -70,7 +70,7 @@ export const mcp: CommandSpec<Flags> = {
         json: ready,
         text: `Serving MCP at ${ready.url}\nThe bearer token is in ${ready.tokenFile ?? "PSP_API_KEY"}.`,
       });
-    const { serveOverHttp } = await import("../../../mcp/http.js");
+    const { serveOverHttp } = await import("../../mcp/http.js");
     await serveOverHttp({ app, browser }, { port: port ?? DEFAULT_PORT, signal, onReady });
     return undefined;
   },
