@@ -1,5 +1,5 @@
-import { box } from "../src/store/box.js";
 import { checkContents } from "../src/store/contents.js";
+import { box } from "../src/store/encrypt-json.js";
 import { Database } from "../src/store/postgres/database.js";
 import { placeOf } from "../src/store/postgres/revisions.js";
 import { nextGeneration, nextRevision } from "../src/store/rules.js";

@@ -4,7 +4,7 @@ import { line, permissionSchema } from "./api-sessions.js";
 /** The user who manages keys, sees the whole audit, and owns the sessions of the server's own machine. */
 export const ADMIN = "admin";
 
-export const userName = z
+const userName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9._@+-]{0,63}$/, "must be up to 64 lower-case letters, digits and . _ @ + -");
 
@@ -47,7 +47,7 @@ export const shareBody = z.object({
   permissions: z.array(permissionSchema).min(1).describe("They replace the user's. Write includes read."),
 });
 
-export const auditEntrySchema = z.object({
+const auditEntrySchema = z.object({
   id: z.string(),
   at: z.string(),
   action: z.string().describe("The operation's id, such as getSession."),

@@ -22,8 +22,8 @@ function whole<T>(meta: Record<string, string>): z.ZodType<T, T> {
   return z.custom<T>(isRecord, "expected an object").meta(meta);
 }
 
-export const sessionDocument = whole<PSPSession>({ $ref: "#/components/schemas/Session" });
-export const sealedDocument = whole<SealedSession>({ $ref: "#/components/schemas/SealedSession" });
+const sessionDocument = whole<PSPSession>({ $ref: "#/components/schemas/Session" });
+const sealedDocument = whole<SealedSession>({ $ref: "#/components/schemas/SealedSession" });
 export const anyDocument = z.union([sessionDocument, sealedDocument]);
 export const sessionFields = whole<Partial<PSPSession> | (SealedSession & { name?: string })>({
   $ref: "#/components/schemas/SessionFields",
@@ -83,7 +83,7 @@ export const contentsSchema = z.union([
   z.object({ summary: summarySchema, sealed: sealedDocument }),
 ]);
 
-export const draftSchema = z.union([
+const draftSchema = z.union([
   z.object({ session: sessionDocument, setup: setupSchema, health: healthSchema, reason: label }),
   z.object({
     sealed: sealedDocument.describe("End to end: the server keeps it and cannot open it."),

@@ -50,7 +50,7 @@ export const connectResponseSchema = z.object({
 
 export const browserListSchema = z.object({ browsers: z.array(browserSchema) });
 
-export const closeReasonSchema = z.enum(["requested", "idle", "revoked", "deleted", "lost", "shutdown"]);
+const closeReasonSchema = z.enum(["requested", "idle", "revoked", "deleted", "lost", "shutdown"]);
 
 /** Sent over /api/v2/ws to those who subscribe to the session. */
 export const browserEventSchema = z.discriminatedUnion("type", [

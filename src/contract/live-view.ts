@@ -100,7 +100,7 @@ export const viewInputSchema = z.discriminatedUnion("type", [
 const box = z.object({ ...point, width: coordinate, height: coordinate });
 
 /** What the browser would show outside the page's pixels. All of its text comes from the site. */
-export const questionSchema = z.discriminatedUnion("kind", [
+const questionSchema = z.discriminatedUnion("kind", [
   z.object({
     kind: z.enum(["alert", "confirm", "prompt", "beforeunload"]),
     host: z.string(),
@@ -120,7 +120,7 @@ export const questionSchema = z.discriminatedUnion("kind", [
 ]);
 
 /** What is under a right click that the page did not handle itself. */
-export const menuTargetSchema = z.object({
+const menuTargetSchema = z.object({
   /** Only ever http: or https:. */
   link: z.string().optional(),
   image: z.string().optional(),
@@ -129,7 +129,7 @@ export const menuTargetSchema = z.object({
 });
 
 /** What the relay sends to `<LiveView>`, besides frames. Each frame is answered with `painted`. */
-export const viewOutputSchema = z.discriminatedUnion("type", [
+const viewOutputSchema = z.discriminatedUnion("type", [
   /** The size in CSS pixels of the frames that follow. */
   z.object({ type: type("viewport"), width: z.number(), height: z.number() }),
   z.object({ type: type("cursor"), cursor: z.string() }),
@@ -140,7 +140,7 @@ export const viewOutputSchema = z.discriminatedUnion("type", [
   z.object({ type: type("notice"), message: z.string() }),
 ]);
 
-export const tabSchema = z.object({
+const tabSchema = z.object({
   id: z.string(),
   title: z.string(),
   url: z.string(),
@@ -153,14 +153,14 @@ export const tabSchema = z.object({
   failed: z.boolean(),
 });
 
-export const tabListSchema = z.object({ tabs: z.array(tabSchema), activeId: z.string().optional() });
+const tabListSchema = z.object({ tabs: z.array(tabSchema), activeId: z.string().optional() });
 
 const id = z.string().max(128);
 /** As a person would type it: a URL, a host name or words to search for. */
 const address = z.string().max(64 * 1024);
 
 /** Where `id` is optional, the active tab is meant. */
-export const tabCommandSchema = z.discriminatedUnion("action", [
+const tabCommandSchema = z.discriminatedUnion("action", [
   z.object({ action: type("open"), address: address.optional(), background: z.boolean().optional() }),
   z.object({ action: type("activate"), id }),
   z.object({ action: type("move"), id, index: z.int().min(0) }),

@@ -10,7 +10,7 @@ import * as z from "zod";
  * | `DELETE /api/v2/runs/:id` | | 204 |
  *
  * A run belongs to the user whose key reported it, and only that user and admins see it.
- * Their WebSockets get a `RunEvent` for each change.
+ * Their WebSockets get a `runEventSchema` message for each change.
  */
 export const RUNS_PATH = "/api/v2/runs";
 
@@ -30,7 +30,7 @@ export const runErrorSchema = z.object({
   fix: text.describe("May hold several lines to paste."),
 });
 
-export const interactionSchema = z.object({
+const interactionSchema = z.object({
   id: z.uuid(),
   kind: z.literal("host_browser_required"),
   message: text,
@@ -38,7 +38,7 @@ export const interactionSchema = z.object({
   deadline: time,
 });
 
-export const timelineEntrySchema = z.object({
+const timelineEntrySchema = z.object({
   at: time,
   type: z.enum([
     "started",
@@ -68,7 +68,7 @@ export const runReportSchema = z.object({
   timeline: z.array(timelineEntrySchema).max(MAX_TIMELINE),
 });
 
-export const runStatusSchema = z
+const runStatusSchema = z
   .enum(["running", "waiting", "succeeded", "failed", "setup_required", "lost"])
   .describe("`setup_required` is a failure with host_browser_bridge_unavailable: show its fix.");
 
@@ -83,7 +83,7 @@ export const runSchema = runReportSchema.extend({
     .describe("The latest confirmation. The job learns of it within a second or two."),
 });
 
-export const runSummarySchema = runSchema.omit({ timeline: true });
+const runSummarySchema = runSchema.omit({ timeline: true });
 
 export const runListSchema = z.object({
   runs: z.array(runSummarySchema),
@@ -106,4 +106,3 @@ export type RunStatus = z.infer<typeof runStatusSchema>;
 export type Run = z.infer<typeof runSchema>;
 export type RunSummary = z.infer<typeof runSummarySchema>;
 export type RunList = z.infer<typeof runListSchema>;
-export type RunEvent = z.infer<typeof runEventSchema>;

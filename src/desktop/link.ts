@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../base/errors.js";
 import { connectCdp } from "../driver/cdp/connect.js";
-import type { ViewerConnection } from "../viewer/api.js";
+import type { ViewerConnection } from "../viewer/frames.js";
 import type { Line, RemoteBrowser } from "./remote/remote.js";
 
 const HEARTBEAT_MS = 5000;

@@ -2,18 +2,16 @@ import type { RawData, WebSocket } from "ws";
 import { jsonOrNothing } from "../base/json.js";
 import { desktopCommandSchema } from "../contract/desktop.js";
 import { VIEW_TAKEN } from "../contract/desktop-page.js";
-import type { Relay } from "../viewer/api.js";
+import type { Relay } from "../viewer/relay.js";
 import { startRelay } from "../viewer/relay.js";
+import { senderTo } from "../viewer/share.js";
 import { CommandRunner } from "./commands.js";
 import type { DesktopWindow } from "./window.js";
-
-/** Past this a page is not reading. It gets the whole state again when it comes back. */
-const MAX_BUFFERED_BYTES = 32 * 1024 * 1024;
 
 /** Tells a page the window's state, and takes its commands. */
 export function serveChannel(window: DesktopWindow, socket: WebSocket, onUse: () => void): void {
   const commands = new CommandRunner(window);
-  socket.once("close", window.windowState.watch(sender(socket)));
+  socket.once("close", window.windowState.watch(senderTo(socket)));
   socket.on("message", (data) => {
     const { data: command } = desktopCommandSchema.safeParse(jsonOrNothing(String(data)));
     if (!command) return;
@@ -44,18 +42,11 @@ export function serveView(window: DesktopWindow, socket: WebSocket): void {
     return () => void socket.off("message", receive);
   };
   const automated = context.config.automationPort !== undefined;
-  const relay = startRelay(browser.tabStrip.tabs, { send: sender(socket), listen }, { automated });
+  const relay = startRelay(browser.tabStrip.tabs, { send: senderTo(socket), listen }, { automated });
   viewers.set(window, { socket, relay });
   socket.once("close", () => {
     if (viewers.get(window)?.socket !== socket) return;
     viewers.delete(window);
     void relay.close();
   });
-}
-
-function sender(socket: WebSocket): (message: object) => void {
-  return (message) => {
-    if (socket.bufferedAmount > MAX_BUFFERED_BYTES) socket.terminate();
-    else socket.send(message instanceof Uint8Array ? message : JSON.stringify(message));
-  };
 }

@@ -3,7 +3,8 @@ import type { DesktopTab } from "../contract/desktop.js";
 import type { Tab } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import { webOrigin } from "../session/storage-key.js";
-import type { Tabs, ViewerConnection } from "../viewer/api.js";
+import type { ViewerConnection } from "../viewer/frames.js";
+import type { Tabs } from "../viewer/tabs.js";
 import { trackTabs } from "../viewer/tabs.js";
 import type { WindowState } from "./window-state.js";
 

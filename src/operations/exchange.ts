@@ -6,9 +6,8 @@ import { prepareWriter, type WriteOptions } from "../files/write.js";
 import { refuseExpiredRecord } from "../named/records.js";
 import { destinationOf, type SaveNamedOptions, saveNamed } from "../named/save.js";
 import { awaitingConsent, splitPortableSetup, withPortableSetup } from "../named/setup.js";
-import { expiryAfter, refuseExpired } from "../session/expiry.js";
+import { expiryAfter, refuseExpired, ttlOf } from "../session/expiry.js";
 import { omitPasswords } from "../session/passwords.js";
-import type { PSPSession } from "../session/schema.js";
 import { countState, stateOf, withState } from "../session/state.js";
 import { checkTags } from "../store/names.js";
 import type { SessionInfo } from "../store/store.js";
@@ -57,15 +56,6 @@ export async function importNamed(
     { ...info, awaitingConsent: awaitingConsent(setup) },
     { ...report, moved: countState(state) },
   );
-}
-
-/** A file that was given an hour to live does not get a month by being imported. */
-export function ttlOf({ timestamps: { updated, expires } }: PSPSession): string | undefined {
-  const seconds = Math.round((Date.parse(expires ?? "") - Date.parse(updated)) / 1000);
-  const days = seconds / 86_400;
-  if (!(seconds > 0)) return undefined;
-  if (days > 36_500) return "never";
-  return Number.isInteger(days) ? `${days}d` : `${seconds}s`;
 }
 
 /** Writes a stored session, with its probes, login URL and proxy, to a file. `-` is standard output. */

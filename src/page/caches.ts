@@ -4,8 +4,8 @@ import { failure, writeEach } from "./errors.js";
 
 const WITHOUT_BODY = [204, 205, 304];
 
-/** `admit` spends the origin's allowance, and says whether that many bytes fit. */
-export async function* readCaches(admit: (bytes: number) => boolean): AsyncGenerator<Part> {
+/** `reserve` takes that many bytes from the origin's size limit, and says whether they fit. */
+export async function* readCaches(reserve: (bytes: number) => boolean): AsyncGenerator<Part> {
   for (const name of await caches.keys()) {
     const cache = await caches.open(name);
     yield { type: "cache", name };
@@ -19,7 +19,7 @@ export async function* readCaches(admit: (bytes: number) => boolean): AsyncGener
         continue;
       }
       const body = await response.blob();
-      if (!admit(body.size)) {
+      if (!reserve(body.size)) {
         yield { type: "tooLarge", kind: "cacheStorage", name: label };
         continue;
       }

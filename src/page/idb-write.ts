@@ -71,21 +71,21 @@ function shape({ version, stores }: DatabaseSchema): string {
 }
 
 /**
- * A blocked deletion cannot be withdrawn, and would strike later. So a harmless upgrade goes first.
+ * A blocked deletion cannot be withdrawn, and would delete the database later. So a harmless upgrade goes first.
  * It also tries the new stores, so that no database is deleted for one that cannot be made.
  */
 async function remove({ name, stores }: DatabaseSchema, version: number): Promise<void> {
-  const trial = indexedDB.open(name, version + 1);
+  const dryRun = indexedDB.open(name, version + 1);
   let possible = false;
-  trial.onupgradeneeded = () => {
+  dryRun.onupgradeneeded = () => {
     createStores(
-      trial.result,
+      dryRun.result,
       stores.map((store) => ({ ...store, name: `psp trial ${store.name}` })),
     );
     possible = true;
-    trial.transaction?.abort();
+    dryRun.transaction?.abort();
   };
-  await unlessBlocked(trial).catch((error: unknown) => {
+  await unlessBlocked(dryRun).catch((error: unknown) => {
     if (errorName(error) !== "AbortError") throw error;
   });
   if (!possible) throw failure("SchemaError");

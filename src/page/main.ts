@@ -30,7 +30,7 @@ const api: PageApi = {
 let incoming = "";
 const longAnswers: string[][] = [];
 
-/** The page's one door. `push` adds to the next call's argument; `piece` fetches part of a long answer. */
+/** The only entry point for drivers. `push` adds to the next call's argument; `piece` fetches part of a long answer. */
 export async function call(method: PageMethod | "push" | "piece", text: string): Promise<string> {
   if (method === "piece") return longAnswers[Number(text)]?.shift() ?? "";
   incoming += text;

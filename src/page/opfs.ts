@@ -2,14 +2,14 @@ import { fromBase64, toBase64 } from "../base/base64.js";
 import type { FileEntry, Part, Refusal } from "./api.js";
 import { errorName, failure, writeEach } from "./errors.js";
 
-export async function* readFiles(admit: (bytes: number) => boolean): AsyncGenerator<Part> {
-  yield* readFolder(await navigator.storage.getDirectory(), "", admit);
+export async function* readFiles(reserve: (bytes: number) => boolean): AsyncGenerator<Part> {
+  yield* readFolder(await navigator.storage.getDirectory(), "", reserve);
 }
 
 async function* readFolder(
   folder: FileSystemDirectoryHandle,
   prefix: string,
-  admit: (bytes: number) => boolean,
+  reserve: (bytes: number) => boolean,
 ): AsyncGenerator<Part> {
   const handles: FileSystemHandle[] = [];
   for await (const handle of folder.values()) handles.push(handle);
@@ -17,12 +17,12 @@ async function* readFolder(
     const path = prefix + handle.name;
     if (handle.kind === "directory") {
       yield { type: "file", file: { path, type: "directory" } };
-      yield* readFolder(handle as FileSystemDirectoryHandle, `${path}/`, admit);
+      yield* readFolder(handle as FileSystemDirectoryHandle, `${path}/`, reserve);
       continue;
     }
     try {
       const file = await (handle as FileSystemFileHandle).getFile();
-      yield admit(file.size)
+      yield reserve(file.size)
         ? {
             type: "file",
             file: { path, type: "file", base64: toBase64(new Uint8Array(await file.arrayBuffer())) },

@@ -46,7 +46,7 @@ async function* readParts({
   onlyLocalStorage,
 }: ReadOptions): AsyncGenerator<Part> {
   let allowance = maxFileBytes;
-  const admit = (bytes: number): boolean => {
+  const reserve = (bytes: number): boolean => {
     if (bytes > allowance) return false;
     allowance -= bytes;
     return true;
@@ -55,8 +55,8 @@ async function* readParts({
   if (!onlyLocalStorage) {
     readers.push(guarded("indexedDB", readDatabases()));
     // A page that is not a secure context has none of these, and neither has a browser with them off.
-    if (navigator.storage?.getDirectory !== undefined) readers.push(guarded("opfs", readFiles(admit)));
-    if ("caches" in globalThis) readers.push(guarded("cacheStorage", readCaches(admit)));
+    if (navigator.storage?.getDirectory !== undefined) readers.push(guarded("opfs", readFiles(reserve)));
+    if ("caches" in globalThis) readers.push(guarded("cacheStorage", readCaches(reserve)));
     if ("serviceWorker" in navigator) readers.push(guarded("serviceWorkers", readWorkers()));
     readers.push(nameBuckets());
   }

@@ -1,5 +1,5 @@
 import { PspError } from "../base/errors.js";
-import { box, unbox } from "../store/box.js";
+import { decryptJson, encryptJson } from "../store/encrypt-json.js";
 import type { RecordTable, Row } from "./backend/backend.js";
 
 const TRIES = 100;
@@ -66,7 +66,11 @@ export class Records<T> {
       const draft = change(before);
       if (draft === undefined || (draft === null && !row)) return { before, value: before?.value };
       const next = draft
-        ? { owner: draft.owner, ttlMs: draft.ttlMs, text: box(draft.value, this.#place(id), this.key) }
+        ? {
+            owner: draft.owner,
+            ttlMs: draft.ttlMs,
+            text: encryptJson(draft.value, this.#place(id), this.key),
+          }
         : undefined;
       if (await this.table.swap(this.kind, id, row?.text, next)) return { before, value: draft?.value };
     }
@@ -84,7 +88,7 @@ export class Records<T> {
 
   #open(row: Row | undefined): SharedRecord<T> | undefined {
     if (!row) return undefined;
-    const value = unbox<T>(row.text, this.#place(row.id), this.key);
+    const value = decryptJson<T>(row.text, this.#place(row.id), this.key);
     if (value !== undefined)
       return { id: row.id, owner: row.owner, value, updatedAt: new Date(row.updatedAt).toISOString() };
     const message = `One of the server's ${this.kind} records is damaged.`;

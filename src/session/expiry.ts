@@ -36,6 +36,15 @@ export function expiryAfter(ttl: string, now: Date = new Date()): string | undef
   return new Date(now.getTime() + ms).toISOString();
 }
 
+/** A file that was given an hour to live does not get a month by being imported. */
+export function ttlOf({ timestamps: { updated, expires } }: PSPSession): string | undefined {
+  const seconds = Math.round((Date.parse(expires ?? "") - Date.parse(updated)) / 1000);
+  const days = seconds / 86_400;
+  if (!(seconds > 0)) return undefined;
+  if (days > 36_500) return "never";
+  return Number.isInteger(days) ? `${days}d` : `${seconds}s`;
+}
+
 export function isExpired({ timestamps }: Pick<PSPSession, "timestamps">, now: Date = new Date()): boolean {
   return timestamps.expires !== undefined && Date.parse(timestamps.expires) <= now.getTime();
 }

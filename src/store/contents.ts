@@ -12,11 +12,11 @@ import { documentText, parseJson, refuseDeepNesting } from "../session/text.js";
 import { describeIssues, validateSession } from "../session/validate.js";
 import type { Contents } from "./store.js";
 
-interface Private {
+interface StoredFields {
   pspStored?: { setup: LoginSetup; digest: string };
 }
 
-/** Names the state alone, so it is the same under any name and in any store. */
+/** Covers the state alone, so it is the same under any name and in any store. */
 export function stateDigest(session: PSPSession): string {
   const state = stateOf(session);
   const cookies = Object.fromEntries(state.cookies.map((cookie) => [cookieId(cookie), cookie]));
@@ -38,19 +38,19 @@ export function checkContents({ session, setup }: Contents): Contents {
 
 export async function sealContents(contents: Contents, digest: string, key: Buffer): Promise<string> {
   const { session, setup } = checkContents(contents);
-  const whole: PSPSession & Private = { ...session, pspStored: { setup, digest } };
+  const whole: PSPSession & StoredFields = { ...session, pspStored: { setup, digest } };
   return documentText(await seal(whole, { key }));
 }
 
 /** Undefined if this is not the state that `digest` names. */
 export async function openContents(text: string, digest: string, key: Buffer): Promise<Contents | undefined> {
-  // The cipher has already vouched for every byte.
-  const whole: PSPSession & Private = await unseal(parseJson(text), { key }, { ignoreChecksum: true });
+  // Decryption has already authenticated every byte, so the checksum adds nothing.
+  const whole: PSPSession & StoredFields = await unseal(parseJson(text), { key }, { ignoreChecksum: true });
   const { pspStored, checksum: _, ...session } = whole;
   return pspStored?.digest === digest ? { session, setup: pspStored.setup } : undefined;
 }
 
-/** The record is the truth about a session's name, tags and times. */
+/** The session with its record's name, tags and times, which override its own. */
 export function labelled(session: PSPSession, record: SessionRecord): PSPSession {
   const { id, name, tags, createdAt: created, savedAt: updated, expires } = record;
   const timestamps = defined({ ...session.timestamps, created, updated, expires });

@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { hasCode, messageOf } from "../base/errors.js";
 import type { Holder, Revision, Use } from "../contract/record.js";
 import { unreadable } from "./disk.js";
@@ -8,12 +8,19 @@ import { changeEntry, damagedEntry, type Head, infoOf, liveHolder, readEntry } f
 import { changedMeanwhile, describeHolder, notFound } from "./errors.js";
 import type { Actor, AnyDraft, HostedStore, LeaseSteps, Payload } from "./hosted.js";
 import { recordedKeyId, type StoreSettings, storeKey } from "./key.js";
-import { acquireLease, type Leased, leaseSteps } from "./lease.js";
+import { acquireLease, type LeaseTarget, leaseSteps } from "./lease.js";
 import { checkName, checkTags, entryName, isEntryName, isId } from "./names.js";
 import { thisActor } from "./owner.js";
 import { renameEntry } from "./rename.js";
 import { addRevision, readRevision } from "./revisions.js";
-import { nextGeneration, opened, refuseRemoval, retagged, revisionDamaged, withPayload } from "./rules.js";
+import {
+  nextGeneration,
+  refuseRemoval,
+  refuseSealed,
+  retagged,
+  revisionDamaged,
+  withPayload,
+} from "./rules.js";
 import type * as Store from "./store.js";
 import { clearUses, logUse, readUses } from "./usage.js";
 
@@ -29,7 +36,7 @@ const namesById = new Map<string, string>();
 export class DirectoryStore implements HostedStore {
   readonly #settings: StoreSettings;
   readonly #actor: Actor | undefined;
-  readonly leases: LeaseSteps = leaseSteps((reference) => this.#leased(reference));
+  readonly leases: LeaseSteps = leaseSteps((reference) => this.#leaseTarget(reference));
 
   constructor(settings: StoreSettings, actor?: Actor) {
     this.#settings = settings;
@@ -45,7 +52,7 @@ export class DirectoryStore implements HostedStore {
     });
     const listing: Store.Listing = { sessions: [], damaged: [] };
     for (const [index, entry] of entries.filter(isEntryName).entries()) {
-      if (index % 200 === 199) await breathe();
+      if (index % 200 === 199) await yieldToEventLoop();
       const folder = join(storageDir, entry);
       try {
         const head = headIn(folder);
@@ -65,7 +72,7 @@ export class DirectoryStore implements HostedStore {
   }
 
   async get(reference: string, options?: { revision?: number; use?: string }): Promise<Store.StoredSession> {
-    return opened(await this.read(reference, options));
+    return refuseSealed(await this.read(reference, options));
   }
 
   async read(
@@ -78,7 +85,7 @@ export class DirectoryStore implements HostedStore {
       const revision = options.revision ?? record.revision;
       const contents = await readRevision(folder, head, revision, await storeKey(this.#settings, false));
       if (contents) {
-        if (options.use) await logUse(folder, this.#by, options.use);
+        if (options.use) await logUse(folder, this.#currentActor, options.use);
         return withPayload(infoOf(folder, head), contents);
       }
       // A writer may have swept that revision away since the head was read.
@@ -95,10 +102,10 @@ export class DirectoryStore implements HostedStore {
     const head = await changeEntry(folder, (current) => {
       if (options.ifRevision !== undefined && current.damaged) throw damagedEntry(folder);
       const identity = nextGeneration(name, current.head?.record, { ...options, tags });
-      return addRevision({ folder, key, actor: this.#by }, current, identity, draft);
+      return addRevision({ folder, key, actor: this.#currentActor }, current, identity, draft);
     });
     namesById.set(head.record.id, name);
-    await logUse(folder, this.#by, draft.reason);
+    await logUse(folder, this.#currentActor, draft.reason);
     return infoOf(folder, head);
   }
 
@@ -112,12 +119,12 @@ export class DirectoryStore implements HostedStore {
     const { folder, head } = await this.#locate(reference);
     const target = join(this.#settings.storageDir, entryName(name));
     const identity = nextGeneration(name, head.record, options);
-    const writer = { folder: target, key: await storeKey(this.#settings, true), actor: this.#by };
+    const writer = { folder: target, key: await storeKey(this.#settings, true), actor: this.#currentActor };
     const renamed = await renameEntry(folder, head, target, name, (moved) =>
       addRevision(writer, moved, identity, draft),
     );
     namesById.set(identity.id, name);
-    await logUse(target, this.#by, `rename from ${head.record.name}`);
+    await logUse(target, this.#currentActor, `rename from ${head.record.name}`);
     return infoOf(target, renamed);
   }
 
@@ -127,7 +134,7 @@ export class DirectoryStore implements HostedStore {
       if (!head) throw changedMeanwhile(reference);
       return { ...head, record: retagged(head.record, change) };
     });
-    await logUse(folder, this.#by, "tag");
+    await logUse(folder, this.#currentActor, "tag");
     return infoOf(folder, next);
   }
 
@@ -150,7 +157,7 @@ export class DirectoryStore implements HostedStore {
   }
 
   async acquire(reference: string, options: Store.LeaseOptions): Promise<Store.Lease> {
-    return acquireLease(await this.#leased(reference), options);
+    return acquireLease(await this.#leaseTarget(reference), options);
   }
 
   async breakLease(reference: string): Promise<Holder | undefined> {
@@ -161,18 +168,18 @@ export class DirectoryStore implements HostedStore {
       holder = liveHolder(folder, head);
       return head.lease ? { ...head, lease: undefined } : head;
     });
-    if (holder) await logUse(folder, this.#by, `release the lease of ${describeHolder(holder)}`);
+    if (holder) await logUse(folder, this.#currentActor, `release the lease of ${describeHolder(holder)}`);
     return holder;
   }
 
-  get #by(): Actor {
+  get #currentActor(): Actor {
     return this.#actor ?? thisActor();
   }
 
-  async #leased(reference: string): Promise<Leased> {
+  async #leaseTarget(reference: string): Promise<LeaseTarget> {
     const { folder, head } = await this.#locate(reference);
     const { id, name } = head.record;
-    return { folder, id, name, key: await storeKey(this.#settings, true), actor: this.#by };
+    return { folder, id, name, key: await storeKey(this.#settings, true), actor: this.#currentActor };
   }
 
   async #folderOf(reference: string): Promise<string> {

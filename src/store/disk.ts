@@ -34,7 +34,7 @@ export async function writeNew(path: string, text: string): Promise<void> {
   }
 }
 
-/** Gives `draft` the name `path`. False if that name is taken or the draft is gone: of rivals, one wins. */
+/** Gives `draft` the name `path`. False if that name is taken or the draft is gone: of several writers, only one succeeds. */
 export async function publish(draft: string, path: string): Promise<boolean> {
   try {
     await link(draft, path);

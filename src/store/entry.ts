@@ -11,7 +11,7 @@ import { makeFolder, publish, randomSuffix, unreadable, writeNew } from "./disk.
 import { isAlive } from "./heartbeat.js";
 import type { SessionInfo } from "./store.js";
 
-// One session's folder. Its truth is the highest-numbered `N.head`, and every change, to state or
+// One session's folder. Its state is the highest-numbered `N.head`, and every change, to state or
 // lease, is one link() of `N+1.head`. There is no lock for a stopped process to hold, and a process
 // that stops between reading and writing finds its number taken. Every other file is named for the
 // head that was to introduce it, so the winner of N knows which files can never be needed again.

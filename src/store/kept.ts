@@ -9,7 +9,7 @@ import { randomSuffix, unreadable } from "./disk.js";
 import { localKey, type StoreSettings } from "./key.js";
 import { entryName } from "./names.js";
 
-// States that a store refused or could not take. They lie outside it, since it may be what failed.
+// States that a store refused or could not take. They are kept outside it, since the store may be what failed.
 
 const keptFolder = ({ pspHome }: StoreSettings): string => join(pspHome, "kept");
 

@@ -29,7 +29,7 @@ export async function localKey(settings: StoreSettings): Promise<Buffer> {
   }
 }
 
-/** The id of the key that the store was begun with, if it has been begun. Refuses a newer format. */
+/** The id of the key that the store was first written with, if it has been written. Refuses a newer format. */
 export async function recordedKeyId(settings: StoreSettings): Promise<string | undefined> {
   const path = markerPath(settings);
   const text = await readIfPresent(path);

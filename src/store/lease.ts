@@ -21,14 +21,14 @@ import { LAPSE_MS, waitForLease } from "./rules.js";
 import type { Lease, LeaseOptions, SessionInfo } from "./store.js";
 import { logUse } from "./usage.js";
 
-export interface Leased extends Writer {
+export interface LeaseTarget extends Writer {
   id: string;
   name: string;
 }
 
-type Held = NonNullable<Head["lease"]>;
+type LeaseEntry = NonNullable<Head["lease"]>;
 
-async function claim({ folder, name, actor }: Leased, claim: Claim): Promise<Held> {
+async function claim({ folder, name, actor }: LeaseTarget, claim: Claim): Promise<LeaseEntry> {
   const { lease } = await changeEntry(folder, async ({ head, number, newFile }) => {
     if (!head) throw changedMeanwhile(name);
     const rival = liveHolder(folder, head);
@@ -42,12 +42,12 @@ async function claim({ folder, name, actor }: Leased, claim: Claim): Promise<Hel
   return lease;
 }
 
-function fenced(
-  entry: Leased,
+function checkFence(
+  entry: LeaseTarget,
   fence: number,
   { head }: Snapshot,
   ifRevision?: number,
-): Head & { lease: Held } {
+): Head & { lease: LeaseEntry } {
   if (!head?.lease || head.record.id !== entry.id || liveHolder(entry.folder, head)?.fence !== fence)
     throw leaseLost(entry.name);
   if (ifRevision !== undefined && head.record.revision !== ifRevision) throw changedMeanwhile(entry.name);
@@ -55,38 +55,38 @@ function fenced(
 }
 
 async function commit(
-  entry: Leased,
+  entry: LeaseTarget,
   fence: number,
   draft: AnyDraft,
   ifRevision: number,
 ): Promise<SessionInfo> {
   const write = (current: Change): Promise<Head> =>
-    addRevision(entry, current, fenced(entry, fence, current, ifRevision).record, draft);
+    addRevision(entry, current, checkFence(entry, fence, current, ifRevision).record, draft);
   return infoOf(entry.folder, await changeEntry(entry.folder, write));
 }
 
 async function setHealth(
-  entry: Leased,
+  entry: LeaseTarget,
   fence: number,
   health: Health,
   ifRevision: number,
 ): Promise<SessionInfo> {
   const write = (current: Change): Head => ({
-    ...fenced(entry, fence, current, ifRevision),
+    ...checkFence(entry, fence, current, ifRevision),
     health: healthSchema.parse(health),
   });
   return infoOf(entry.folder, await changeEntry(entry.folder, write));
 }
 
 /** For a holder that cannot reach the folder: the server touches the heartbeat file when it hears from it. */
-export function leaseSteps(locate: (reference: string) => Promise<Leased>): LeaseSteps {
+export function leaseSteps(locate: (reference: string) => Promise<LeaseTarget>): LeaseSteps {
   return {
     claim: async (reference, wanted) => (await claim(await locate(reference), wanted)).holder,
     commit: async (reference, ...rest) => commit(await locate(reference), ...rest),
     setHealth: async (reference, ...rest) => setHealth(await locate(reference), ...rest),
     async beat(reference, fence) {
       const entry = await locate(reference);
-      const { lease } = fenced(entry, fence, readEntry(entry.folder));
+      const { lease } = checkFence(entry, fence, readEntry(entry.folder));
       await utimes(join(entry.folder, lease.file), new Date(), new Date()).catch((error: unknown) => {
         throw hasCode(error, "ENOENT") ? leaseLost(entry.name) : error;
       });
@@ -99,7 +99,7 @@ export function leaseSteps(locate: (reference: string) => Promise<Leased>): Leas
   };
 }
 
-export async function acquireLease(entry: Leased, options: LeaseOptions): Promise<Lease> {
+export async function acquireLease(entry: LeaseTarget, options: LeaseOptions): Promise<Lease> {
   const { purpose, lapseMs = LAPSE_MS } = options;
   const { holder, file } = await waitForLease(
     () => claim(entry, { owner: thisOwner(), purpose, lapseMs }),
@@ -124,13 +124,13 @@ export async function acquireLease(entry: Leased, options: LeaseOptions): Promis
     name: entry.name,
     holder,
     lost: lost.signal,
-    assertHeld: () => whileHeld(() => void fenced(entry, holder.fence, readEntry(entry.folder))),
+    assertHeld: () => whileHeld(() => void checkFence(entry, holder.fence, readEntry(entry.folder))),
     commit: (draft, ifRevision) => whileHeld(() => commit(entry, holder.fence, draft, ifRevision)),
     setHealth: (health, ifRevision) => whileHeld(() => setHealth(entry, holder.fence, health, ifRevision)),
     async release() {
       released = true;
       await stop();
-      // Without its heartbeat file a lease is over. That needs no room on the disk, and is no one else's file.
+      // Removing the heartbeat file ends the lease. That works on a full disk, and cannot end a later holder's.
       await rm(beatPath, { force: true });
     },
   };

@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { type Health, healthSchema } from "../contract/manifest.js";
-import type { Holder, Revision, SessionRecord } from "../contract/record.js";
+import type { Revision, SessionRecord } from "../contract/record.js";
 import { digestOf } from "../session/checksum.js";
 import { DEFAULT_TTL, expiryAfter } from "../session/expiry.js";
 import { cancelled } from "../system/deadline.js";
@@ -13,7 +13,7 @@ import type { AnyDraft, Payload } from "./hosted.js";
 import { checkTags, shellWord } from "./names.js";
 import type { LeaseOptions, SaveOptions, SessionInfo, StoredSession } from "./store.js";
 
-// What a change means, wherever it is kept. Each store adds only the means to make it atomic.
+// The rules that every store follows. Each store adds only its own way to make a change atomic.
 
 export const LAPSE_MS = 30_000;
 const POLL_MS = 50;
@@ -95,7 +95,7 @@ export function withPayload(info: SessionInfo, payload: Payload): SessionInfo & 
   return { ...info, setup: payload.setup, session: labelled(payload.session, info.record) };
 }
 
-export function opened(stored: SessionInfo & Payload): StoredSession {
+export function refuseSealed(stored: SessionInfo & Payload): StoredSession {
   if ("sealed" in stored) throw sessionSealed(stored.record.name);
   return stored;
 }
@@ -119,18 +119,15 @@ export function revisionDamaged(name: string, revision: number): PspError {
 /** Repeats `claim` while another holds the lease, for as long as the options allow. */
 export async function waitForLease<T>(
   claim: () => Promise<T>,
-  { waitMs = 0, signal, onWait }: LeaseOptions,
+  { waitMs = 0, signal }: LeaseOptions,
 ): Promise<T> {
   const deadline = performance.now() + waitMs;
-  let announced: Holder | undefined;
   for (;;) {
     if (signal?.aborted) throw cancelled();
     try {
       return await claim();
     } catch (error) {
       if (!(error instanceof LeaseHeldError) || performance.now() >= deadline) throw error;
-      if (announced?.fence !== error.holder.fence) onWait?.(error.holder);
-      announced = error.holder;
       await delay(POLL_MS * (0.5 + Math.random()));
     }
   }

@@ -49,7 +49,6 @@ export interface LeaseOptions {
   /** How long its heartbeat may be silent before others can take it. */
   lapseMs?: number;
   signal?: AbortSignal;
-  onWait?: (holder: Holder) => void;
 }
 
 /** The sole right to use and renew a login. Every method but `release` throws `lease_lost` once it is gone. */

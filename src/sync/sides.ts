@@ -11,8 +11,8 @@ import { detectHealth } from "../health/detect.js";
 import { loadServices } from "../health/services.js";
 import { saveNamed } from "../named/save.js";
 import { combineSetups, splitPortableSetup, withPortableSetup } from "../named/setup.js";
-import { ttlOf } from "../operations/exchange.js";
 import { digestOf } from "../session/checksum.js";
+import { ttlOf } from "../session/expiry.js";
 import { omitPasswords } from "../session/passwords.js";
 import type { PSPSession } from "../session/schema.js";
 import { stateOf, withState } from "../session/state.js";
@@ -30,12 +30,12 @@ export interface Copy extends Contents {
 }
 
 export interface Side {
-  /** Tells it from every other, and names it in messages. */
+  /** Identifies this side, also in messages. */
   readonly label: string;
   /** What the other side calls a session that this one does not hold yet. */
   readonly name: string;
   /** Cheap, and changes whenever the copy may have. */
-  mark(): Promise<string>;
+  version(): Promise<string>;
   read(): Promise<Copy | undefined>;
   /** Replaces `seen`, and refuses if that is no longer what it holds. Gives what it then holds. */
   write(copy: Copy, seen: Copy | undefined, force: boolean): Promise<Copy>;
@@ -69,7 +69,7 @@ export function storeSide(store: SessionStore, reference: string, name: string, 
   return {
     label: name,
     name,
-    mark: async () => String((await store.find(reference))?.record.savedAt),
+    version: async () => String((await store.find(reference))?.record.savedAt),
     read: async () => (await store.find(reference)) && store.get(reference, { use: "sync" }),
     async write({ session, setup: { probes, proxy, loginUrl }, health, record }, seen, force) {
       const before = seen?.setup ?? { probes: [] };
@@ -115,7 +115,7 @@ function fileSide(path: string, options: ReadOptions, app: AppContext): Side {
     label: path,
     name: basename(path).replace(/(?<=.)(\.(psp|json|enc))+$/i, ""),
     read,
-    async mark() {
+    async version() {
       const found = await stat(path).catch(() => undefined);
       return `${found?.ino} ${found?.mtimeMs} ${found?.size}`;
     },

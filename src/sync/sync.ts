@@ -97,7 +97,7 @@ export class Sync {
     const written =
       action === "unchanged" || !from ? undefined : await this.#copy(from, to, seen, keep !== undefined);
     const [here, there] = action === "pushed" ? [mine, written] : [written ?? mine, theirs];
-    if (!here || !there?.record) throw nowhere(local.label, name);
+    if (!here || !there?.record) throw notFoundOnEitherSide(local.label, name);
 
     const { id, revision, sealed: endToEnd = false } = there.record;
     const next: Base = { sessionId: id, local: fingerprint(here), server: fingerprint(there), endToEnd };
@@ -150,9 +150,9 @@ export class Sync {
 function noticesFor(copies: Copy[], written: Copy | undefined, first: boolean): string[] {
   const rotates = copies.some(({ health }) => health?.rotates);
   const waiting = written?.record ? awaitingConsent(written.setup) : [];
-  const jars = `${rotates ? "This site rotates its tokens, and the" : "If the site rotates its tokens, mind that the"} two copies are two cookie jars that share no lease: using both can end the login. Use the server's alone, with PSP_SERVER_URL, or sync before and after each use.`;
+  const twoCopies = `${rotates ? "This site rotates its tokens, and the" : "If the site rotates its tokens, mind that the"} two copies are two cookie jars that share no lease: using both can end the login. Use the server's alone, with PSP_SERVER_URL, or sync before and after each use.`;
   return [
-    ...(first || (rotates && written) ? [jars] : []),
+    ...(first || (rotates && written) ? [twoCopies] : []),
     ...(waiting.length > 0
       ? [
           `Its probes or proxy wait for consent (${waiting.join("; ")}): give it with \`psp check NAME --trust-probes\`.`,
@@ -169,7 +169,7 @@ function notSealed(name: string): PspError {
   );
 }
 
-function nowhere(label: string, name: string): PspError {
+function notFoundOnEitherSide(label: string, name: string): PspError {
   const message = `There is no file or stored session ${label} here, and no session ${JSON.stringify(name)} on the server.`;
   return new PspError("session_not_found", message, "Check the name, or give the server's with --name.");
 }

@@ -4,7 +4,7 @@ import { isOutage } from "../store/remote/client.js";
 import { followSession } from "../store/remote/follow.js";
 import type { Keep, Sync, Synced } from "./sync.js";
 
-const LOOK_MS = 250;
+const POLL_MS = 250;
 const RETRY_MS = 1000;
 
 export interface WatchOptions {
@@ -21,21 +21,21 @@ export async function watchSync(
   sync: Sync,
   { signal, keep, onSynced, onNotice }: WatchOptions,
 ): Promise<void> {
-  let mark = await sync.local.mark();
+  let version = await sync.local.version();
   const first = await sync.once(keep);
   onSynced(first);
   let stale = false;
-  let trouble: string | undefined;
+  let lastProblem: string | undefined;
   const stop = followSession(sync.client, first.id, () => {
     stale = true;
   });
   try {
-    for (let pause = LOOK_MS; ; ) {
+    for (let pause = POLL_MS; ; ) {
       await delay(pause, undefined, { signal }).catch(() => {});
-      const now = await sync.local.mark();
+      const now = await sync.local.version();
       if (signal.aborted) return;
-      if (!stale && now === mark) continue;
-      [stale, mark, pause] = [false, now, LOOK_MS];
+      if (!stale && now === version) continue;
+      [stale, version, pause] = [false, now, POLL_MS];
       try {
         // A login that was removed on purpose must not come straight back.
         if (!(await sync.local.read()))
@@ -46,7 +46,7 @@ export async function watchSync(
           );
         const synced = await sync.once();
         if (synced.action !== "unchanged") onSynced(synced);
-        trouble = undefined;
+        lastProblem = undefined;
       } catch (error) {
         // A file that is being written cannot be read yet, and will change again.
         const halfWritten = hasCode(
@@ -56,11 +56,11 @@ export async function watchSync(
           "checksum_mismatch",
           "sealed_file_damaged",
         );
-        const passing = isOutage(error) || hasCode(error, "lease_held", "rate_limited");
-        if (!passing && !halfWritten) throw error;
-        if (trouble !== messageOf(error)) onNotice(`${messageOf(error)} Still watching.`);
-        trouble = messageOf(error);
-        if (passing) [stale, pause] = [true, RETRY_MS];
+        const temporary = isOutage(error) || hasCode(error, "lease_held", "rate_limited");
+        if (!temporary && !halfWritten) throw error;
+        if (lastProblem !== messageOf(error)) onNotice(`${messageOf(error)} Still watching.`);
+        lastProblem = messageOf(error);
+        if (temporary) [stale, pause] = [true, RETRY_MS];
       }
     }
   } finally {

@@ -1,10 +1,16 @@
 import { parse } from "tldts";
 import { PspError } from "../base/errors.js";
-import type { TabsOptions } from "./api.js";
 
 const SEARCH_URL = "https://www.google.com/search?q=%s";
 const SCHEME =
   /^(https?|about|blob|chrome|data|devtools|file|filesystem|javascript|view-source):|^[a-z][\w+.-]*:\/\//i;
+
+export interface TabsOptions {
+  /** Lets addresses such as file: and chrome: through. Only for a browser that is the viewer's own. */
+  anyScheme?: boolean;
+  /** Where words that are no address go, with `%s` in their place. */
+  searchUrl?: string;
+}
 
 /** Whether a viewer that must not reach the host's files or the browser's own pages may see this. */
 export function isWebPage(url: string): boolean {

@@ -1,40 +1,43 @@
 import { localFrames } from "../driver/cdp/frames.js";
-import { ignoreGone } from "../driver/cdp/session.js";
-import type { Sighting } from "../page/live/api.js";
-import { Agent, DIALOG_MS, type Part } from "./agent.js";
-import type { ViewerConnection } from "./api.js";
+import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
+import type { PageEvent } from "../page/live/api.js";
+import { DIALOG_MS, FrameScript, type FrameTarget } from "./frame-script.js";
+
 import type { Questions } from "./questions.js";
+
+/** A connection from `connectCdp` that nothing else uses, since the viewer attaches to every tab on it. */
+export type ViewerConnection = Required<BrowserSession>;
 
 export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true } as const;
 
-/** Keeps an agent in every frame of a tab. */
+/** Keeps the live view's script in every frame of a tab. */
 export class Frames {
-  readonly agents = new Map<string, Agent>();
-  readonly #parts = new Set<Part>();
+  readonly scripts = new Map<string, FrameScript>();
+  readonly #targets = new Set<FrameTarget>();
   #shown = false;
 
   constructor(
     private readonly connection: ViewerConnection,
     private readonly questions: Questions,
-    private readonly onSighting: (sighting: Sighting, agent: Agent) => void,
+    private readonly onPageEvent: (pageEvent: PageEvent, script: FrameScript) => void,
   ) {}
 
   /** Sends all its commands at once, since a paused target answers some only when it runs. */
-  follow(part: Part): void {
-    const { session } = part;
-    this.#parts.add(part);
-    session.on("Page.frameNavigated", ({ frame }) => this.#install(part, frame.id));
+  follow(target: FrameTarget): void {
+    const { session } = target;
+    this.#targets.add(target);
+    session.on("Page.frameNavigated", ({ frame }) => this.#install(target, frame.id));
     session.on("Page.fileChooserOpened", ({ frameId, backendNodeId, mode }) => {
-      const agent = this.agents.get(frameId);
-      if (agent && backendNodeId)
-        this.questions.askFiles(agent, backendNodeId, mode === "selectMultiple").catch(ignoreGone);
+      const script = this.scripts.get(frameId);
+      if (script && backendNodeId)
+        this.questions.askFiles(script, backendNodeId, mode === "selectMultiple").catch(ignoreGone);
     });
     session.on("Target.attachedToTarget", ({ sessionId, targetInfo }) => {
-      const child = { id: targetInfo.targetId, session: this.connection.adopt(sessionId), parent: part };
+      const child = { id: targetInfo.targetId, session: this.connection.adopt(sessionId), parent: target };
       this.follow(child);
       const stop = session.on("Target.detachedFromTarget", (gone) => {
         if (gone.sessionId !== sessionId) return;
-        this.#parts.delete(child);
+        this.#targets.delete(child);
         stop();
       });
     });
@@ -44,26 +47,26 @@ export class Frames {
       this.#shown && session.send("Page.setInterceptFileChooserDialog", { enabled: true }),
       session.send("Runtime.runIfWaitingForDebugger"),
       localFrames(session, DIALOG_MS).then((frames) => {
-        for (const { id } of frames) if (this.agents.get(id)?.part !== part) this.#install(part, id);
+        for (const { id } of frames) if (this.scripts.get(id)?.target !== target) this.#install(target, id);
       }),
     ]).catch(ignoreGone);
   }
 
   show(shown: boolean): void {
     this.#shown = shown;
-    for (const { session } of this.#parts)
+    for (const { session } of this.#targets)
       session.send("Page.setInterceptFileChooserDialog", { enabled: shown }).catch(ignoreGone);
-    for (const agent of this.agents.values()) agent.call("show", shown).catch(ignoreGone);
+    for (const script of this.scripts.values()) script.call("show", shown).catch(ignoreGone);
   }
 
-  #install(part: Part, frameId: string): void {
-    const agent = new Agent(part, frameId);
-    this.agents.set(frameId, agent);
-    agent.call("show", this.#shown).catch(ignoreGone);
-    const isCurrent = (): boolean => this.agents.get(frameId) === agent;
-    void agent
-      .watch((sighting) => this.onSighting(sighting, agent), isCurrent)
+  #install(target: FrameTarget, frameId: string): void {
+    const script = new FrameScript(target, frameId);
+    this.scripts.set(frameId, script);
+    script.call("show", this.#shown).catch(ignoreGone);
+    const isCurrent = (): boolean => this.scripts.get(frameId) === script;
+    void script
+      .watch((pageEvent) => this.onPageEvent(pageEvent, script), isCurrent)
       .catch(ignoreGone)
-      .then(() => isCurrent() && this.agents.delete(frameId));
+      .then(() => isCurrent() && this.scripts.delete(frameId));
   }
 }

@@ -9,11 +9,11 @@ export type PageInput =
 const MAX_QUEUED = 2000;
 const MAX_IN_FLIGHT = 6;
 /** A page that has not answered by then is busy or shows a dialog, and no longer holds up the rest. */
-const PATIENCE_MS = 2000;
+const ANSWER_MS = 2000;
 /** Keys that overtook a paste could submit a form without its password. */
-const PASTE_PATIENCE_MS = 15_000;
-/** These take several steps, so even their like must wait. */
-const ALONE = new Set(["paste", "copied"]);
+const PASTE_ANSWER_MS = 15_000;
+/** These take several steps, so even input of the same kind must wait for them. */
+const SENT_ALONE = new Set(["paste", "copied"]);
 const TOUCH_TYPES = {
   start: "touchStart",
   move: "touchMove",
@@ -23,7 +23,7 @@ const TOUCH_TYPES = {
 
 /**
  * Gives one tab its input in order. The browser routes each kind by a path of its own, so a key
- * could overtake the click before it: one kind waits for another, but not for its like.
+ * could overtake the click before it: input waits for any other kind, but not for its own.
  */
 export class InputQueue {
   readonly #queue: PageInput[] = [];
@@ -53,15 +53,16 @@ export class InputQueue {
 
   #pump(): void {
     for (let [input] = this.#queue; input; [input] = this.#queue) {
-      const mayJoin = input.type === this.#kind && !ALONE.has(input.type) && this.#inFlight < MAX_IN_FLIGHT;
+      const mayJoin =
+        input.type === this.#kind && !SENT_ALONE.has(input.type) && this.#inFlight < MAX_IN_FLIGHT;
       if (this.#inFlight > 0 && !mayJoin) return;
       this.#queue.shift();
       this.#kind = input.type;
       this.#inFlight++;
-      const patience = input.type === "paste" ? PASTE_PATIENCE_MS : PATIENCE_MS;
+      const waitMs = input.type === "paste" ? PASTE_ANSWER_MS : ANSWER_MS;
       let timer: NodeJS.Timeout;
       const late = new Promise((giveUp) => {
-        timer = setTimeout(giveUp, patience);
+        timer = setTimeout(giveUp, waitMs);
       });
       void Promise.race([this.#dispatch(input).catch(ignoreGone), late]).then(() => {
         clearTimeout(timer);
@@ -122,11 +123,11 @@ export class InputQueue {
     ]);
   }
 
-  /** By a paste that the page never gets. The other way would give the site permission to read it too. */
+  /** Uses a paste that is kept from the page. The Clipboard API needs a permission, which the site would get too. */
   async #readClipboard(): Promise<void> {
-    const agents = [...this.tab.frames.agents.values()];
+    const scripts = [...this.tab.frames.scripts.values()];
     const catchPaste = (catching: boolean): Promise<unknown> =>
-      Promise.allSettled(agents.map((agent) => agent.call("catchPaste", catching)));
+      Promise.allSettled(scripts.map((script) => script.call("catchPaste", catching)));
     await catchPaste(true);
     await this.#edit("paste").finally(() => catchPaste(false));
   }
@@ -147,8 +148,8 @@ export class InputQueue {
 
   /** The browser's own clipboard is left alone, so a pasted password does not stay on its machine. */
   async #paste({ text, html }: { text: string; html?: string }): Promise<void> {
-    const offers = [...this.tab.frames.agents.values()].map(async (agent) => {
-      const outcome = await agent.call("paste", { text, html });
+    const offers = [...this.tab.frames.scripts.values()].map(async (script) => {
+      const outcome = await script.call("paste", { text, html });
       return outcome === "elsewhere" ? Promise.reject() : outcome;
     });
     const outcome = await Promise.any(offers).catch(ignoreGone);

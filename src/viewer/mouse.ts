@@ -14,10 +14,10 @@ export class Mouse {
 
   constructor(private readonly session: CdpSession) {
     this.#stop = session.on("Input.dragIntercepted", ({ data }) => {
-      // Paths are the browser's machine's, and stay there.
+      // File paths belong to the browser's machine, so they are dropped.
       this.#dragged = { ...data, files: undefined };
       this.#drag("dragEnter", "dragOver").catch(ignoreGone);
-      // A quick hand lets go before the browser has said that it is a drag.
+      // The button may be released before the browser reports the drag.
       if (this.#last?.buttons === 0) this.#drag("drop").catch(ignoreGone);
     });
     session.send("Input.setInterceptDrags", { enabled: true }).catch(ignoreGone);

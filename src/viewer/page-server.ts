@@ -5,10 +5,10 @@ import { MAX_MESSAGE_BYTES } from "../contract/live-view.js";
 import { isOwnHost, isOwnOrigin, isSameToken, refusalOf } from "../http/guards.js";
 import { listen } from "../http/listen.js";
 import type { UiFile } from "../http/ui.js";
-import type { Tabs } from "./api.js";
 import { SharedBrowser, turnAway } from "./share.js";
+import type { Tabs } from "./tabs.js";
 
-const GOODBYE_MS = 1000;
+const CLOSE_GRACE_MS = 1000;
 
 export interface PageServer {
   /** With the token as its fragment. */
@@ -70,7 +70,7 @@ export async function servePage(
       server.close().closeAllConnections();
       setTimeout(() => {
         for (const viewer of sockets.clients) viewer.terminate();
-      }, GOODBYE_MS).unref();
+      }, CLOSE_GRACE_MS).unref();
     },
   };
 }

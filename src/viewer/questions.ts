@@ -1,29 +1,29 @@
 import type { Question, ViewInput } from "../contract/live-view.js";
 import { type CdpSession, ignoreGone } from "../driver/cdp/session.js";
-import type { Piece, SelectList } from "../page/live/api.js";
-import type { Agent } from "./agent.js";
+import type { FileChunk, SelectList } from "../page/live/api.js";
+import type { FrameScript } from "./frame-script.js";
 
 const MAX_UPLOAD_BYTES = 100 * 1024 * 1024;
 
 export type Answer = Omit<Extract<ViewInput, { type: "answer" }>, "type" | "id">;
 
-export interface Asked {
+export interface OpenQuestion {
   readonly id: number;
   readonly question: Question;
   answer(answer: Answer): Promise<unknown>;
-  take?(piece: Piece): Promise<unknown>;
+  addChunk?(chunk: FileChunk): Promise<unknown>;
 }
 
 let lastId = 0;
 
-/** What one tab is waiting to be told. It keeps while the tab is in the background. */
+/** One tab's open dialogs, lists and file prompts. They stay open while the tab is in the background. */
 export class Questions {
-  #open: Asked[] = [];
+  #open: OpenQuestion[] = [];
 
   constructor(private readonly onChange: () => void) {}
 
   /** The latest, since a dialog holds up whatever was asked before it. */
-  get current(): Asked | undefined {
+  get current(): OpenQuestion | undefined {
     return this.#open.at(-1);
   }
 
@@ -33,22 +33,22 @@ export class Questions {
     await asked?.answer(answer);
   }
 
-  async take(id: number, piece: Piece): Promise<void> {
-    await this.#open.find((one) => one.id === id)?.take?.(piece);
+  async addChunk(id: number, chunk: FileChunk): Promise<void> {
+    await this.#open.find((one) => one.id === id)?.addChunk?.(chunk);
   }
 
   withdraw(...kinds: Question["kind"][]): void {
     this.#withdraw(({ question }) => kinds.includes(question.kind));
   }
 
-  #withdraw(test: (asked: Asked) => boolean): void {
+  #withdraw(test: (asked: OpenQuestion) => boolean): void {
     if (!this.#open.some(test)) return;
     this.#open = this.#open.filter((one) => !test(one));
     this.onChange();
   }
 
-  #ask(question: Question, answer: Asked["answer"], take?: Asked["take"]): void {
-    this.#open.push({ id: ++lastId, question, answer, take });
+  #ask(question: Question, answer: OpenQuestion["answer"], addChunk?: OpenQuestion["addChunk"]): void {
+    this.#open.push({ id: ++lastId, question, answer, addChunk });
     this.onChange();
   }
 
@@ -81,26 +81,27 @@ export class Questions {
     );
   }
 
-  async askChoice(agent: Agent, { box, ...list }: SelectList): Promise<void> {
-    const { x, y } = await agent.offset();
+  async askChoice(script: FrameScript, { box, ...list }: SelectList): Promise<void> {
+    const { x, y } = await script.offset();
     this.withdraw("select");
     this.#ask(
       { kind: "select", ...list, box: { ...box, x: box.x + x, y: box.y + y } },
-      ({ accept, index = -1 }) => agent.call("choose", accept ? index : -1),
+      ({ accept, index = -1 }) => script.call("choose", accept ? index : -1),
     );
   }
 
   /** The bytes go straight into the page, so no path on the browser's machine is ever named. */
-  async askFiles(agent: Agent, input: number, multiple: boolean): Promise<void> {
-    const accept = await agent.call("acceptOf", null, input);
+  async askFiles(script: FrameScript, input: number, multiple: boolean): Promise<void> {
+    const accept = await script.call("acceptOf", null, input);
     let bytes = 0;
     this.withdraw("files");
     this.#ask(
       { kind: "files", multiple, accept, maxBytes: MAX_UPLOAD_BYTES },
-      (answer) => agent.call("giveFiles", answer.accept && bytes <= MAX_UPLOAD_BYTES, input),
-      async (piece) => {
-        bytes += Buffer.byteLength(piece.base64, "base64");
-        if (bytes <= MAX_UPLOAD_BYTES && (multiple || piece.index === 0)) await agent.call("addPiece", piece);
+      (answer) => script.call("giveFiles", answer.accept && bytes <= MAX_UPLOAD_BYTES, input),
+      async (chunk) => {
+        bytes += Buffer.byteLength(chunk.base64, "base64");
+        if (bytes <= MAX_UPLOAD_BYTES && (multiple || chunk.index === 0))
+          await script.call("addChunk", chunk);
       },
     );
   }

@@ -1,8 +1,7 @@
 import { hasCode } from "../base/errors.js";
 import { type RelayChannel, type ViewInput, viewInputSchema } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
-import type { Sighting } from "../page/live/api.js";
-import type { Relay, RelayOptions, Tabs } from "./api.js";
+import type { PageEvent } from "../page/live/api.js";
 import { InputQueue } from "./input.js";
 import {
   FrameFlow,
@@ -15,10 +14,24 @@ import {
   startScreen,
 } from "./screen.js";
 import type { LiveTab } from "./tab.js";
+import type { Tabs } from "./tabs.js";
 
 const RESTORE_MS = 1000;
 const RETRY_MS = 100;
 const START_TRIES = 30;
+
+export interface RelayOptions {
+  /**
+   * A program may be driving the browser too. Frames then have one pixel for each CSS pixel, since
+   * drawing the page larger would move where that program's clicks land.
+   */
+  automated?: boolean;
+}
+
+export interface Relay {
+  /** Stops the stream, and gives the tab its own size back. */
+  close(): Promise<void>;
+}
 
 interface Showing {
   tab: LiveTab;
@@ -26,7 +39,7 @@ interface Showing {
   stop(): void;
 }
 
-/** Streams the active tab to one viewer, and gives it that viewer's input. See `Relay`. */
+/** Streams the active tab to one viewer, and gives it that viewer's input. One relay at a time for each `Tabs`. */
 export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOptions = {}): Relay {
   /** A tab in the background keeps its size, so that switching back lays nothing out. */
   const sized = new Map<string, LiveTab>();
@@ -36,18 +49,18 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
   let paced = false;
   let showing: Showing | undefined;
 
-  const ask = (): void => {
+  const sendQuestion = (): void => {
     const { id = 0, question } = showing?.tab.questions.current ?? {};
     channel.send({ type: "ask", id, question });
   };
 
   const crashed = (): void => channel.send({ type: "notice", message: "This page has crashed. Reload it." });
 
-  const tell = (sighting: Sighting): void => {
-    if (sighting.type === "cursor" || sighting.type === "clipboard") channel.send(sighting);
-    if (sighting.type === "copied") showing?.input.push(sighting);
-    if (sighting.type !== "menu") return;
-    const { link, image, selection, editable } = sighting;
+  const onPageEvent = (pageEvent: PageEvent): void => {
+    if (pageEvent.type === "cursor" || pageEvent.type === "clipboard") channel.send(pageEvent);
+    if (pageEvent.type === "copied") showing?.input.push(pageEvent);
+    if (pageEvent.type !== "menu") return;
+    const { link, image, selection, editable } = pageEvent;
     channel.send({ type: "menu", target: { link: ifWeb(link), image: ifWeb(image), selection, editable } });
   };
 
@@ -68,11 +81,15 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     });
     sized.set(tab.id, tab);
     if (tab.crashed) crashed();
-    tab.on("crash", crashed).on("question", ask).on("sighting", tell).frames.show(true);
+    tab.on("crash", crashed).on("question", sendQuestion).on("pageEvent", onPageEvent).frames.show(true);
     const stop = (): void => {
       stopFrames();
       input.close();
-      tab.off("crash", crashed).off("question", ask).off("sighting", tell).frames.show(false);
+      tab
+        .off("crash", crashed)
+        .off("question", sendQuestion)
+        .off("pageEvent", onPageEvent)
+        .frames.show(false);
       tab.questions.withdraw("select");
       pauseScreen(tab.session);
     };
@@ -102,14 +119,14 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     showing?.stop();
     showing = tab && show(tab);
     stream();
-    ask();
+    sendQuestion();
   };
 
   const resize = (next: Size): void => {
     size = next;
     scale = options.automated ? 1 : scaleOf(next);
     if (next.fresh) flow = new FrameFlow(channel);
-    if (next.fresh && showing) ask();
+    if (next.fresh && showing) sendQuestion();
     stream();
     follow();
   };
@@ -119,11 +136,11 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
     if (message.type === "size") resize(message);
     else if (message.type === "painted") flow.painted();
     else if (message.type === "answer") questions?.answer(message.id, message).catch(ignoreGone);
-    else if (message.type === "file") questions?.take(message.id, message).catch(ignoreGone);
+    else if (message.type === "file") questions?.addChunk(message.id, message).catch(ignoreGone);
     else showing?.input.push(message);
   };
 
-  tabs.attend(true);
+  tabs.setViewerPresent(true);
   const stopFollowing = tabs.onChange(follow);
   const stopListening = channel.listen((message) => {
     const { data } = viewInputSchema.safeParse(message);
@@ -136,7 +153,7 @@ export function startRelay(tabs: Tabs, channel: RelayChannel, options: RelayOpti
       stopFollowing();
       showing?.stop();
       showing = undefined;
-      tabs.attend(false);
+      tabs.setViewerPresent(false);
       await Promise.all([...sized.values()].map(({ session }) => restoreScreen(session, RESTORE_MS)));
     },
   };

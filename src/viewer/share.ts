@@ -2,8 +2,10 @@ import type { WebSocket } from "ws";
 import { PspError } from "../base/errors.js";
 import { jsonOrNothing } from "../base/json.js";
 import { type Frame, type RemoteEvent, remoteRequestSchema } from "../contract/live-view.js";
-import type { RelayOptions, Tabs } from "./api.js";
+import { terminateWhenSilent } from "../http/ping.js";
+import type { RelayOptions } from "./relay.js";
 import { startRelay } from "./relay.js";
+import type { Tabs } from "./tabs.js";
 
 const PING_MS = 20_000;
 /** Past this a viewer is not reading, and a page could fill the memory with changes of title. */
@@ -46,11 +48,16 @@ export function turnAway(socket: WebSocket, message: string): void {
   socket.close(1000);
 }
 
-function serve(tabs: Tabs, socket: WebSocket, options: ShareOptions): Viewing {
-  const send = (event: RemoteEvent | Frame): void => {
+/** Sends frames as bytes and all else as JSON, and drops a page that has stopped reading. */
+export function senderTo(socket: WebSocket): (message: object) => void {
+  return (message) => {
     if (socket.bufferedAmount > MAX_BUFFERED_BYTES) socket.terminate();
-    else socket.send(event instanceof Uint8Array ? event : JSON.stringify(event));
+    else socket.send(message instanceof Uint8Array ? message : JSON.stringify(message));
   };
+}
+
+function serve(tabs: Tabs, socket: WebSocket, options: ShareOptions): Viewing {
+  const send: (event: RemoteEvent | Frame) => void = senderTo(socket);
   const refused = (error: unknown): void => {
     const message =
       error instanceof PspError ? `${error.message} ${error.fix}` : "The browser could not do that.";
@@ -79,20 +86,11 @@ function serve(tabs: Tabs, socket: WebSocket, options: ShareOptions): Viewing {
   });
   sendTabs();
 
-  let answered = true;
-  const pings = setInterval(() => {
-    if (answered) socket.ping();
-    else socket.terminate();
-    answered = false;
-  }, PING_MS);
-  socket.on("pong", () => {
-    answered = true;
-  });
+  terminateWhenSilent(socket, PING_MS);
 
   const over = new AbortController();
   const closed = new Promise<void>((resolve) => {
     over.signal.addEventListener("abort", () => {
-      clearInterval(pings);
       clearTimeout(due);
       stopTabs();
       resolve(relay.close());

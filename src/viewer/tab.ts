@@ -3,10 +3,10 @@ import type { Protocol } from "devtools-protocol";
 import { hasCode } from "../base/errors.js";
 import type { Tab } from "../contract/live-view.js";
 import { type CdpSession, ignoreGone } from "../driver/cdp/session.js";
-import type { Sighting } from "../page/live/api.js";
-import { type Agent, DIALOG_MS } from "./agent.js";
-import type { ViewerConnection } from "./api.js";
+import type { PageEvent } from "../page/live/api.js";
 import { loadFavicon } from "./favicon.js";
+import { DIALOG_MS, type FrameScript } from "./frame-script.js";
+import type { ViewerConnection } from "./frames.js";
 import { Frames } from "./frames.js";
 import { Questions } from "./questions.js";
 
@@ -14,7 +14,7 @@ interface Events {
   change: [];
   crash: [];
   question: [];
-  sighting: [Sighting];
+  pageEvent: [PageEvent];
 }
 
 /** One tab of the browser, followed from its first request. */
@@ -37,7 +37,9 @@ export class LiveTab extends EventEmitter<Events> {
     this.id = id;
     this.openerId = openerId;
     this.state = { id, title, url, loading: false, canGoBack: false, canGoForward: false, failed: false };
-    this.frames = new Frames(connection, this.questions, (sighting, agent) => this.#saw(sighting, agent));
+    this.frames = new Frames(connection, this.questions, (pageEvent, script) =>
+      this.#onPageEvent(pageEvent, script),
+    );
   }
 
   /** Lets a new tab run. */
@@ -71,13 +73,13 @@ export class LiveTab extends EventEmitter<Events> {
   }
 
   /** While a viewer is there to answer, a request for a password waits for it. */
-  attend(attended: boolean): void {
+  setViewerPresent(present: boolean): void {
     const patterns = [{ resourceType: "Document" as const }];
-    const sent = attended
+    const sent = present
       ? this.session.send("Fetch.enable", { patterns, handleAuthRequests: true })
       : this.session.send("Fetch.disable");
     sent.catch(ignoreGone);
-    if (!attended) this.questions.withdraw("auth", "files", "select");
+    if (!present) this.questions.withdraw("auth", "files", "select");
   }
 
   update(change: Partial<Tab>): void {
@@ -88,12 +90,12 @@ export class LiveTab extends EventEmitter<Events> {
 
   /** The reply comes only with the page, and a failure shows in the page itself. */
   navigate(url: string): void {
-    this.#leave();
+    this.#dismissQuestion();
     this.session.send("Page.navigate", { url, transitionType: "typed" }, DIALOG_MS).catch(ignoreGone);
   }
 
   reload(ignoreCache: boolean | undefined): void {
-    this.#leave();
+    this.#dismissQuestion();
     this.session.send("Page.reload", { ignoreCache }, DIALOG_MS).catch(ignoreGone);
   }
 
@@ -101,18 +103,18 @@ export class LiveTab extends EventEmitter<Events> {
     const { entries, currentIndex } = await this.#history();
     const entry = entries[currentIndex + step];
     if (!entry || !allowed(entry.url)) return;
-    this.#leave();
+    this.#dismissQuestion();
     await this.session.send("Page.navigateToHistoryEntry", { entryId: entry.id });
   }
 
   /** As in the browser, going elsewhere dismisses what the page was asking. */
-  #leave(): void {
+  #dismissQuestion(): void {
     const asked = this.questions.current;
     if (asked) this.questions.answer(asked.id, { accept: false }).catch(ignoreGone);
   }
 
   #navigated(frame: Protocol.Page.Frame): void {
-    const { url: next, failed } = placeOf(frame);
+    const { url: next, failed } = addressOf(frame);
     const sameSite = next.split("/", 3)[2] === this.state.url.split("/", 3)[2];
     this.#icon = "";
     this.questions.withdraw("files", "select");
@@ -121,12 +123,12 @@ export class LiveTab extends EventEmitter<Events> {
     this.#readHistory();
   }
 
-  #saw(sighting: Sighting, agent: Agent): void {
-    if (sighting.type === "select") this.questions.askChoice(agent, sighting.list).catch(ignoreGone);
-    else if (sighting.type !== "head") this.emit("sighting", sighting);
-    else if (this.frames.agents.get(this.id) === agent) {
-      this.update({ title: sighting.title });
-      if (sighting.icon !== this.#icon) void this.#loadIcon(sighting.icon);
+  #onPageEvent(pageEvent: PageEvent, script: FrameScript): void {
+    if (pageEvent.type === "select") this.questions.askChoice(script, pageEvent.list).catch(ignoreGone);
+    else if (pageEvent.type !== "head") this.emit("pageEvent", pageEvent);
+    else if (this.frames.scripts.get(this.id) === script) {
+      this.update({ title: pageEvent.title });
+      if (pageEvent.icon !== this.#icon) void this.#loadIcon(pageEvent.icon);
     }
   }
 
@@ -140,7 +142,7 @@ export class LiveTab extends EventEmitter<Events> {
   #readAddress(): void {
     this.session.send("Page.getFrameTree", undefined, DIALOG_MS).then(({ frameTree: { frame } }) => {
       // Before its first page, a tab has no address of its own.
-      if (URL.canParse(frame.url)) this.update(placeOf(frame));
+      if (URL.canParse(frame.url)) this.update(addressOf(frame));
     }, ignoreGone);
   }
 
@@ -164,7 +166,7 @@ export class LiveTab extends EventEmitter<Events> {
   }
 }
 
-function placeOf({
+function addressOf({
   url,
   urlFragment = "",
   unreachableUrl,

@@ -3,8 +3,9 @@ import type { Protocol } from "devtools-protocol";
 import { PspError } from "../base/errors.js";
 import type { TabCommand, TabList } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
+import type { TabsOptions } from "./address.js";
 import { addressToUrl, isWebPage } from "./address.js";
-import type { Tabs, TabsOptions, ViewerConnection } from "./api.js";
+import type { ViewerConnection } from "./frames.js";
 import { AUTO_ATTACH } from "./frames.js";
 import { LiveTab } from "./tab.js";
 
@@ -13,7 +14,19 @@ const SETTLE_MS = 300;
 const SETTLE_TRIES = 10;
 const CLOSE_MS = 700;
 
-/** Follows the browser's tabs. See `Tabs`. */
+/** A browser's tabs, followed until the connection is closed. */
+export interface Tabs {
+  list(): TabList;
+  /** A pop-up becomes the active tab, and its opener does when it closes. Returns the function that stops. */
+  onChange(listener: (list: TabList) => void): () => void;
+  /** Rejects with a `PspError`. It does not wait for a page to load. */
+  run(command: TabCommand): Promise<void>;
+  /** For the relay. */
+  active(): LiveTab | undefined;
+  /** For the relay: whether a person is there to answer. */
+  setViewerPresent(present: boolean): void;
+}
+
 export async function trackTabs(connection: ViewerConnection, options: TabsOptions = {}): Promise<Tabs> {
   const tabs = new TabTracker(connection, options);
   await tabs.start();
@@ -23,7 +36,7 @@ export async function trackTabs(connection: ViewerConnection, options: TabsOptio
 class TabTracker implements Tabs {
   #all: LiveTab[] = [];
   #active: LiveTab | undefined;
-  #attended = false;
+  #viewerPresent = false;
   #switches = 0;
   #announcing = false;
   readonly #listeners = new Set<(list: TabList) => void>();
@@ -54,9 +67,9 @@ class TabTracker implements Tabs {
     return () => void this.#listeners.delete(listener);
   }
 
-  attend(attended: boolean): void {
-    this.#attended = attended;
-    for (const tab of this.#all) tab.attend(attended);
+  setViewerPresent(present: boolean): void {
+    this.#viewerPresent = present;
+    for (const tab of this.#all) tab.setViewerPresent(present);
   }
 
   async run(command: TabCommand): Promise<void> {
@@ -137,8 +150,8 @@ class TabTracker implements Tabs {
     const beside = waitingForDebugger ? this.#all.findIndex(({ id }) => id === tab.openerId) : -1;
     this.#all.splice(beside < 0 ? this.#all.length : beside + 1, 0, tab);
     tab.on("change", () => this.#announce());
-    tab.on("sighting", ({ type }) => type === "visible" && this.#followBrowser(tab));
-    if (this.#attended) tab.attend(true);
+    tab.on("pageEvent", ({ type }) => type === "visible" && this.#followBrowser(tab));
+    if (this.#viewerPresent) tab.setViewerPresent(true);
     tab.start();
     if (beside >= 0) this.#activate(tab);
     else void this.#followBrowser(tab);
@@ -167,10 +180,10 @@ class TabTracker implements Tabs {
     if (tab === this.#active) return;
     const switches = this.#switches;
     let visible: boolean | undefined;
-    // Between two documents there is nobody to ask.
+    // Between two documents there is no script to ask, so it is tried again.
     for (let tries = 0; visible === undefined && tries < SETTLE_TRIES; tries++) {
       await delay(SETTLE_MS, undefined, { ref: false });
-      visible = await tab.frames.agents
+      visible = await tab.frames.scripts
         .get(tab.id)
         ?.call("isVisible")
         .catch(() => undefined);
@@ -178,7 +191,7 @@ class TabTracker implements Tabs {
     if (visible && switches === this.#switches && this.#listed().includes(tab)) this.#activate(tab);
   }
 
-  /** Changes that come together are told once. */
+  /** Listeners hear once of changes that come together. */
   #announce(): void {
     if (this.#announcing) return;
     this.#announcing = true;

@@ -1,5 +1,5 @@
-/** What the live view's code in a frame has seen. */
-export type Sighting =
+/** What the live view's script in a frame reports. */
+export type PageEvent =
   | { type: "head"; title: string; icon: string }
   | { type: "visible" }
   | { type: "cursor"; cursor: string }
@@ -15,7 +15,7 @@ export interface SelectList {
   options: { index: number; label: string; group: string; disabled: boolean }[];
 }
 
-export interface Piece {
+export interface FileChunk {
   index: number;
   name: string;
   mime: string;
@@ -24,17 +24,17 @@ export interface Piece {
 
 /** It runs in a world of its own, which the site's scripts cannot see. */
 export interface LiveApi {
-  /** Resolves when there is something to tell, and every few seconds. A `fresh` caller has been told nothing yet. */
-  next(fresh: boolean): Promise<Sighting[]>;
+  /** Resolves when there are events, and every few seconds. A `fresh` caller gets the title and icon again. */
+  next(fresh: boolean): Promise<PageEvent[]>;
   /** Only while it is shown does it stand in for the browser's lists and menus. */
   show(shown: boolean): void;
   isVisible(): boolean;
   choose(index: number): void;
   /** Offers a paste to the page. `elsewhere` means that the focus is in another frame. */
   paste(data: { text: string; html?: string }): "elsewhere" | "handled" | "unhandled";
-  /** While set, the browser's own paste is kept from the page, and its text is told as `clipboard`. */
+  /** While set, the browser's own paste is kept from the page, and its text is reported as `clipboard`. */
   catchPaste(catching: boolean): void;
-  addPiece(piece: Piece): void;
+  addChunk(chunk: FileChunk): void;
   /** Gives the input the files that were added, or tells it that none was chosen. */
   giveFiles(accept: boolean, input: unknown): void;
   acceptOf(nothing: null, input: unknown): string;

@@ -1,10 +1,10 @@
 import { fromBase64 } from "../../base/base64.js";
-import type { Piece } from "./api.js";
+import type { FileChunk } from "./api.js";
 import { announceChange } from "./select.js";
 
 const files = new Map<number, { name: string; mime: string; parts: Blob[] }>();
 
-export function addPiece({ index, name, mime, base64 }: Piece): void {
+export function addChunk({ index, name, mime, base64 }: FileChunk): void {
   const file = files.get(index) ?? { name, mime, parts: [] };
   files.set(index, file);
   file.parts.push(new Blob([fromBase64(base64)]));
@@ -20,7 +20,7 @@ export function giveFiles(accept: boolean, input: HTMLInputElement): void {
   } else input.dispatchEvent(new Event("cancel", { bubbles: true }));
 }
 
-/** A new prompt starts with this, so pieces of one that was abandoned go. */
+/** A new prompt starts with this, so the chunks of an abandoned one are dropped. */
 export function acceptOf(_: null, input: HTMLInputElement): string {
   files.clear();
   return input.accept;

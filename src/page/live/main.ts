@@ -1,17 +1,17 @@
-import type { LiveApi, Sighting } from "./api.js";
+import type { LiveApi, PageEvent } from "./api.js";
 import { afterPage, focused, selectedText } from "./events.js";
-import { acceptOf, addPiece, giveFiles } from "./files.js";
+import { acceptOf, addChunk, giveFiles } from "./files.js";
 import { cursorAt, menuAt } from "./pointer.js";
 import { choose, dropDownOf, openList } from "./select.js";
 
 const POLL_MS = 3000;
-/** A viewer that has not asked for this long has gone without a word, and the page is its own again. */
+/** A viewer that has not asked for this long is taken to have gone, and the browser's own menus work again. */
 const ABANDONED_MS = 10_000;
 /** A change of the clipboard this soon after a copy is that copy. */
 const COPY_MS = 300;
 
 // Only the latest of each kind matters, so nothing piles up.
-const sightings = new Map<Sighting["type"], Sighting>();
+const pendingEvents = new Map<PageEvent["type"], PageEvent>();
 let wake = (): void => {};
 let shown = false;
 let askedAt = 0;
@@ -21,8 +21,8 @@ let lastHead = "";
 let copiedAt = -COPY_MS;
 let catching = false;
 
-function tell(sighting: Sighting): void {
-  sightings.set(sighting.type, sighting);
+function report(pageEvent: PageEvent): void {
+  pendingEvents.set(pageEvent.type, pageEvent);
   wake();
 }
 
@@ -30,28 +30,28 @@ function isForViewer(event: Event): boolean {
   return shown && event.isTrusted && performance.now() - askedAt < ABANDONED_MS;
 }
 
-function inBrowsersPlace(event: Event, act: () => Sighting): void {
+function replaceDefault(event: Event, act: () => PageEvent): void {
   if (!isForViewer(event)) return;
   afterPage(event, () => {
     if (event.defaultPrevented) return;
     event.preventDefault();
-    tell(act());
+    report(act());
   });
 }
 
 function onPress(event: MouseEvent | KeyboardEvent): void {
   const select = dropDownOf(event);
-  if (select) inBrowsersPlace(event, () => ({ type: "select", list: openList(select) }));
+  if (select) replaceDefault(event, () => ({ type: "select", list: openList(select) }));
 }
 
 function onMenu(event: MouseEvent): void {
-  inBrowsersPlace(event, () => menuAt(event));
+  replaceDefault(event, () => menuAt(event));
 }
 
 function onMove(event: MouseEvent): void {
   if (!isForViewer(event)) return;
   const cursor = cursorAt(event);
-  if (cursor !== lastCursor || event.type === "mouseover") tell({ type: "cursor", cursor });
+  if (cursor !== lastCursor || event.type === "mouseover") report({ type: "cursor", cursor });
   lastCursor = cursor;
 }
 
@@ -59,15 +59,15 @@ function onCopy(event: ClipboardEvent): void {
   if (!isForViewer(event)) return;
   afterPage(event, () => {
     const text = event.defaultPrevented ? event.clipboardData?.getData("text/plain") : selectedText();
-    if (text) tell({ type: "clipboard", text });
+    if (text) report({ type: "clipboard", text });
     copiedAt = performance.now();
   });
 }
 
-/** Without a recent press, the change is another program's, and no business of the viewer's. */
+/** Without a recent press, another program made the change, so the viewer must not see it. */
 function onClipboardChange(event: Event): void {
   if (isForViewer(event) && navigator.userActivation.isActive && performance.now() - copiedAt > COPY_MS)
-    tell({ type: "copied" });
+    report({ type: "copied" });
 }
 
 function onCaught(event: Event): void {
@@ -76,11 +76,11 @@ function onCaught(event: Event): void {
   if (!(event instanceof ClipboardEvent)) return;
   event.preventDefault();
   const text = event.clipboardData?.getData("text/plain");
-  if (text) tell({ type: "clipboard", text });
+  if (text) report({ type: "clipboard", text });
 }
 
 function onVisibility(): void {
-  if (!document.hidden) tell({ type: "visible" });
+  if (!document.hidden) report({ type: "visible" });
 }
 
 function readHead(): void {
@@ -88,7 +88,7 @@ function readHead(): void {
   const usual = document.readyState !== "loading" && location.protocol.startsWith("http");
   const icon = link?.href ?? (usual ? `${location.origin}/favicon.ico` : "");
   const title = document.title.slice(0, 1000);
-  if (lastHead !== `${title}\n${icon}`) tell({ type: "head", title, icon });
+  if (lastHead !== `${title}\n${icon}`) report({ type: "head", title, icon });
   lastHead = `${title}\n${icon}`;
 }
 
@@ -129,15 +129,15 @@ export const api: LiveApi = {
     askedAt = performance.now();
     if (fresh) lastHead = "";
     listen();
-    if (sightings.size === 0) {
+    if (pendingEvents.size === 0) {
       await new Promise<void>((resolve) => {
         wake = resolve;
         setTimeout(resolve, POLL_MS);
       });
     }
     if (turn !== turns) return [];
-    const all = [...sightings.values()];
-    sightings.clear();
+    const all = [...pendingEvents.values()];
+    pendingEvents.clear();
     return all;
   },
   show(now) {
@@ -157,7 +157,7 @@ export const api: LiveApi = {
     catching = now;
   },
   choose,
-  addPiece,
+  addChunk,
   giveFiles,
   acceptOf,
 };

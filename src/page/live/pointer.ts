@@ -1,4 +1,4 @@
-import type { Sighting } from "./api.js";
+import type { PageEvent } from "./api.js";
 import { elementsOf, selectedText } from "./events.js";
 
 export function cursorAt(event: MouseEvent): string {
@@ -21,7 +21,7 @@ function isOverText(element: Element, { clientX: x, clientY: y }: MouseEvent): b
   });
 }
 
-export function menuAt(event: MouseEvent): Sighting {
+export function menuAt(event: MouseEvent): PageEvent {
   const elements = elementsOf(event);
   return {
     type: "menu",

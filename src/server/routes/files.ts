@@ -11,14 +11,13 @@ import { refuseExpiredRecord } from "../../named/records.js";
 import { saveNamed } from "../../named/save.js";
 import { awaitingConsent, withPortableSetup } from "../../named/setup.js";
 import { copyWarning } from "../../operations/copy.js";
-import { ttlOf } from "../../operations/exchange.js";
 import { checksumOf } from "../../session/checksum.js";
-import { refuseExpired } from "../../session/expiry.js";
+import { refuseExpired, ttlOf } from "../../session/expiry.js";
 import { omitPasswords } from "../../session/passwords.js";
 import { seal } from "../../session/seal.js";
 import { countState, stateOf, withState } from "../../session/state.js";
 import { documentText } from "../../session/text.js";
-import { opened } from "../../store/rules.js";
+import { refuseSealed } from "../../store/rules.js";
 import type { Core } from "../core.js";
 
 /** Sessions in and out as the text of files, in any format. */
@@ -70,7 +69,7 @@ export function fileRoutes(core: Core): void {
     if ("sealed" in stored && format === "psp" && !passphrase)
       return { fileName: `${stem}.psp.enc`, text: documentText(stored.sealed) };
 
-    const contents = opened(stored);
+    const contents = refuseSealed(stored);
     const warning = copyWarning(stored);
     if (format === "psp") {
       const file = withPortableSetup(contents);

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import pg from "pg";
-import { box, unbox } from "../box.js";
+import { decryptJson, encryptJson } from "../encrypt-json.js";
 import { clientConfig, databaseError, type Query } from "./connection.js";
 
-// Events cross as notifications. They are sealed, since any user of the database may listen or notify.
+// Replicas send each other events as PostgreSQL notifications. They are sealed, since any user of the database may listen or notify.
 
 const CHANNEL = "psp_events";
 /** A notification holds under 8,000 bytes. Those of one transaction arrive together and in order. */
@@ -13,7 +13,7 @@ const RETRY_MS = 250;
 
 /** Inside a transaction, it is sent only if that commits. */
 export async function announce<Event>(query: Query, key: Buffer, event: Event): Promise<void> {
-  const text = box(event, CHANNEL, key);
+  const text = encryptJson(event, CHANNEL, key);
   const count = Math.ceil(text.length / PART_BYTES);
   const parts = Array.from(
     { length: count },
@@ -57,7 +57,8 @@ export class Listener<Event> {
     client.on("error", lost).on("notification", ({ payload = "" }) => {
       const [index, count, part = ""] = payload.split(" ");
       text = index === "0" ? part : text + part;
-      const event = Number(index) + 1 === Number(count) ? unbox<Event>(text, CHANNEL, this.key) : undefined;
+      const event =
+        Number(index) + 1 === Number(count) ? decryptJson<Event>(text, CHANNEL, this.key) : undefined;
       if (event) this.hooks.onEvent(event);
     });
     try {
@@ -68,7 +69,7 @@ export class Listener<Event> {
       throw databaseError(error);
     }
     this.#client = client;
-    // A database that has vanished says no goodbye.
+    // A database that vanishes closes no connection, so it is asked now and then.
     this.#timer = setInterval(() => client.query("select").catch(lost), PING_MS);
     if (this.#stopped) await this.#drop();
   }

@@ -11,16 +11,16 @@ import { logUse, matching, writeSession } from "./rows.js";
 
 export const NO_LEASE = "holder = null, fence = null, lease_ms = null, lease_until = null";
 
-export interface Leased extends Writer {
+export interface LeaseContext extends Writer {
   database: Database;
   /** Runs `work` on the locked session, and announces the change. */
   change<T>(reference: string, work: (query: Query, info: SessionInfo) => Promise<T>): Promise<T>;
   locate(reference: string): Promise<SessionInfo>;
 }
 
-export function leaseSteps(store: Leased): LeaseSteps {
+export function leaseSteps(store: LeaseContext): LeaseSteps {
   const { database, owner, actor, change } = store;
-  const fenced = <T>(
+  const withFence = <T>(
     reference: string,
     fence: number,
     ifRevision: number,
@@ -56,11 +56,11 @@ export function leaseSteps(store: Leased): LeaseSteps {
       if (kept.length === 0) throw leaseLost((await store.locate(reference)).record.name);
     },
     commit: (reference, fence, draft, ifRevision) =>
-      fenced(reference, fence, ifRevision, (query, info) =>
+      withFence(reference, fence, ifRevision, (query, info) =>
         addRevision(query, store, info, info.record, draft),
       ),
     setHealth: (reference, fence, health, ifRevision) =>
-      fenced(reference, fence, ifRevision, async (query, info) => {
+      withFence(reference, fence, ifRevision, async (query, info) => {
         const next = { ...info, health: healthSchema.parse(health) };
         await writeSession(query, owner, next);
         return next;

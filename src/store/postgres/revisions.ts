@@ -1,7 +1,7 @@
 import type { Revision, SessionRecord } from "../../contract/record.js";
 import { parseSealed } from "../../session/seal.js";
-import { box, unbox } from "../box.js";
 import { checkContents } from "../contents.js";
+import { decryptJson, encryptJson } from "../encrypt-json.js";
 import type { Actor, AnyDraft, Payload } from "../hosted.js";
 import { type Identity, keptRevisions, nextRevision, revisionDamaged, revisionNotFound } from "../rules.js";
 import type { SessionInfo } from "../store.js";
@@ -14,7 +14,7 @@ export interface Writer {
   key: Buffer;
 }
 
-export const placeOf = (id: string, revision: number): string => `session/${id}/${revision}`;
+export const revisionPlace = (id: string, revision: number): string => `session/${id}/${revision}`;
 
 /** Oldest first. */
 export async function revisionsOf(query: Query, id: string): Promise<Revision[]> {
@@ -42,7 +42,7 @@ export async function addRevision(
   await query(
     `with dropped as (delete from psp_revisions where session_id = $1 and revision <> all($5))
      insert into psp_revisions values ($1, $2, $3, $4)`,
-    [id, revision, JSON.stringify(entry), box(payload, placeOf(id, revision), key), kept],
+    [id, revision, JSON.stringify(entry), encryptJson(payload, revisionPlace(id, revision), key), kept],
   );
   return info;
 }
@@ -54,7 +54,7 @@ export function openRevision(
   key: Buffer,
 ): Payload {
   if (body === null && revision !== record.revision) throw revisionNotFound(record.name, revision);
-  const payload = unbox<Payload>(body ?? "", placeOf(record.id, revision), key);
+  const payload = decryptJson<Payload>(body ?? "", revisionPlace(record.id, revision), key);
   if (!payload) throw revisionDamaged(record.name, revision);
   return payload;
 }

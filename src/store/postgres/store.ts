@@ -2,7 +2,7 @@ import type { Holder, Revision, Use } from "../../contract/record.js";
 import { alreadyExists, describeHolder, notFound } from "../errors.js";
 import type { Actor, AnyDraft, HostedStore, LeaseSteps, Payload } from "../hosted.js";
 import { checkName } from "../names.js";
-import { nextGeneration, opened, refuseRemoval, retagged, withPayload } from "../rules.js";
+import { nextGeneration, refuseRemoval, refuseSealed, retagged, withPayload } from "../rules.js";
 import type * as Store from "../store.js";
 import { announce } from "./channel.js";
 import type { Query } from "./connection.js";
@@ -14,7 +14,7 @@ import { addRevision, openRevision, revisionsOf, type Writer } from "./revisions
 import { INFO_COLUMNS, type InfoRow, infoOf, lockSession, logUse, matching, writeSession } from "./rows.js";
 
 /** How many names are looked through for one that a mistyped name may have meant. */
-const HINTS = 1000;
+const MAX_SUGGESTION_NAMES = 1000;
 
 /** One owner's sessions in PostgreSQL. Each change is one transaction, which holds the session's row. */
 export class PostgresStore implements HostedStore {
@@ -49,7 +49,7 @@ export class PostgresStore implements HostedStore {
   }
 
   async get(reference: string, options?: { revision?: number; use?: string }): Promise<Store.StoredSession> {
-    return opened(await this.read(reference, options));
+    return refuseSealed(await this.read(reference, options));
   }
 
   async read(
@@ -154,7 +154,7 @@ export class PostgresStore implements HostedStore {
   }
 
   async #notFound(reference: string): Promise<Error> {
-    return notFound(reference, await this.#list(HINTS));
+    return notFound(reference, await this.#list(MAX_SUGGESTION_NAMES));
   }
 
   async #locate(reference: string): Promise<Store.SessionInfo> {

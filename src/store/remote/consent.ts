@@ -11,7 +11,7 @@ import type { Settings } from "../../system/settings.js";
 
 type Home = Pick<Settings, "pspHome">;
 
-function markOf(thing: unknown, { pspHome }: Home): string {
+function consentPath(thing: unknown, { pspHome }: Home): string {
   return join(pspHome, "consents", createHash("sha256").update(canonicalJson(thing)).digest("hex"));
 }
 
@@ -25,7 +25,7 @@ export async function rememberConsent(setup: LoginSetup, sealed: boolean, settin
     profilePath && { profilePath },
     ...(sealed ? [...probes, proxy].filter((one) => one?.trusted) : []),
   ];
-  for (const path of things.filter(Boolean).map((thing) => markOf(thing, settings)))
+  for (const path of things.filter(Boolean).map((thing) => consentPath(thing, settings)))
     if (!existsSync(path)) await writePrivateFile(path, "");
 }
 
@@ -34,7 +34,7 @@ export async function rememberConsent(setup: LoginSetup, sealed: boolean, settin
  * user's consent to probes and the proxy, except in a `sealed` session, where it cannot.
  */
 export function consented(setup: LoginSetup, sealed: boolean, settings: Home): LoginSetup {
-  const agreed = (thing: object): boolean => existsSync(markOf(thing, settings));
+  const agreed = (thing: object): boolean => existsSync(consentPath(thing, settings));
   const judged = <T extends { trusted: boolean }>(item: T): T =>
     sealed ? { ...item, trusted: agreed({ ...item, trusted: true }) } : item;
   const { loginScript, profilePath, probes, proxy } = setup;

@@ -20,7 +20,7 @@ export const OPAQUE_HEALTH: Health = { status: "unknown", services: [] };
 const KEY_FIX =
   "Set PSP_END_TO_END_KEY to the team's key (make one with `openssl rand -base64 32`), and keep it from the server.";
 
-type Enclosing = PSPSession & { pspEnclosed?: { setup?: unknown; health?: unknown } };
+type WithEnclosed = PSPSession & { pspEnclosed?: { setup?: unknown; health?: unknown } };
 
 /** Turns drafts into what a server takes, and its answers into sessions that are safe to use here. */
 export class Drafts {
@@ -47,7 +47,7 @@ export class Drafts {
     const setup = { ...this.#withheld(onto?.id, draft.setup), ...defined(draft.setup) };
     if (!sealed) return { draft: { session, setup, health, reason }, digest: stateDigest(session) };
     refuseDeepNesting(validateSession(session));
-    const whole: Enclosing = { ...session, pspEnclosed: { setup, health } };
+    const whole: WithEnclosed = { ...session, pspEnclosed: { setup, health } };
     const envelope = await seal(whole, this.#secret());
     // The state's own digest would let the server test guesses at a short value.
     const digest = `sha256:${createHash("sha256").update(envelope.ciphertext).digest("hex")}`;
@@ -79,7 +79,7 @@ export class Drafts {
 
   async #open(envelope: SealedSession): Promise<Omit<Draft, "reason">> {
     this.#sealing = true;
-    const whole: Enclosing = await unseal(envelope, this.#secret()).catch((cause: unknown) => {
+    const whole: WithEnclosed = await unseal(envelope, this.#secret()).catch((cause: unknown) => {
       if (!hasCode(cause, "wrong_key", "key_required")) throw cause;
       const fix =
         envelope.encryption.keyDerivation === "none" ? KEY_FIX : "Set PSP_PASSPHRASE to its passphrase.";

@@ -1,5 +1,6 @@
 import WebSocket from "ws";
 import { type ClientMessage, SOCKET_PATH } from "../../contract/api.js";
+import { terminateWhenSilent } from "../../http/ping.js";
 import { MAX_SESSION_BYTES } from "../../session/text.js";
 import type { ServerClient } from "./client.js";
 
@@ -8,10 +9,10 @@ const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 10_000;
 
 /**
- * Calls `onNews` whenever the session may have changed: at each message about it, and at each
- * connection made or lost, since changes are missed in between. Returns the way to stop.
+ * Calls `onChange` whenever the session may have changed: at each message about it, and at each
+ * connection made or lost, since changes are missed in between. Returns the function that stops.
  */
-export function followSession(client: ServerClient, sessionId: string, onNews: () => void): () => void {
+export function followSession(client: ServerClient, sessionId: string, onChange: () => void): () => void {
   let socket: WebSocket;
   let timer: NodeJS.Timeout | undefined;
   let pause = FIRST_PAUSE_MS;
@@ -22,25 +23,15 @@ export function followSession(client: ServerClient, sessionId: string, onNews: (
     socket = new WebSocket(client.url.replace(/^http/, "ws") + SOCKET_PATH, options).on("error", () => {});
     socket.once("open", () => {
       socket.send(JSON.stringify({ type: "subscribe", sessionId } satisfies ClientMessage));
-      // A server that has vanished says no goodbye.
-      let answered = true;
-      socket.on("pong", () => {
-        answered = true;
-      });
-      timer = setInterval(() => {
-        if (answered) socket.ping();
-        else socket.terminate();
-        answered = false;
-      }, PING_MS);
+      terminateWhenSilent(socket, PING_MS);
     });
     socket.on("message", () => {
       pause = FIRST_PAUSE_MS;
-      onNews();
+      onChange();
     });
     socket.once("close", () => {
-      clearInterval(timer);
       if (stopped) return;
-      onNews();
+      onChange();
       timer = setTimeout(connect, pause * (0.5 + Math.random()));
       pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
     });

@@ -6,12 +6,12 @@ import type { Holder, SessionRecord } from "../../contract/record.js";
 import { cancelled } from "../../system/deadline.js";
 import { leaseLost } from "../errors.js";
 import { isKnownDead, thisOwner } from "../owner.js";
+import { LAPSE_MS } from "../rules.js";
 import type { Draft, Lease, LeaseOptions, SessionInfo } from "../store.js";
 import { isOutage, type ServerClient } from "./client.js";
 import { type Drafts, OPAQUE_HEALTH } from "./drafts.js";
 import { callRoute, findSummary } from "./routes.js";
 
-const LAPSE_MS = 30_000;
 const POLL_MS = 150;
 /** How long a holder's write waits for a server that is down. */
 const OUTAGE_MS = 60_000;
@@ -23,11 +23,11 @@ export async function acquireRemote(
   client: ServerClient,
   drafts: Drafts,
   { id }: SessionRecord,
-  { purpose, waitMs = 0, lapseMs = LAPSE_MS, signal, onWait }: LeaseOptions,
+  { purpose, waitMs = 0, lapseMs = LAPSE_MS, signal }: LeaseOptions,
 ): Promise<Lease> {
   const deadline = performance.now() + waitMs;
   const terms = { purpose, lapseMs };
-  let announced: number | undefined;
+  let lastFence: number | undefined;
   for (;;) {
     if (signal?.aborted) throw cancelled();
     try {
@@ -36,14 +36,13 @@ export async function acquireRemote(
     } catch (error) {
       if (!hasCode(error, "lease_held")) throw error;
       const rival = (await findSummary(client, id))?.holder;
-      const first = rival !== undefined && announced !== rival.fence;
-      announced = rival?.fence;
+      const first = rival !== undefined && lastFence !== rival.fence;
+      lastFence = rival?.fence;
       if (first && isKnownDead(rival.owner)) {
-        await giveUp(client, id, rival);
+        await releaseQuietly(client, id, rival);
         continue;
       }
       if (performance.now() >= deadline) throw error;
-      if (first) onWait?.(rival);
       await delay(POLL_MS * (0.5 + Math.random()));
     }
   }
@@ -61,7 +60,7 @@ async function take(
 }
 
 /** A lease that cannot be given up lapses by itself. */
-async function giveUp(client: ServerClient, id: string, { fence }: Holder): Promise<void> {
+async function releaseQuietly(client: ServerClient, id: string, { fence }: Holder): Promise<void> {
   const options = { params: { id, fence }, retryMs: RELEASE_MS, timeoutMs: RELEASE_MS };
   await callRoute(client, "releaseLease", options).catch(() => {});
 }
@@ -72,8 +71,8 @@ class RemoteLease implements Lease {
   readonly lost: AbortSignal;
   readonly #lost = new AbortController();
   readonly #released = new AbortController();
-  /** The server has been away since it last confirmed the lease, which may be why it has lapsed. */
-  #away = false;
+  /** The server has been down since it last confirmed the lease, which may be why it has lapsed. */
+  #serverWasDown = false;
   #retaking: Promise<boolean> | undefined;
 
   constructor(
@@ -85,17 +84,17 @@ class RemoteLease implements Lease {
   ) {
     this.name = record.name;
     this.lost = this.#lost.signal;
-    void this.#beat();
+    void this.#keepBeating();
   }
 
   assertHeld(): Promise<void> {
-    return this.#fenced(OUTAGE_MS, (params) => callRoute(this.client, "beatLease", { params }));
+    return this.#withFence(OUTAGE_MS, (params) => callRoute(this.client, "beatLease", { params }));
   }
 
   async commit(given: Draft, ifRevision: number): Promise<SessionInfo> {
     const { draft, digest } = await this.drafts.outgoing(given, this.record);
     let tries = 0;
-    const summary = await this.#fenced(OUTAGE_MS, async (params) => {
+    const summary = await this.#withFence(OUTAGE_MS, async (params) => {
       // An earlier try may have arrived, and only its answer been lost.
       const now = tries++ > 0 ? await findSummary(this.client, params.id) : undefined;
       const landed = now?.revision === ifRevision + 1 && now.digest === digest;
@@ -107,7 +106,7 @@ class RemoteLease implements Lease {
 
   async setHealth(health: Health, ifRevision: number): Promise<SessionInfo> {
     const body = { health: this.record.sealed ? OPAQUE_HEALTH : health, ifRevision };
-    const summary = await this.#fenced(OUTAGE_MS, (params) =>
+    const summary = await this.#withFence(OUTAGE_MS, (params) =>
       callRoute(this.client, "setLeaseHealth", { params, body }),
     );
     return { ...infoOfSummary(summary), health };
@@ -117,18 +116,18 @@ class RemoteLease implements Lease {
     if (this.#released.signal.aborted) return;
     this.#released.abort();
     await this.#retaking?.catch(() => {});
-    await giveUp(this.client, this.record.id, this.holder);
+    await releaseQuietly(this.client, this.record.id, this.holder);
   }
 
   /** Work stops once the lease may have lapsed, since another may then take it. A write is still tried. */
-  async #beat(): Promise<void> {
+  async #keepBeating(): Promise<void> {
     const { lapseMs } = this.terms;
     const { signal } = this.#released;
     const timeoutMs = Math.ceil(lapseMs / 3);
     try {
       for (;;) {
         await delay(Math.min(lapseMs / 6, 2000), undefined, { signal, ref: false });
-        await this.#fenced(lapseMs, (params) =>
+        await this.#withFence(lapseMs, (params) =>
           callRoute(this.client, "beatLease", { params, timeoutMs, signal }),
         );
       }
@@ -137,21 +136,21 @@ class RemoteLease implements Lease {
     }
   }
 
-  async #fenced<T>(
-    patienceMs: number,
+  async #withFence<T>(
+    retryMs: number,
     call: (params: { id: string; fence: number }) => Promise<T>,
   ): Promise<T> {
-    const deadline = performance.now() + patienceMs;
+    const deadline = performance.now() + retryMs;
     const attempt = async (): Promise<T> => {
       if (this.#released.signal.aborted) throw leaseLost(this.name);
       const { fence } = this.holder;
       try {
         const result = await call({ id: this.record.id, fence });
-        this.#away = false;
+        this.#serverWasDown = false;
         return result;
       } catch (error) {
         if (!hasCode(error, "lease_lost", "session_not_found")) throw error;
-        if (fence !== this.holder.fence || (this.#away && (await this.#retake()))) return attempt();
+        if (fence !== this.holder.fence || (this.#serverWasDown && (await this.#retake()))) return attempt();
         this.#lost.abort();
         throw leaseLost(this.name);
       }
@@ -161,7 +160,7 @@ class RemoteLease implements Lease {
         return await attempt();
       } catch (error) {
         if (!isOutage(error)) throw error;
-        this.#away = true;
+        this.#serverWasDown = true;
         if (performance.now() >= deadline) throw error;
         await delay(POLL_MS * (1 + 2 * Math.random()));
       }
@@ -176,8 +175,8 @@ class RemoteLease implements Lease {
         async ({ holder, summary }) => {
           const untouched = summary.revision === this.record.revision;
           if (untouched) this.holder = holder;
-          else await giveUp(client, record.id, holder);
-          this.#away = false;
+          else await releaseQuietly(client, record.id, holder);
+          this.#serverWasDown = false;
           return untouched;
         },
         (error: unknown) => (isOutage(error) ? Promise.reject(error) : false),

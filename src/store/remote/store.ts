@@ -14,7 +14,7 @@ const PAGE = 1000;
 const OUTAGE_MS = 20_000;
 
 /** Servers that have answered this process. One that never has is reported at once, and not waited for. */
-const seen = new Set<string>();
+const answeredServers = new Set<string>();
 
 /** The sessions on a PSP server that its key may see. With `endToEnd`, all that it saves is sealed first. */
 export class RemoteStore implements Store.SessionStore {
@@ -33,7 +33,7 @@ export class RemoteStore implements Store.SessionStore {
   async list(): Promise<Store.Listing> {
     const sessions = new Map<string, Store.SessionInfo>();
     for (let offset = 0; ; offset += PAGE) {
-      const page = await this.#read("listSessions", { query: { limit: PAGE, offset } });
+      const page = await this.#callWithRetry("listSessions", { query: { limit: PAGE, offset } });
       for (const summary of page.sessions) sessions.set(summary.id, liveInfo(summary));
       if (page.sessions.length < PAGE)
         return { sessions: [...sessions.values()], damaged: page.damaged ?? [] };
@@ -49,7 +49,9 @@ export class RemoteStore implements Store.SessionStore {
     reference: string,
     query: { revision?: number; use?: string } = {},
   ): Promise<Store.StoredSession> {
-    const answer = await this.#about(reference, (params) => this.#read("getContents", { params, query }));
+    const answer = await this.#callForSession(reference, (params) =>
+      this.#callWithRetry("getContents", { params, query }),
+    );
     return this.#drafts.incoming(answer);
   }
 
@@ -65,7 +67,7 @@ export class RemoteStore implements Store.SessionStore {
       repeated = true;
     };
     const params = { id: this.#leased.get(reference)?.id ?? reference };
-    const summary = await this.#read("saveContents", { params, body, onRetry }).catch(
+    const summary = await this.#callWithRetry("saveContents", { params, body, onRetry }).catch(
       async (error: unknown) => {
         // An earlier try may have arrived, and only its answer been lost.
         const now =
@@ -80,16 +82,20 @@ export class RemoteStore implements Store.SessionStore {
   }
 
   async retag(reference: string, body: { add?: string[]; remove?: string[] }): Promise<Store.SessionInfo> {
-    return liveInfo(await this.#about(reference, (params) => this.#read("retagSession", { params, body })));
+    return liveInfo(
+      await this.#callForSession(reference, (params) =>
+        this.#callWithRetry("retagSession", { params, body }),
+      ),
+    );
   }
 
   history(reference: string): ReturnType<Store.SessionStore["history"]> {
-    return this.#about(reference, (params) => this.#read("getHistory", { params }));
+    return this.#callForSession(reference, (params) => this.#callWithRetry("getHistory", { params }));
   }
 
   async remove(reference: string, query: { force?: boolean; ifRevision?: number } = {}): Promise<void> {
     const { force, ifRevision } = query;
-    await this.#about(reference, (params) =>
+    await this.#callForSession(reference, (params) =>
       callRoute(this.client, "deleteSession", { params, query: { force, ifRevision } }),
     );
   }
@@ -108,36 +114,37 @@ export class RemoteStore implements Store.SessionStore {
   }
 
   async breakLease(reference: string): Promise<Holder | undefined> {
-    return (await this.#about(reference, (params) => callRoute(this.client, "breakLease", { params })))
-      .holder;
+    return (
+      await this.#callForSession(reference, (params) => callRoute(this.client, "breakLease", { params }))
+    ).holder;
   }
 
   get #retryMs(): number {
-    return seen.has(this.client.url) ? OUTAGE_MS : 0;
+    return answeredServers.has(this.client.url) ? OUTAGE_MS : 0;
   }
 
   async #summary(reference: string, query?: QueryOf<"getSummary">): Promise<SessionSummary | undefined> {
     const id = this.#leased.get(reference)?.id ?? reference;
     const summary = await findSummary(this.client, id, { query, retryMs: this.#retryMs });
-    seen.add(this.client.url);
+    answeredServers.add(this.client.url);
     // A leased session that was deleted has freed its name.
     return !summary && this.#leased.delete(reference) ? this.#summary(reference, query) : summary;
   }
 
   /** For a call that can safely arrive twice. */
-  async #read<Name extends RouteName>(name: Name, call: RouteCall<Name>): Promise<ResponseOf<Name>> {
+  async #callWithRetry<Name extends RouteName>(name: Name, call: RouteCall<Name>): Promise<ResponseOf<Name>> {
     const answer = await callRoute(this.client, name, { ...call, retryMs: this.#retryMs });
-    seen.add(this.client.url);
+    answeredServers.add(this.client.url);
     return answer;
   }
 
   /** An unknown name gets the same hints as in any other store, from the first page alone. */
   async #notFound(reference: string): Promise<Error> {
-    const { sessions } = await this.#read("listSessions", { query: { limit: PAGE } });
+    const { sessions } = await this.#callWithRetry("listSessions", { query: { limit: PAGE } });
     return notFound(reference, { sessions: sessions.map(liveInfo), damaged: [] });
   }
 
-  async #about<T>(reference: string, call: (params: { id: string }) => Promise<T>): Promise<T> {
+  async #callForSession<T>(reference: string, call: (params: { id: string }) => Promise<T>): Promise<T> {
     try {
       if (reference !== "") return await call({ id: this.#leased.get(reference)?.id ?? reference });
     } catch (error) {

@@ -4,7 +4,7 @@ const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
 /** Seals JSON for one `place`, such as a row, so that it cannot be read, changed or moved to another. */
-export function box(value: unknown, place: string, key: Buffer): string {
+export function encryptJson(value: unknown, place: string, key: Buffer): string {
   const iv = randomBytes(IV_BYTES);
   const cipher = createCipheriv("aes-256-gcm", key, iv).setAAD(Buffer.from(place));
   const body = cipher.update(JSON.stringify(value), "utf8");
@@ -12,7 +12,7 @@ export function box(value: unknown, place: string, key: Buffer): string {
 }
 
 /** Undefined unless this key sealed the text for this place. */
-export function unbox<T>(text: string, place: string, key: Buffer): T | undefined {
+export function decryptJson<T>(text: string, place: string, key: Buffer): T | undefined {
   const bytes = Buffer.from(text, "base64");
   try {
     const iv = bytes.subarray(0, IV_BYTES);

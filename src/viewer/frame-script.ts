@@ -1,31 +1,31 @@
 import { hasCode } from "../base/errors.js";
 import { type CdpSession, targetGone } from "../driver/cdp/session.js";
-import type { LiveApi, Sighting } from "../page/live/api.js";
+import type { LiveApi, PageEvent } from "../page/live/api.js";
 import { LIVE_SCRIPT } from "../page/live/script.generated.js";
 
 /** A page answers nothing while its dialog is open, which is for as long as the person likes. */
 export const DIALOG_MS: number = 60 * 60_000;
 
 /** A tab's top frame, or a frame that runs in another process, with the frames that share its process. */
-export interface Part {
+export interface FrameTarget {
   readonly id: string;
   readonly session: CdpSession;
-  readonly parent?: Part;
+  readonly parent?: FrameTarget;
 }
 
 /** The live view's code in one document. It needs no Runtime.enable, which a site can detect. */
-export class Agent {
+export class FrameScript {
   readonly #installed: Promise<{ objectId?: string; executionContextId: number }>;
 
   constructor(
-    readonly part: Part,
+    readonly target: FrameTarget,
     readonly frameId: string,
   ) {
     this.#installed = this.#install();
   }
 
   async #install(): Promise<{ objectId?: string; executionContextId: number }> {
-    const { session } = this.part;
+    const { session } = this.target;
     const world = { frameId: this.frameId, worldName: "psp-live" };
     const { executionContextId } = await session.send("Page.createIsolatedWorld", world, DIALOG_MS);
     const expression = `globalThis.live??=${LIVE_SCRIPT}.api`;
@@ -40,7 +40,7 @@ export class Agent {
     value?: Parameters<LiveApi[Method]>[0],
     backendNodeId?: number,
   ): Promise<Awaited<ReturnType<LiveApi[Method]>>> {
-    const { session } = this.part;
+    const { session } = this.target;
     const { objectId, executionContextId } = await this.#installed;
     const node =
       backendNodeId && (await session.send("DOM.resolveNode", { backendNodeId, executionContextId }));
@@ -61,14 +61,14 @@ export class Agent {
   }
 
   /**
-   * Resolves when the document has gone or `isCurrent` fails. An agent that was meant for the document
-   * before can land in this one, and must not take what its successor is waiting for.
+   * Resolves when the document has gone or `isCurrent` fails. A script that was meant for the previous
+   * document can end up in this one, and must not take the events that its successor is waiting for.
    */
-  async watch(listener: (sighting: Sighting) => void, isCurrent: () => boolean): Promise<void> {
+  async watch(listener: (pageEvent: PageEvent) => void, isCurrent: () => boolean): Promise<void> {
     await this.#installed;
     for (let fresh = true; isCurrent(); fresh = false) {
       try {
-        for (const sighting of await this.call("next", fresh)) listener(sighting);
+        for (const pageEvent of await this.call("next", fresh)) listener(pageEvent);
       } catch (error) {
         if (!hasCode(error, "timeout")) return;
       }
@@ -78,16 +78,16 @@ export class Agent {
   /** Where the frame's corner is in the tab. */
   async offset(): Promise<{ x: number; y: number }> {
     const at = { x: 0, y: 0 };
-    let { part, frameId } = this as { part: Part; frameId: string };
+    let { target, frameId } = this as { target: FrameTarget; frameId: string };
     for (;;) {
-      const host = frameId === part.id ? part.parent : part;
-      if (!host) return at;
-      const { backendNodeId } = await host.session.send("DOM.getFrameOwner", { frameId });
-      const [x = 0, y = 0] = (await host.session.send("DOM.getBoxModel", { backendNodeId })).model.content;
+      const parent = frameId === target.id ? target.parent : target;
+      if (!parent) return at;
+      const { backendNodeId } = await parent.session.send("DOM.getFrameOwner", { frameId });
+      const [x = 0, y = 0] = (await parent.session.send("DOM.getBoxModel", { backendNodeId })).model.content;
       at.x += x;
       at.y += y;
-      part = host;
-      frameId = host.id;
+      target = parent;
+      frameId = parent.id;
     }
   }
 }
