@@ -1,7 +1,8 @@
-import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
-import { request as tlsRequest } from "node:https";
-import type { LookupFunction } from "node:net";
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import type { IncomingMessage } from "node:http";
 import { readsBody } from "../contract/setup.js";
+import { openRequest } from "../http/outgoing.js";
 import { knownContext } from "../session/create.js";
 import { emptyState } from "../session/state.js";
 import { unlessAborted } from "../system/deadline.js";
@@ -11,11 +12,9 @@ import { mayFollow, redirectTarget } from "./redirects.js";
 import type { ProbeContext, ProbeRunner } from "./runner.js";
 
 const MAX_BODY_BYTES = 2 * 1024 * 1024;
-const MAX_HEADER_BYTES = 256 * 1024;
 
 /** Asks the site as a browser with this session's cookies would. */
 export const httpProbe: ProbeRunner = async (probe, context) => {
-  const agent = context.proxy ? await proxyAgent(context.proxy) : false;
   let url = new URL(probe.url);
   for (let hops = 0; ; hops++) {
     await context.beforeRequest();
@@ -23,13 +22,13 @@ export const httpProbe: ProbeRunner = async (probe, context) => {
     const timeout = AbortSignal.timeout(context.timeoutMs);
     let response: IncomingMessage;
     try {
-      response = await unlessAborted(send(url, probe.method, context, agent, timeout), timeout);
+      response = await unlessAborted(send(url, probe.method, context, timeout), timeout);
     } catch (error) {
       const code = (error as NodeJS.ErrnoException).code ?? "no code";
       const why = timeout.aborted
         ? `gave no answer in ${context.timeoutMs} ms`
         : `could not be reached (${code})`;
-      return { failure: `The site${agent ? " or the proxy" : ""} ${why}.` };
+      return { failure: `The site${context.proxy ? " or the proxy" : ""} ${why}.` };
     }
     try {
       const status = response.statusCode ?? 0;
@@ -53,11 +52,10 @@ export const httpProbe: ProbeRunner = async (probe, context) => {
   }
 };
 
-function send(
+async function send(
   url: URL,
   method: string,
   context: ProbeContext,
-  agent: Agent | false,
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
   const session = context.session();
@@ -70,31 +68,18 @@ function send(
     "cache-control": "no-cache",
     cookie: cookieHeader(session.cookies, url),
   }).flatMap(([name, value]) => (value ? [[name, Buffer.from(value).toString("latin1")]] : []));
-  const options = {
-    method,
-    agent,
-    signal,
-    headers: Object.fromEntries(headers),
-    maxHeaderSize: MAX_HEADER_BYTES,
-    ...(isLocalName(url.hostname) && { lookup: loopback }),
-  };
-  return new Promise((resolve, reject) => {
-    (url.protocol === "https:" ? tlsRequest : plainRequest)(url, options, resolve).on("error", reject).end();
-  });
+  const route = { proxy: context.proxy ? new URL(context.proxy) : undefined, resolve: addressesOf, signal };
+  const request = await openRequest(url, { method, headers: Object.fromEntries(headers) }, route);
+  return new Promise((resolve, reject) => request.on("response", resolve).on("error", reject).end());
 }
 
 /** Browsers resolve `*.localhost` themselves (RFC 6761), and the system may not. */
-const loopback: LookupFunction = (_host, { all }, done) => {
-  const addresses = [
+async function addressesOf(hostname: string): Promise<LookupAddress[]> {
+  if (!isLocalName(hostname)) return lookup(hostname.replace(/^\[|\]$/g, ""), { all: true });
+  return [
     { address: "127.0.0.1", family: 4 },
     { address: "::1", family: 6 },
   ];
-  done(null, all ? addresses : "127.0.0.1", 4);
-};
-
-async function proxyAgent(proxy: string): Promise<Agent> {
-  const { ProxyAgent } = await import("proxy-agent");
-  return new ProxyAgent({ getProxyForUrl: () => proxy });
 }
 
 /** Node reads header bytes as Latin-1, and browsers as UTF-8. */

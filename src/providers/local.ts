@@ -4,6 +4,7 @@ import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { type LaunchedBrowser, launchBrowser } from "../browsers/launch.js";
 import type { LoginSetup } from "../contract/setup.js";
+import { connectCdp } from "../driver/cdp/connect.js";
 import { programEnv } from "../system/program-env.js";
 
 /** What a jar needs of its browser, which may be another machine's. */
@@ -56,10 +57,10 @@ export async function launchFor(
   const upstream = proxy && new URL(proxy.url);
   const forwarder =
     guard || upstream?.username || upstream?.password
-      ? await (await import("../http/proxy-relay.js")).startProxyRelay(upstream, guard)
+      ? await (await import("./browser-relay.js")).startBrowserRelay(upstream, guard)
       : undefined;
   const server =
-    forwarder?.url ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
+    forwarder?.address ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
   try {
     const browser = await launch(
       {
@@ -79,6 +80,7 @@ export async function launchFor(
       },
       { ...app.settings, env: programEnv(app.settings.env) },
     );
+    forwarder?.serve(connectCdp(new URL(browser.wsUrl)));
     const relayEnded = browser.exited.then(() => forwarder?.close());
     const close = async (): Promise<void> => {
       await browser.close();

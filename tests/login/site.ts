@@ -152,7 +152,7 @@ export async function startProxy(sitePort: number, credentials: string) {
     if (Number(port) !== sitePort) return response.writeHead(502).end();
     const headers = { ...incoming.headers, via: "1.1 test" };
     const outgoing = request(
-      { ...target, path: pathname + search, method: incoming.method, headers },
+      { ...target, path: pathname + search, method: incoming.method, headers, maxHeaderSize: 200_000 },
       (reply) => reply.pipe(response.writeHead(reply.statusCode!, reply.rawHeaders)),
     );
     incoming.pipe(outgoing.on("error", () => response.destroy()));

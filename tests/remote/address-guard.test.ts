@@ -3,6 +3,7 @@ import { get } from "node:http";
 import { isIP } from "node:net";
 import { expect, test } from "vitest";
 import { addressGuard } from "../../src/http/address-guard.js";
+import { proxyAuthorization } from "../../src/http/outgoing.js";
 import { startProxyRelay } from "../../src/http/proxy-relay.js";
 import { page, startSite } from "../support/site.js";
 
@@ -45,9 +46,14 @@ test("the filter connects to the address that it checked, or not at all", async 
   await using site = await startSite({ hosts: [] }, () => page("Inside"));
   const resolver = answering("127.0.0.1");
   const filter = await startProxyRelay(undefined, addressGuard({ allow: ["wiki.localhost"], resolver }));
+  const url = new URL(filter.url);
   const fetchVia = async (host: string) =>
-    (await once(get(filter.url, { path: site.origin(host), agent: false }), "response"))[0].resume()
-      .statusCode;
+    (
+      await once(
+        get(url.origin, { path: site.origin(host), headers: proxyAuthorization(url), agent: false }),
+        "response",
+      )
+    )[0].resume().statusCode;
   try {
     expect(await fetchVia("wiki.localhost")).toBe(200);
     await expect(fetchVia("other.localhost")).rejects.toThrow();

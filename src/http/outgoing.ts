@@ -1,0 +1,122 @@
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { type ClientRequest, type OutgoingHttpHeaders, request } from "node:http";
+import { connect, isIP, type LookupFunction, type Socket } from "node:net";
+import { connect as startTls } from "node:tls";
+import type { AddressGuard } from "./address-guard.js";
+
+/** As much as Chromium accepts. */
+export const MAX_HEADER_BYTES = 256 * 1024;
+const CONNECT_MS = 30_000;
+const PORTS: Record<string, number> = { "http:": 80, "https:": 443 };
+const SOCKS_PORT = 1080;
+
+/** How to reach a site. */
+export interface Route {
+  /** An http, https or socks URL, with any user name and password. */
+  proxy?: URL;
+  /** Chooses the addresses of the first hop: the proxy, or else the site. */
+  resolve?: AddressGuard["resolve"];
+  /** Ends the connection, at any stage. */
+  signal: AbortSignal;
+}
+
+interface RequestHead {
+  method?: string;
+  headers: OutgoingHttpHeaders;
+  /** The path and query exactly as they are to be sent, where parsing the URL might have changed them. */
+  path?: string;
+}
+
+/** Starts a request on a connection of its own. The caller writes its body and ends it. */
+export async function openRequest(
+  url: URL,
+  { method, headers, path = url.pathname + url.search }: RequestHead,
+  route: Route,
+): Promise<ClientRequest> {
+  const options = { method, headers: { host: url.host, ...headers }, maxHeaderSize: MAX_HEADER_BYTES };
+  const { proxy } = route;
+  if (proxy && !isSocks(proxy) && url.protocol === "http:") {
+    const socket = withTls(await dial(proxy, route), proxy);
+    const headers = { ...options.headers, ...proxyAuthorization(proxy) };
+    return request({ ...options, headers, path: url.origin + path, createConnection: () => socket });
+  }
+  const socket = withTls(await openTunnel(url, route), url);
+  return request({ ...options, path, createConnection: () => socket });
+}
+
+/** A bare connection to the host and port of `site`. Throws if the proxy refuses it. */
+export async function openTunnel(site: URL, route: Route): Promise<Socket> {
+  const { proxy } = route;
+  if (!proxy) return dial(site, route);
+  const socket = withTls(await dial(proxy, route), proxy);
+  return (isSocks(proxy) ? socksTunnel : httpTunnel)(socket, proxy, site);
+}
+
+export function proxyAuthorization({ username, password }: URL): { "proxy-authorization"?: string } {
+  if (!username && !password) return {};
+  const pair = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`);
+  return { "proxy-authorization": `Basic ${pair.toString("base64")}` };
+}
+
+async function dial(url: URL, { resolve, signal }: Route): Promise<Socket> {
+  // Node skips `lookup` for a bare address, so the guard is asked here, and its answer is kept to.
+  const addresses = await resolve?.(url.hostname);
+  signal.throwIfAborted();
+  const pinned: LookupFunction | undefined =
+    addresses && ((_name, _options, done) => process.nextTick(done, null, addresses));
+  const place = { host: hostOf(url), port: portOf(url), lookup: pinned, autoSelectFamily: true };
+  const socket = connect({ ...place, noDelay: true, signal });
+  await inTime(socket, once(socket, "connect"));
+  return socket;
+}
+
+async function httpTunnel(socket: Socket, proxy: URL, site: URL): Promise<Socket> {
+  const path = `${site.hostname}:${portOf(site)}`;
+  const headers = { host: path, ...proxyAuthorization(proxy) };
+  const asking = request({ method: "CONNECT", path, headers, createConnection: () => socket }).end();
+  const [{ statusCode }, , head] = await inTime(socket, once(asking, "connect"));
+  if (statusCode !== 200) {
+    socket.destroy();
+    throw new Error(`The proxy refused the tunnel with status ${statusCode}.`);
+  }
+  socket.unshift(head);
+  return socket;
+}
+
+async function socksTunnel(socket: Socket, proxy: URL, site: URL): Promise<Socket> {
+  const { SocksClient } = await import("socks");
+  // Plain SOCKS4 carries no names. Any other proxy resolves them itself, as it does for a browser.
+  const host = proxy.protocol === "socks4:" ? (await lookup(hostOf(site), 4)).address : hostOf(site);
+  await SocksClient.createConnection({
+    command: "connect",
+    existing_socket: socket,
+    timeout: CONNECT_MS,
+    destination: { host, port: portOf(site) },
+    proxy: {
+      type: proxy.protocol.startsWith("socks4") ? 4 : 5,
+      host: hostOf(proxy),
+      port: portOf(proxy),
+      userId: decodeURIComponent(proxy.username),
+      password: decodeURIComponent(proxy.password),
+    },
+  });
+  return socket;
+}
+
+async function inTime<T>(socket: Socket, step: Promise<T>): Promise<T> {
+  const timer = setTimeout(() => socket.destroy(new Error("The connection took too long.")), CONNECT_MS);
+  // Between two steps nobody else listens, and an unheard error would end the process.
+  socket.on("error", () => socket.destroy());
+  return step.finally(() => clearTimeout(timer));
+}
+
+function withTls(socket: Socket, url: URL): Socket {
+  if (url.protocol !== "https:") return socket;
+  const host = hostOf(url);
+  return startTls({ socket, host, servername: isIP(host) ? undefined : host });
+}
+
+const isSocks = ({ protocol }: URL): boolean => protocol.startsWith("socks");
+const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");
+const portOf = ({ port, protocol }: URL): number => Number(port || (PORTS[protocol] ?? SOCKS_PORT));
