@@ -45,6 +45,6 @@ export type {
   PSPTimestamps,
 } from "./session/schema.js";
 export { validateSession } from "./session/validate.js";
-export type { SessionInfo, SessionStore } from "./store/store.js";
+export type { SessionInfo } from "./store/store.js";
 export type { CaptureOptions } from "./transfer/capture-session.js";
 export type { RestoreOptions } from "./transfer/restore-session.js";

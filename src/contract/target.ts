@@ -23,8 +23,47 @@ export interface ProviderTarget {
   id: string;
 }
 
-/** A debugging address, one of the above, or an object of an automation framework. */
-export type Target = string | URL | EndpointTarget | ProfileTarget | ProviderTarget | object;
+// A framework's objects are described by the members that the adapters recognise them by, so that
+// PSP's types do not depend on any framework's.
+
+type WithMethods<Name extends string> = Record<Name, (...args: never[]) => unknown>;
+
+/** A page, context or browser of Playwright or Patchright. */
+type PlaywrightTarget =
+  | WithMethods<"context" | "mainFrame" | "route">
+  | WithMethods<"storageState" | "addCookies" | "pages">
+  | WithMethods<"contexts" | "newContext">;
+
+/** A page, context or browser of Puppeteer. */
+type PuppeteerTarget =
+  | WithMethods<"browserContext" | "mainFrame">
+  | WithMethods<"browser" | "targets" | "newPage">
+  | WithMethods<"defaultBrowserContext">;
+
+/** A driver of Selenium. */
+type SeleniumTarget = WithMethods<"getCapabilities" | "getWindowHandle" | "getAllWindowHandles">;
+
+/** A Stagehand 4 instance, or its browser, context or page. */
+type StagehandTarget =
+  | WithMethods<"act" | "observe" | "extract">
+  | (WithMethods<"close" | "disconnect"> & { provider: string })
+  | WithMethods<"activePage">
+  | { pageId: string; rpcClient: unknown };
+
+/**
+ * What `capture` reads and `restore` writes to: a debugging address, a browser profile, a service's
+ * profile, or an object of Playwright, Puppeteer, Selenium or Stagehand.
+ */
+export type Target =
+  | string
+  | URL
+  | EndpointTarget
+  | ProfileTarget
+  | ProviderTarget
+  | PlaywrightTarget
+  | PuppeteerTarget
+  | SeleniumTarget
+  | StagehandTarget;
 
 export function isProfile(target: Target): target is ProfileTarget {
   return hasText(target, "browser");

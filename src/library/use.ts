@@ -7,7 +7,7 @@ import { appContext, warn } from "./context.js";
 import { requirementsOf, type WithRequirements } from "./sessions.js";
 
 export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
-export type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
+type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
 
 /**
  * Runs `work` in a stored login, under its lease: restore, check, the work, check, save, release.
@@ -16,27 +16,13 @@ export type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
 export async function withSession<T>(
   choice: SessionChoice,
   work: SessionWork<T>,
-  options?: WithSessionOptions,
-): Promise<T>;
-export async function withSession<T>(
-  choice: SessionChoice,
-  options: WithSessionOptions,
-  work: SessionWork<T>,
-): Promise<T>;
-export async function withSession<T>(
-  choice: SessionChoice,
-  second: SessionWork<T> | WithSessionOptions,
-  third: SessionWork<T> | WithSessionOptions = {},
+  options: WithSessionOptions = {},
 ): Promise<T> {
-  const [work, options] = (typeof second === "function" ? [second, third] : [third, second]) as [
-    SessionWork<T>,
-    WithSessionOptions,
-  ];
   if (typeof work !== "function")
     throw new PspError(
       "bad_usage",
       "withSession was given no function to run.",
-      "Call it as withSession(name, work).",
+      "Call it as withSession(name, work, options).",
     );
   const request = { onNotice: warn, ...options, require: requirementsOf(options.require) };
   return (await import("../operations/use.js")).withSession(choice, request, appContext(), work);

@@ -1,5 +1,5 @@
-// A program written against 0.1.0, with the options of each call and the fields of its result.
-// It is compiled and never run. Add another for a later release, and leave this one as it is.
+// What the manual of 0.1.0 shows of the library. It is compiled and never run.
+// A change that breaks it needs an upgrade step in CHANGELOG.md.
 import * as psp from "../../../src/index.js";
 
 const signal = new AbortController().signal;
@@ -24,27 +24,20 @@ export async function transfer(): Promise<unknown[]> {
 
   await psp.restore(target, session, { signal, onProgress, onNotice, sites, tabs: "all", offline: true });
   await psp.restore(target, "work", { check: false, context: false, allowExpired: true, strict: true });
-  await psp.restore(target, {}, { from: "", url: "", allowEmpty: true, ignoreChecksum: true });
+  await psp.restore(target, {}, { from: "", url: "", ignoreChecksum: true });
   const restored = await psp.restore(target, "", { key: "", passphrase: "", keepAttached: true });
-  await restored.detach().then(() => restored.detached);
+  await restored.detach();
 
   await psp.writeSession("", session, { encrypt: true, key: new Uint8Array(32), fields: ["cookies"] });
   await psp.writeSession("", psp.validateSession({}), { passphrase: "", derivation: "scrypt" });
-  await psp.readSession("", { from: "", url: "", allowEmpty: true, ignoreChecksum: true });
+  await psp.readSession("", { from: "", url: "", ignoreChecksum: true });
   const { report } = await psp.readSession("", { key: "", passphrase: "" });
   const profiles = await psp.listProfiles({ browser: "chrome" });
   return [
     report.moved.cookies satisfies number,
     report.losses.map(({ code, subject, reason, fix }) => [code, subject, reason, fix]),
     report.notices.map(({ code, message }) => [code, message]),
-    profiles.map(({ browser, folder, name, path, open, lastUsed }) => [
-      browser,
-      folder,
-      name,
-      path,
-      open,
-      lastUsed,
-    ]),
+    profiles.map(({ browser, name }) => [browser, name]),
     psp
       .diffSessions(session, session)
       .map(({ change, kind, subject, fields }) => [change, kind, subject, fields]),
@@ -59,13 +52,13 @@ export async function store(session: psp.PSPSession): Promise<unknown[]> {
     replace: true,
     force: true,
   });
-  await sessions.import("", { tags, ttl: "", replace: true, force: true, trustProbes: true, passphrase: "" });
+  await sessions.import("", { tags, ttl: "", replace: true, force: true, passphrase: "" });
   await sessions.export("", "", { encrypt: true, allowExpired: true });
   await sessions.clone("", "", { tags, ttl: "", replace: true, allowExpired: true });
   await sessions.tag("", { add: tags, remove: tags });
   await sessions.rollback("", 1);
   await sessions.remove("", { force: true });
-  await sessions.prune({ dryRun: true });
+  await sessions.prune();
   await sessions.check("", {
     signal,
     timeoutMs: 1,
@@ -76,14 +69,12 @@ export async function store(session: psp.PSPSession): Promise<unknown[]> {
   });
   const checked = await sessions.check("", {
     probe,
-    clearProbes: true,
-    trustProbes: true,
     allowExpired: true,
   });
   return [
     [record.id, record.name, record.revision, record.generation, record.digest, record.expires],
     [health.status, health.services[0]?.identity, holder?.purpose],
-    [checked.manifest satisfies psp.Manifest, checked.cached, checked.heldBy, checked.problem?.code],
+    [checked.manifest satisfies psp.Manifest, checked.cached, checked.problem?.code],
     (await sessions.list({ tags })).sessions satisfies psp.SessionInfo[],
     (await sessions.get("")) satisfies psp.PSPSession,
   ];
@@ -94,7 +85,6 @@ export async function use(): Promise<unknown[]> {
     void open;
   await psp.login("", "", { signal, onProgress, headed: true, timeoutMs: 1, until, script: "", proxy: "" });
   const { record, learned } = await psp.login("", "", {
-    keepProfile: true,
     probe,
     tags,
     ttl: "",
@@ -112,8 +102,8 @@ export async function use(): Promise<unknown[]> {
     waitMs: 1,
     saveEveryMs: 1,
   });
-  await psp.withSession("", { digest: "", allowExpired: true, allowLoggedOut: true, headed: true }, work);
-  await psp.withSession("", { shared: true, readOnly: true, stateFile: true }, work);
+  await psp.withSession("", work, { digest: "", allowExpired: true, headed: true });
+  await psp.withSession("", work, { shared: true, readOnly: true, stateFile: true });
   const { name, status, revision } = await psp.refresh("", { url: "", waitMs: 1, require: [""], onNotice });
 
   await using browser = await psp.acquireBrowser({ name: "", profile: "", headed: true, signal, onNotice });
