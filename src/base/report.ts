@@ -1,5 +1,14 @@
 import { PspError } from "./errors.js";
 
+/**
+ * Why something did not move.
+ * @example
+ * ```ts
+ * const harmless: LossCode[] = ["cookie_expired", "password_omitted"];
+ * const { losses } = await restore(page, session);
+ * console.log(losses.filter(({ code }) => !harmless.includes(code)));
+ * ```
+ */
 export type LossCode =
   | "cookie_expired"
   | "cookie_invalid"
@@ -26,6 +35,14 @@ export type LossCode =
   | "record_invalid"
   | "target_cannot_hold";
 
+/**
+ * What a notice is about.
+ * @example
+ * ```ts
+ * const codes: NoticeCode[] = (await capture(page)).report.notices.map(({ code }) => code);
+ * if (codes.includes("origins_incomplete")) console.log("Name the origins to read.");
+ * ```
+ */
 export type NoticeCode =
   | "origins_incomplete"
   | "tabs_incomplete"
@@ -43,7 +60,14 @@ export type NoticeCode =
   | "value_assumed"
   | "migrated";
 
-/** One thing that did not move. It names the thing and never holds its value. */
+/**
+ * One thing that did not move. It names the thing and never holds its value.
+ * @example
+ * ```ts
+ * const losses: Loss[] = (await restore(page, session)).losses;
+ * for (const { subject, reason } of losses) console.warn(subject, reason);
+ * ```
+ */
 export interface Loss {
   code: LossCode;
   subject: string;
@@ -51,12 +75,26 @@ export interface Loss {
   fix?: string;
 }
 
-/** Something to know that is not a loss. */
+/**
+ * Something to know that is not a loss.
+ * @example
+ * ```ts
+ * const notices: Notice[] = (await capture(page)).report.notices;
+ * for (const { message } of notices) console.log(message);
+ * ```
+ */
 export interface Notice {
   code: NoticeCode;
   message: string;
 }
 
+/**
+ * How many things of each kind were moved.
+ * @example
+ * ```ts
+ * const { cookies, localStorage }: Counts = (await capture(page)).report.moved;
+ * ```
+ */
 export interface Counts {
   cookies: number;
   /** Origins, and partitions of them, that hold any storage. */
@@ -72,15 +110,37 @@ export interface Counts {
   passkeys: number;
 }
 
+/**
+ * What a capture, restore or conversion moved, and what it did not. It holds no secret value.
+ * @example
+ * ```ts
+ * const report: Report = await restore(page, session);
+ * console.log(`${report.moved.cookies} cookies moved, ${report.losses.length} things lost`);
+ * ```
+ */
 export interface Report {
   moved: Counts;
   losses: Loss[];
   notices: Notice[];
 }
 
-/** A result with its report beside it. `report` is not enumerable, so it is never serialised. */
+/**
+ * A result with its report beside it. `report` is not enumerable, so it is never serialised.
+ * @example
+ * ```ts
+ * const captured: Reported<PSPSession> = await capture(page);
+ * console.log(captured.name, captured.report.losses);
+ * ```
+ */
 export type Reported<T> = T & { readonly report: Report };
 
+/**
+ * What `onProgress` is told during long work.
+ * @example
+ * ```ts
+ * await capture(page, { onProgress: ({ step }: Progress) => console.log(step) });
+ * ```
+ */
 export interface Progress {
   /** What is being done, for a person to read. */
   step: string;

@@ -53,6 +53,14 @@ export interface CheckOptions extends ProbeOptions {
   allowExpired?: boolean;
 }
 
+/**
+ * What `sessions.check` found. A dead login is in `problem`, and is not thrown.
+ * @example
+ * ```ts
+ * const { problem }: CheckResult = await sessions.check("work");
+ * if (problem) console.error(problem.message, problem.fix);
+ * ```
+ */
 export interface CheckResult {
   manifest: Manifest;
   /** No probe was sent by this call. */

@@ -3,7 +3,14 @@ import type { Manifest } from "../contract/manifest.js";
 import type { Requirement } from "../health/require.js";
 import type { TaskOptions } from "../system/task.js";
 
-/** A session's name or id, or any free session that has all these tags. */
+/**
+ * A session's name or id, or any free session that has all these tags.
+ * @example
+ * ```ts
+ * const anyFreeAccount: SessionChoice = { tag: "accounts" };
+ * await withSession(anyFreeAccount, ({ name }) => console.log(`Using ${name}`));
+ * ```
+ */
 export type SessionChoice = string | { tag: string | string[] };
 
 export interface UseOptions extends TaskOptions {
@@ -44,7 +51,13 @@ export interface UseRequest extends UseOptions {
   purpose?: string;
 }
 
-/** What the work gets: a browser that is logged in, or with `stateFile` a file. */
+/**
+ * What the work gets: a browser that is logged in, or with `stateFile` a file.
+ * @example
+ * ```ts
+ * await withSession("work", ({ name, report }: SessionAccess) => console.log(name, report.losses));
+ * ```
+ */
 export interface SessionAccess extends Partial<Endpoint> {
   name: string;
   manifest: Manifest;

@@ -62,6 +62,14 @@ export const manifestSchema = z
 export type Status = z.infer<typeof status>;
 export type ServiceHealth = z.infer<typeof service>;
 export type Health = z.infer<typeof healthSchema>;
+/**
+ * What a stored session is logged in to, and as whom. It holds no secret, so it is safe to show.
+ * @example
+ * ```ts
+ * const manifest: Manifest = await sessions.manifest("work");
+ * console.log(JSON.stringify(manifest, null, 2));
+ * ```
+ */
 export type Manifest = z.infer<typeof manifestSchema>;
 
 type Described = Pick<Manifest, "name" | "revision" | "generation" | "digest" | "savedAt" | "expires">;

@@ -1,6 +1,13 @@
 import { isRecord } from "../base/json.js";
 
-/** A running browser's debugging address, with what it takes to connect there. */
+/**
+ * A running browser's debugging address, with what it takes to connect there.
+ * @example
+ * ```ts
+ * const target: EndpointTarget = { browserUrl: "wss://grid.example/cdp", headers: { "x-team": "qa" } };
+ * await restore(target, session);
+ * ```
+ */
 export interface EndpointTarget {
   browserUrl: string;
   /** A browser context other than the default one. */
@@ -8,7 +15,14 @@ export interface EndpointTarget {
   headers?: Record<string, string>;
 }
 
-/** A profile of an installed browser. */
+/**
+ * A profile of an installed browser.
+ * @example
+ * ```ts
+ * const target: ProfileTarget = { browser: "chrome", profile: "Default" };
+ * await capture(target, { sites: ["example.com"] });
+ * ```
+ */
 export interface ProfileTarget {
   browser: string;
   /** A folder name, a display name or a path. By default, the profile last used. */
@@ -17,7 +31,14 @@ export interface ProfileTarget {
   container?: string;
 }
 
-/** A context or profile that a service keeps. */
+/**
+ * A context or profile that a service keeps.
+ * @example
+ * ```ts
+ * const target: ProviderTarget = { provider: "browserbase", id: "CONTEXT_ID" };
+ * await capture(target);
+ * ```
+ */
 export interface ProviderTarget {
   provider: string;
   id: string;
@@ -53,6 +74,11 @@ type StagehandTarget =
 /**
  * What `capture` reads and `restore` writes to: a debugging address, a browser profile, a service's
  * profile, or an object of Playwright, Puppeteer, Selenium or Stagehand.
+ * @example
+ * ```ts
+ * const targets: Target[] = ["http://127.0.0.1:9222", { browser: "firefox" }, page];
+ * for (const target of targets) await capture(target);
+ * ```
  */
 export type Target =
   | string

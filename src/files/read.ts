@@ -12,6 +12,14 @@ import { countState, stateOf } from "../session/state.js";
 import { readLimited, readLimitedFile } from "../system/files.js";
 import { secretToOpen } from "./keys.js";
 
+/**
+ * How `readSession` opens a file: its key or passphrase, and hints about its format.
+ * @example
+ * ```ts
+ * const options: ReadOptions = { from: "curl", url: "https://example.com" };
+ * await readSession("cookie-header.txt", options);
+ * ```
+ */
 export interface ReadOptions
   extends Pick<InputOptions, "ignoreChecksum" | "from" | "url" | "allowEmpty">,
     Secret {}

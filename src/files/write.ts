@@ -9,6 +9,14 @@ import { validateSession } from "../session/validate.js";
 import { checkWritable, systemReason, writePrivateFile } from "../system/files.js";
 import { secretToSeal } from "./keys.js";
 
+/**
+ * Whether and how `writeSession` encrypts a file.
+ * @example
+ * ```ts
+ * const options: WriteOptions = { passphrase: process.env.BACKUP_PASSPHRASE };
+ * await writeSession("work.psp.enc", session, options);
+ * ```
+ */
 export interface WriteOptions extends Secret, Omit<SealOptions, "costs"> {
   /** Seal the file. A `.enc` path, or any other option here, asks for the same. */
   encrypt?: boolean;

@@ -4,6 +4,13 @@ import { cookiesHave, readDocument } from "./document.js";
 import type { Format } from "./format.js";
 import { type WebStorageOrigin, webStorageOrigins } from "./origins.js";
 
+/**
+ * Browser-Use's `storage_state`.
+ * @example
+ * ```ts
+ * const state: BrowserUseState = pspToBrowserUse(session);
+ * ```
+ */
 export interface BrowserUseState {
   cookies: CdpCookie[];
   origins: WebStorageOrigin[];

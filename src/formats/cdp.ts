@@ -5,6 +5,13 @@ import { type CommonCookie, commonFields, statedExpiry, statedSameSite } from ".
 import { isStateDocument, readDocument } from "./document.js";
 import type { Format } from "./format.js";
 
+/**
+ * A cookie as the Chrome DevTools Protocol takes it.
+ * @example
+ * ```ts
+ * const cookies: CdpCookie[] = pspToCDP(session);
+ * ```
+ */
 export interface CdpCookie extends CommonCookie, Pick<PSPCookie, "priority" | "sourceScheme" | "sourcePort"> {
   expires: number;
   sameSite?: PSPCookie["sameSite"];

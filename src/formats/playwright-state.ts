@@ -26,6 +26,13 @@ export interface PlaywrightCredential {
   signCount: number;
 }
 
+/**
+ * Playwright's `storageState`.
+ * @example
+ * ```ts
+ * const storageState: PlaywrightState = pspToPlaywright(session);
+ * ```
+ */
 export interface PlaywrightState {
   cookies: PlaywrightCookie[];
   origins: {

@@ -3,6 +3,13 @@ import { type CdpCookie, cdp, toCdpCookie } from "./cdp.js";
 import { cookiesHave, isCookieList, readDocument } from "./document.js";
 import type { Format } from "./format.js";
 
+/**
+ * A cookie as Puppeteer takes it.
+ * @example
+ * ```ts
+ * const cookies: PuppeteerCookie[] = pspToPuppeteer(session);
+ * ```
+ */
 export interface PuppeteerCookie extends Omit<CdpCookie, "partitionKey" | "sourcePort"> {
   partitionKey?: { sourceOrigin: string; hasCrossSiteAncestor: boolean };
 }

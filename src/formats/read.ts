@@ -12,7 +12,14 @@ import { refuseDeepNesting } from "../session/text.js";
 import { type Detected, detect, parseText, READERS } from "./detect.js";
 import { FORMAT_NAMES, type FormatName, formatNamed, type OutsideFormat } from "./names.js";
 
-/** What to say of a session that is made from another tool's state. */
+/**
+ * The name, lifetime and other details of a session that is made from another tool's state.
+ * @example
+ * ```ts
+ * const options: ImportOptions = { name: "Work", ttl: "7d" };
+ * const session = playwrightToPSP(await context.storageState(), options);
+ * ```
+ */
 export interface ImportOptions
   extends Partial<Pick<SessionDetails, "name" | "description" | "tags" | "ttl">> {
   source?: Partial<PSPSource>;

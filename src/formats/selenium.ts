@@ -4,6 +4,13 @@ import { type CommonCookie, commonFields, statedExpiry, statedSameSite } from ".
 import { cookiesHave, isCookieList, readDocument } from "./document.js";
 import type { Format } from "./format.js";
 
+/**
+ * A cookie as Selenium takes it.
+ * @example
+ * ```ts
+ * const cookies: SeleniumCookie[] = pspToSelenium(session);
+ * ```
+ */
 export interface SeleniumCookie extends CommonCookie {
   /** Whole seconds. A session cookie has none. */
   expiry?: number;

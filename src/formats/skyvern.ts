@@ -6,6 +6,13 @@ import type { Format } from "./format.js";
 import { type NamedValue, webStorageOrigins } from "./origins.js";
 import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright-state.js";
 
+/**
+ * The file of Skyvern's `state save`.
+ * @example
+ * ```ts
+ * const state: SkyvernState = pspToSkyvern(session);
+ * ```
+ */
 export interface SkyvernState {
   version: 1;
   url: string;

@@ -2,6 +2,13 @@ import { isCookieList, readDocument } from "./document.js";
 import type { Format } from "./format.js";
 import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright-state.js";
 
+/**
+ * A cookie as Stagehand takes it.
+ * @example
+ * ```ts
+ * const cookies: StagehandCookie[] = pspToStagehand(session);
+ * ```
+ */
 export type StagehandCookie = Omit<PlaywrightCookie, "partitionKey" | "_crHasCrossSiteAncestor">;
 
 /** The list of `context.cookies()` and `context.addCookies()`, whose schema refuses any other field. */

@@ -6,12 +6,27 @@ import type { Refreshed, RefreshOptions } from "../operations/refresh.js";
 import { appContext, warn } from "./context.js";
 import { requirementsOf, type WithRequirements } from "./sessions.js";
 
+/**
+ * How `withSession` lends a login: how long to wait for it, and as a browser or as a file.
+ * @example
+ * ```ts
+ * const options: WithSessionOptions = { stateFile: true, waitMs: 60_000 };
+ * await withSession("work", ({ storageState }) => console.log(storageState), options);
+ * ```
+ */
 export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
 type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
 
 /**
  * Runs `work` in a stored login, under its lease: restore, check, the work, check, save, release.
  * Throws `not_logged_in` before the work starts on a dead login, and `lease_held` if the wait runs out.
+ * @example
+ * ```ts
+ * await withSession("work", async ({ cdpUrl }) => {
+ *   const browser = await chromium.connectOverCDP(cdpUrl!);
+ *   await browser.contexts()[0]?.pages()[0]?.goto("https://example.com/account");
+ * });
+ * ```
  */
 export async function withSession<T>(
   choice: SessionChoice,
@@ -28,7 +43,13 @@ export async function withSession<T>(
   return (await import("../operations/use.js")).withSession(choice, request, appContext(), work);
 }
 
-/** Opens a browser for a person or a script to log in, learns a probe, and stores the login under `name`. */
+/**
+ * Opens a browser for a person or a script to log in, learns a probe, and stores the login under `name`.
+ * @example
+ * ```ts
+ * await login("work", "https://example.com/login");
+ * ```
+ */
 export async function login(
   name: string,
   url?: string,
@@ -37,7 +58,13 @@ export async function login(
   return (await import("../operations/login.js")).login(name, url, options, appContext());
 }
 
-/** Loads a page of the session's site, so that the site renews its tokens, and saves them. */
+/**
+ * Loads a page of the session's site, so that the site renews its tokens, and saves them.
+ * @example
+ * ```ts
+ * const { status } = await refresh("work");
+ * ```
+ */
 export async function refresh(
   name: string,
   options: WithRequirements<RefreshOptions> = {},

@@ -15,6 +15,13 @@ import { holdsNoLogin } from "../transfer/capture-session.js";
 import { type Plan, type RecordOptions, recordLogin } from "./record.js";
 import { type Verified, verifyLogin } from "./verify.js";
 
+/**
+ * The session that `login` stored, and the probe that it learned.
+ * @example
+ * ```ts
+ * const { record, hasProbe }: LoginResult = await login("work", "https://example.com/login");
+ * ```
+ */
 export interface LoginResult extends SessionInfo {
   /** The probe that this login found. */
   learned?: Probe;

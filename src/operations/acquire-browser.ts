@@ -11,8 +11,25 @@ import { sendFailure, sendNote } from "../runs/run-channel.js";
 import { RunLog, type RunLogOptions } from "../runs/run-log.js";
 import { announceAtTerminal } from "../runs/terminal.js";
 
+/**
+ * Which browser `acquireBrowser` gives, and the name under which the job is reported.
+ * @example
+ * ```ts
+ * const options: AcquireOptions = { name: "invoices", profile: "work", headed: true };
+ * await using browser = await acquireBrowser(options);
+ * ```
+ */
 export interface AcquireOptions extends SourceOptions, Partial<RunLogOptions> {}
 
+/**
+ * A browser from `acquireBrowser`. Call `release`, or declare it with `await using`.
+ * @example
+ * ```ts
+ * const browser: AcquiredBrowser = await acquireBrowser();
+ * console.log(browser.source);
+ * await browser.release();
+ * ```
+ */
 export interface AcquiredBrowser {
   /** `run` is the browser of the `psp run` that started this program. */
   readonly source: "bridge" | "local" | "run";

@@ -21,7 +21,14 @@ import { onExit } from "../system/cleanup.js";
 
 export type { LoginResult };
 
-/** What is left out stays as the stored session has it. `false` forgets it. */
+/**
+ * How `login` logs in. An option that is left out stays as it is stored, and `false` clears it.
+ * @example
+ * ```ts
+ * const options: LoginOptions = { script: "./log-in.mjs", tags: ["accounts"] };
+ * await login("work", "https://example.com/login", options);
+ * ```
+ */
 export interface LoginOptions extends RecordOptions {
   /** A program that logs in unattended. */
   script?: string | false;

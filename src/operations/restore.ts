@@ -9,7 +9,14 @@ import { holdsNoLogin } from "../transfer/capture-session.js";
 import { checkRestoreOptions, type RestoreOptions, writeDriver } from "../transfer/restore-session.js";
 import { openTarget } from "./open-target.js";
 
-/** The report. Its two other members matter only with `keepAttached`, and are not enumerable. */
+/**
+ * The report. Its two other members matter only with `keepAttached`, and are not enumerable.
+ * @example
+ * ```ts
+ * const restored: Restored = await restore("http://127.0.0.1:9222", session, { keepAttached: true });
+ * await restored.detach();
+ * ```
+ */
 export interface Restored extends Report {
   detach(): Promise<void>;
   /** Resolves once PSP is no longer attached, as when the browser closes. */

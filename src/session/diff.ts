@@ -2,6 +2,14 @@ import { canonicalJson, defined } from "../base/json.js";
 import { type Item, type ItemKind, itemsOf } from "./items.js";
 import type { PSPSession } from "./schema.js";
 
+/**
+ * One difference between two sessions.
+ * @example
+ * ```ts
+ * const changes: Change[] = diffSessions(session, await capture(page));
+ * console.log(changes.filter(({ change }) => change === "removed"));
+ * ```
+ */
 export interface Change {
   change: "added" | "removed" | "changed";
   kind: ItemKind;
@@ -13,7 +21,13 @@ export interface Change {
   after?: unknown;
 }
 
-/** What happened between two sessions, in state and browser context. Values are left out unless revealed. */
+/**
+ * What happened between two sessions, in state and browser context. Values are left out unless revealed.
+ * @example
+ * ```ts
+ * for (const { change, subject } of diffSessions(session, await capture(page))) console.log(change, subject);
+ * ```
+ */
 export function diffSessions(a: PSPSession, b: PSPSession, options: { reveal?: boolean } = {}): Change[] {
   const earlier = new Map([...itemsOf(a)].map((item) => [item.id, item]));
   const changes: Change[] = [];

@@ -20,7 +20,13 @@ export function refuseNewerVersion(document: unknown): void {
   }
 }
 
-/** Returns the same object, typed. Throws `invalid_session` or `unsupported_version`. */
+/**
+ * Checks that a value is a session, and returns it typed. Throws `invalid_session` or `unsupported_version`.
+ * @example
+ * ```ts
+ * const session = validateSession(JSON.parse(await readFile("work.psp.json", "utf8")));
+ * ```
+ */
 export function validateSession(document: unknown): PSPSession {
   refuseNewerVersion(document);
   const result = sessionSchema.safeParse(document);

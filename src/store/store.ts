@@ -3,7 +3,14 @@ import type { Holder, Revision, SessionRecord, Use } from "../contract/record.js
 import type { LoginSetup } from "../contract/setup.js";
 import type { PSPSession } from "../session/schema.js";
 
-/** What may be known of a session without its key. `manifestOf(record, health)` is its manifest. */
+/**
+ * What is known of a stored session without decrypting it: its record, its health and who holds it.
+ * @example
+ * ```ts
+ * const { record, health }: SessionInfo = await sessions.save("work", session);
+ * console.log(record.revision, health.status);
+ * ```
+ */
 export interface SessionInfo {
   record: SessionRecord;
   health: Health;

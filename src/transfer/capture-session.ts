@@ -12,6 +12,14 @@ import { unlessAborted } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
 import { type Captured, captureState } from "./capture.js";
 
+/**
+ * What `capture` reads, and how it names the session.
+ * @example
+ * ```ts
+ * const options: CaptureOptions = { name: "Work", sites: ["example.com"], ttl: "7d" };
+ * await capture(page, options);
+ * ```
+ */
 export interface CaptureOptions extends TaskOptions {
   name?: string;
   description?: string;

@@ -11,6 +11,14 @@ import { restoreLive, restoreStored } from "./restore.js";
 import { writeContext } from "./write-context.js";
 import type { TabChoice } from "./write-tabs.js";
 
+/**
+ * What `restore` writes, and whether a loss is an error.
+ * @example
+ * ```ts
+ * const options: RestoreOptions = { sites: ["example.com"], strict: true };
+ * await restore(page, session, options);
+ * ```
+ */
 export interface RestoreOptions extends TaskOptions {
   /** Which tabs to reopen. `needed`, the default, means those that hold sessionStorage. */
   tabs?: TabChoice;

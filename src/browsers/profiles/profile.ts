@@ -3,7 +3,13 @@ import { BROWSER_NAMES, CATALOG } from "../catalog.js";
 export const PROFILE_BROWSERS = [...BROWSER_NAMES, "safari"] as const;
 export type ProfileBrowser = (typeof PROFILE_BROWSERS)[number];
 
-/** One profile of a browser on this machine. */
+/**
+ * One profile of a browser on this machine.
+ * @example
+ * ```ts
+ * const profiles: BrowserProfile[] = await listProfiles({ browser: "chrome" });
+ * ```
+ */
 export interface BrowserProfile {
   browser: ProfileBrowser;
   /** The name of its folder, such as `Profile 1`. */

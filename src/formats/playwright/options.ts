@@ -3,6 +3,13 @@ import type { Report } from "../../base/report.js";
 import { addLoss } from "../../session/loose.js";
 import type { PSPBrowserContext } from "../../session/schema.js";
 
+/**
+ * The options of Playwright's `newContext` that a session can supply.
+ * @example
+ * ```ts
+ * const { locale, viewport }: PlaywrightOptions = playwrightOptions(session);
+ * ```
+ */
 export interface PlaywrightOptions
   extends Partial<
       Pick<PSPBrowserContext, "userAgent" | "locale" | "timezoneId" | "colorScheme" | "geolocation">
