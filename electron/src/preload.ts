@@ -1,7 +1,7 @@
 import { contextBridge, ipcRenderer } from "electron";
-import type { Pass } from "../../src/contract/desktop-page.js";
-import { PASS_MESSAGE } from "./pass.js";
+import type { WindowCredentials } from "../../src/contract/desktop-page.js";
+import { CREDENTIALS_MESSAGE } from "./ipc.js";
 
 // The page gets only what opens the controller's typed channel, and so the token is in no URL.
-const pass: Pass | null = ipcRenderer.sendSync(PASS_MESSAGE);
-if (pass) contextBridge.exposeInMainWorld("pspPass", pass);
+const credentials: WindowCredentials | null = ipcRenderer.sendSync(CREDENTIALS_MESSAGE);
+if (credentials) contextBridge.exposeInMainWorld("pspCredentials", credentials);

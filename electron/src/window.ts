@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { BrowserWindow, screen } from "electron";
-import { passIn } from "../../src/contract/desktop-page.js";
+import { credentialsIn } from "../../src/contract/desktop-page.js";
 import {
   type Placement,
   placementSchema,
@@ -8,8 +8,8 @@ import {
   type WindowEvents,
 } from "../../src/desktop/shell.js";
 import { confine } from "./confine.js";
+import { CREDENTIALS_MESSAGE } from "./ipc.js";
 import { PLATFORM, takeShortcuts } from "./keys.js";
-import { PASS_MESSAGE } from "./pass.js";
 
 const PRELOAD = fileURLToPath(new URL("preload.cjs", import.meta.url));
 const PLACED_MS = 100;
@@ -28,9 +28,9 @@ export function createWindow(url: string, placement: Placement, events: WindowEv
   const contents = window.webContents;
   confine(contents, origin);
   takeShortcuts(contents, events.shortcut);
-  contents.ipc.on(PASS_MESSAGE, (event) => {
+  contents.ipc.on(CREDENTIALS_MESSAGE, (event) => {
     const own = event.senderFrame === contents.mainFrame && event.senderFrame.origin === origin;
-    event.returnValue = own ? passIn(hash) : null;
+    event.returnValue = own ? credentialsIn(hash) : null;
   });
   // All state is the controller's, so a page that has crashed loses nothing.
   contents.on("render-process-gone", (_, { reason }) => reason === "crashed" && contents.reload());

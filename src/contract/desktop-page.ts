@@ -5,24 +5,28 @@ export const VIEW_PATH = "/view";
 /** The code that closes a view's socket when another page has taken the view over. */
 export const VIEW_TAKEN = 4000;
 
-/** What lets a page in. It comes as the fragment of the page's URL, which no server and no referrer sees. */
-export interface Pass {
+/** What a page needs to open its sockets. It comes as the fragment of the page's URL, which no server and no referrer sees. */
+export interface WindowCredentials {
   token: string;
   window: string;
 }
 
-export function pageUrl(origin: string, pass: Pass): string {
-  return `${origin}/#${new URLSearchParams({ ...pass })}`;
+export function pageUrl(origin: string, credentials: WindowCredentials): string {
+  return `${origin}/#${new URLSearchParams({ ...credentials })}`;
 }
 
-export function passIn(fragment: string): Pass | undefined {
+export function credentialsIn(fragment: string): WindowCredentials | undefined {
   const fields = new URLSearchParams(fragment.replace(/^#/, ""));
   const [token, window] = [fields.get("token"), fields.get("window")];
   return token && window ? { token, window } : undefined;
 }
 
-export function socketUrl(origin: string, path: typeof CHANNEL_PATH | typeof VIEW_PATH, pass: Pass): string {
-  return `${origin.replace(/^http/, "ws")}${path}?${new URLSearchParams({ ...pass })}`;
+export function socketUrl(
+  origin: string,
+  path: typeof CHANNEL_PATH | typeof VIEW_PATH,
+  credentials: WindowCredentials,
+): string {
+  return `${origin.replace(/^http/, "ws")}${path}?${new URLSearchParams({ ...credentials })}`;
 }
 
 export type Platform = "mac" | "windows" | "linux";

@@ -3,10 +3,10 @@ import type { ErrorCode } from "../base/errors.js";
 import type { Platform, ShortcutAction } from "./desktop-page.js";
 import type { Status } from "./manifest.js";
 
-// The channel between the desktop's controller and its UI. Its paths, its pass and the table of shortcuts
-// are in desktop-page.ts.
+// The channel between the desktop's controller and its UI. Its paths, its credentials and the table of
+// shortcuts are in desktop-page.ts.
 //
-// The page reads its pass with `passIn(location.hash)` and opens two WebSockets with `socketUrl`:
+// The page reads its credentials with `credentialsIn(location.hash)` and opens two WebSockets with `socketUrl`:
 // - CHANNEL_PATH carries JSON: `DesktopCommand` from the page and `DesktopEvent` to it. The first event is
 //   always the whole state, so a page whose socket drops just opens another.
 // - VIEW_PATH carries the live view's own messages (live-view.ts) for the active tab, so that a command
@@ -69,7 +69,7 @@ export interface Problem {
 }
 
 /**
- * `starting` and `reconnecting` pass by themselves. After `ended` (the browser has gone) and `failed` (it
+ * `starting` and `reconnecting` end by themselves. After `ended` (the browser has gone) and `failed` (it
  * never came), the UI offers `restart`. `closing` is the last save.
  */
 export type Connection =

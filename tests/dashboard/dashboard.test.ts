@@ -163,6 +163,10 @@ test("a dropped file is imported with its losses named, and exported again", asy
   await drop("notes.txt", "These are not cookies.");
   await press("Import", dialog);
   await dialog.getByRole("alert").waitFor();
+  expect(await dialog.getByLabel("Site URL").isVisible()).toBe(false);
+  await drop("header.txt", "Cookie: sid=1; theme=dark");
+  await press("Import", dialog);
+  await dialog.getByLabel("Site URL").waitFor();
 
   const origins = [
     {

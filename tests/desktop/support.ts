@@ -5,7 +5,7 @@ import { type BrowserContext, chromium, type Page } from "playwright-core";
 import { expect } from "vitest";
 import WebSocket from "ws";
 import type { DesktopCommand, DesktopState } from "../../src/contract/desktop.js";
-import { CHANNEL_PATH, passIn, socketUrl } from "../../src/contract/desktop-page.js";
+import { CHANNEL_PATH, credentialsIn, socketUrl } from "../../src/contract/desktop-page.js";
 import { startBrowser } from "../support/browser.js";
 import { startCli } from "../support/cli.js";
 import { headlessShell } from "../support/shell.js";
@@ -55,7 +55,7 @@ export async function startDesktop(
 /** The controller as a page hears it, for what needs no picture. */
 export async function openChannel(url: string) {
   const { origin, hash } = new URL(url);
-  const socket = new WebSocket(socketUrl(origin, CHANNEL_PATH, passIn(hash)!));
+  const socket = new WebSocket(socketUrl(origin, CHANNEL_PATH, credentialsIn(hash)!));
   const [state, heard] = [{} as DesktopState, [] as string[]];
   socket.on("message", (data) => {
     heard.push(String(data));

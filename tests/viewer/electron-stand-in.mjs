@@ -37,15 +37,15 @@ export class BrowserWindow extends EventEmitter {
   }
 
   async loadURL(url) {
-    const passFor = (senderFrame) => {
+    const credentialsFor = (senderFrame) => {
       const event = { senderFrame };
-      this.webContents.ipc.emit("psp:pass", event);
+      this.webContents.ipc.emit("psp:credentials", event);
       return event.returnValue;
     };
     const { origin } = new URL(url);
     this.webContents.mainFrame = { origin };
-    const [pass, subframes] = [passFor(this.webContents.mainFrame), passFor({ origin })];
-    tell("window", { url, options: this.options, pass, subframes });
+    const [credentials, subframes] = [credentialsFor(this.webContents.mainFrame), credentialsFor({ origin })];
+    tell("window", { url, options: this.options, credentials, subframes });
   }
 
   isDestroyed = () => false;

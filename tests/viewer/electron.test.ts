@@ -34,14 +34,14 @@ function start(...args: string[]) {
 
 test("the shell opens a sandboxed window on the controller, relays keys and controls, and quits", async () => {
   const { child, told, ended } = start("--provider=local", "--a-switch-of-chromium");
-  const { url, options, pass, subframes } = await waitFor("the window", () => told.window);
+  const { url, options, credentials, subframes } = await waitFor("the window", () => told.window);
   expect(options.webPreferences).toMatchObject({ sandbox: true, contextIsolation: true });
   expect(existsSync(options.webPreferences.preload)).toBe(true);
-  expect(url).not.toContain(pass.token);
+  expect(url).not.toContain(credentials.token);
   expect(subframes).toBe(null);
   expect((await fetch(url)).status).toBe(200);
 
-  const socket = new WebSocket(socketUrl(new URL(url).origin, CHANNEL_PATH, pass));
+  const socket = new WebSocket(socketUrl(new URL(url).origin, CHANNEL_PATH, credentials));
   const [state, shortcuts] = [{} as any, [] as string[]];
   socket.on("message", (data) => {
     const event = JSON.parse(String(data));

@@ -1,24 +1,24 @@
 import { type ComponentChild, Fragment, type JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { ShortcutAction } from "../../src/contract/desktop-page.js";
-import type { Controller } from "./channel.js";
 import { LinkStatus } from "./content/status.js";
-import { activeTabOf, DesktopContext, titleOf } from "./context.js";
 import { closePopup } from "./popups/popup.js";
-import { perform, takeShortcuts } from "./shortcuts.js";
+import type { Controller } from "./state/channel.js";
+import { activeTabOf, DesktopContext, titleOf } from "./state/context.js";
+import { perform, takeShortcuts } from "./state/shortcuts.js";
 import { Window } from "./window.js";
 
 export function App({ controller }: { controller: Controller }): JSX.Element {
-  const [{ link, state }, setSnapshot] = useState(controller.now());
+  const [{ link, state }, setSnapshot] = useState(controller.snapshot());
   const [popup, setPopup] = useState<{ content: ComponentChild; key: number }>({ content: null, key: 0 });
-  // With a new key each one opens afresh, even in place of its like.
+  // A new key makes each popup open afresh, even when it replaces one of the same kind.
   const show = (content: ComponentChild): void => setPopup(({ key }) => ({ content, key: key + 1 }));
   const tab = state && activeTabOf(state);
   const title = tab ? titleOf(tab) : "PSP";
 
   function act(action: ShortcutAction): void {
     // Not the rendered state, which a quick second key press would find out of date.
-    const { state } = controller.now();
+    const { state } = controller.snapshot();
     if (!state) return;
     if (!action.startsWith("zoom")) closePopup();
     perform(action, state, controller.send);
@@ -37,7 +37,7 @@ export function App({ controller }: { controller: Controller }): JSX.Element {
   if (!state || link === "closed") return <LinkStatus link={link} first />;
   return (
     <DesktopContext value={{ state, tab, send: controller.send, act, show }}>
-      <Window link={link} pass={controller.pass} />
+      <Window link={link} credentials={controller.credentials} />
       <Fragment key={popup.key}>{popup.content}</Fragment>
     </DesktopContext>
   );

@@ -1,8 +1,8 @@
 import { render } from "preact";
-import { type Pass, passIn } from "../../src/contract/desktop-page.js";
+import { credentialsIn, type WindowCredentials } from "../../src/contract/desktop-page.js";
 import { App } from "./app.js";
-import { connect } from "./channel.js";
 import { Stopped } from "./content/status.js";
+import { connect } from "./state/channel.js";
 import "./styles/base.css";
 import "./styles/tabs.css";
 import "./styles/toolbar.css";
@@ -10,12 +10,13 @@ import "./styles/content.css";
 import "./styles/popups.css";
 import "./styles/profile.css";
 
-// Electron hands it over through its preload script.
-const pass = (globalThis as { pspPass?: Pass }).pspPass ?? passIn(location.hash);
+// Electron hands them over through its preload script.
+const credentials =
+  (globalThis as { pspCredentials?: WindowCredentials }).pspCredentials ?? credentialsIn(location.hash);
 
 render(
-  pass ? (
-    <App controller={connect(pass)} />
+  credentials ? (
+    <App controller={connect(credentials)} />
   ) : (
     <Stopped title="This address is not complete">
       <p>Open the whole address that psp desktop printed, with the part after #.</p>

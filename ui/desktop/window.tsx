@@ -1,19 +1,19 @@
 import type { JSX } from "preact";
-import type { Pass } from "../../src/contract/desktop-page.js";
+import type { WindowCredentials } from "../../src/contract/desktop-page.js";
 import { BookmarksBar } from "./bars/bookmarks-bar.js";
 import { DownloadsBar } from "./bars/downloads-bar.js";
 import { NavigationBar } from "./bars/navigation-bar.js";
 import { Notices } from "./bars/notices.js";
 import { TitleBar } from "./bars/title-bar.js";
-import type { Link } from "./channel.js";
 import { NativeView } from "./content/native-view.js";
 import { Screencast } from "./content/screencast.js";
 import { BrowserStatus, LinkStatus } from "./content/status.js";
-import { titleOf, useDesktop } from "./context.js";
-import { keepFocus } from "./focus.js";
+import type { Link } from "./state/channel.js";
+import { titleOf, useDesktop } from "./state/context.js";
+import { keepFocus } from "./state/focus.js";
 
 /** The bars, and the page between them. */
-export function Window({ link, pass }: { link: Link; pass: Pass }): JSX.Element {
+export function Window({ link, credentials }: { link: Link; credentials: WindowCredentials }): JSX.Element {
   const { state, tab } = useDesktop();
   const { view, shell, platform } = state;
   return (
@@ -27,7 +27,7 @@ export function Window({ link, pass }: { link: Link; pass: Pass }): JSX.Element 
       <Notices />
       <main>
         <div id="page" role="tabpanel" aria-label={tab && titleOf(tab)}>
-          {view.kind === "screencast" && <Screencast id={view.id} pass={pass} />}
+          {view.kind === "screencast" && <Screencast id={view.id} credentials={credentials} />}
           {view.kind === "native" && <NativeView url={view.url} acceleratedScroll={view.acceleratedScroll} />}
         </div>
         {link === "open" ? <BrowserStatus /> : <LinkStatus link={link} />}

@@ -11,9 +11,9 @@ export interface Connection extends ViewChannel {
   send(request: RemoteRequest): void;
 }
 
-export interface ConnectionHost {
+export interface ConnectionCallbacks {
   url(): string | Promise<string>;
-  /** With nothing when the connection has dropped, and another is being tried. */
+  /** Gets undefined when the connection has dropped and another is being tried. */
   connected(connection: Connection | undefined): void;
   tabs(list: TabList): void;
   ended(message: string): void;
@@ -24,8 +24,8 @@ const LONGEST_RETRY_MS = 5000;
 const ATTEMPT_MS = 20_000;
 const GIVE_UP_MS = 2 * 60_000;
 
-/** Connects, and again after each drop, until it is told the end. Returns the function that stops. */
-export function keepConnected(host: ConnectionHost): () => void {
+/** Connects, and again after each drop, until the server sends `ended`. Returns the function that stops. */
+export function keepConnected(callbacks: ConnectionCallbacks): () => void {
   let socket: WebSocket | undefined;
   let timer: number | undefined;
   let stopped = false;
@@ -39,12 +39,12 @@ export function keepConnected(host: ConnectionHost): () => void {
   };
   const end = (message: string): void => {
     stop();
-    host.ended(message);
+    callbacks.ended(message);
   };
   const retry = (): void => {
     clearTimeout(timer);
     if (stopped) return;
-    host.connected(undefined);
+    callbacks.connected(undefined);
     if (failures === 0) lostAt = Date.now();
     if (Date.now() - lostAt > GIVE_UP_MS) end("The browser cannot be reached.");
     else timer = window.setTimeout(attempt, Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS));
@@ -75,15 +75,15 @@ export function keepConnected(host: ConnectionHost): () => void {
       } else if (event.type === "ended") end(event.message);
       else {
         // The first list of tabs says that the other end is listening.
-        if (!greeted) host.connected(connection);
+        if (!greeted) callbacks.connected(connection);
         greeted = true;
         failures = 0;
         clearTimeout(timer);
-        host.tabs(event);
+        callbacks.tabs(event);
       }
     };
   };
-  const attempt = (): void => void Promise.resolve().then(host.url).then(open).catch(retry);
+  const attempt = (): void => void Promise.resolve().then(callbacks.url).then(open).catch(retry);
 
   attempt();
   return stop;

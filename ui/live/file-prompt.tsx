@@ -4,7 +4,7 @@ import { toBase64 } from "../../src/base/base64.js";
 import type { Question, ViewInput } from "../../src/contract/live-view.js";
 import { Card, type Reply } from "./dialog.js";
 
-const PIECE_BYTES = 384 * 1024;
+const CHUNK_BYTES = 384 * 1024;
 const MAX_FILES = 1000;
 
 interface Props {
@@ -37,8 +37,8 @@ export function FilePrompt({
     const contents = await Promise.all(files.map((file) => file.arrayBuffer()));
     for (const [index, { name, type: mime }] of files.entries()) {
       const bytes = new Uint8Array(contents[index] ?? []);
-      for (let at = 0; at === 0 || at < bytes.length; at += PIECE_BYTES)
-        send({ type: "file", id, index, name, mime, base64: toBase64(bytes.subarray(at, at + PIECE_BYTES)) });
+      for (let at = 0; at === 0 || at < bytes.length; at += CHUNK_BYTES)
+        send({ type: "file", id, index, name, mime, base64: toBase64(bytes.subarray(at, at + CHUNK_BYTES)) });
     }
     reply({ accept: files.length > 0 });
   };

@@ -1,15 +1,19 @@
 import type { ViewInput } from "../../src/contract/live-view.js";
 import { isComposed, isPaste, keyInput } from "./keys.js";
 
-export interface KeyboardHost {
+export interface KeyboardCallbacks {
   send(input: ViewInput): void;
   paste(text: string, html?: string): void;
   isShortcut(event: KeyboardEvent): boolean;
 }
 
 /** Forwards what is typed into `field`, an unseen text area, without which no input method would work. */
-export function forwardKeyboard(field: HTMLTextAreaElement, host: KeyboardHost, signal: AbortSignal): void {
-  const { send } = host;
+export function forwardKeyboard(
+  field: HTMLTextAreaElement,
+  callbacks: KeyboardCallbacks,
+  signal: AbortSignal,
+): void {
+  const { send } = callbacks;
   const on = <Name extends keyof HTMLElementEventMap>(
     name: Name,
     listener: (event: HTMLElementEventMap[Name]) => void,
@@ -18,7 +22,7 @@ export function forwardKeyboard(field: HTMLTextAreaElement, host: KeyboardHost, 
 
   on("keydown", (event) => {
     if (isComposed(event)) return;
-    const taken = host.isShortcut(event);
+    const taken = callbacks.isShortcut(event);
     // Only the local browser's own paste can read the clipboard without asking.
     if (!taken && isPaste(event)) return;
     event.preventDefault();
@@ -33,7 +37,7 @@ export function forwardKeyboard(field: HTMLTextAreaElement, host: KeyboardHost, 
   on("paste", (event) => {
     event.preventDefault();
     const data = event.clipboardData;
-    if (data) host.paste(data.getData("text/plain"), data.getData("text/html"));
+    if (data) callbacks.paste(data.getData("text/plain"), data.getData("text/html"));
   });
 
   on("compositionupdate", ({ data }) => send({ type: "compose", text: data }));

@@ -5,13 +5,13 @@ import { forwardKeyboard } from "./keyboard.js";
 import { createPainter } from "./painter.js";
 import { forwardPointer } from "./pointer.js";
 
-export interface Parts {
+export interface ViewElements {
   surface: HTMLElement;
   canvas: HTMLCanvasElement;
   field: HTMLTextAreaElement;
 }
 
-export interface LinkHost {
+export interface LinkCallbacks {
   /** The latest, since they change without a new link. */
   props(): LiveViewProps;
   ask(asked: { id: number; question: Question } | undefined): void;
@@ -29,8 +29,8 @@ const GESTURE_MS = 10_000;
 const RESIZE_MS = 50;
 
 /** Joins the view's elements to one channel. */
-export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
-  const { channel } = host.props();
+export function link({ surface, canvas, field }: ViewElements, callbacks: LinkCallbacks): Link {
+  const { channel } = callbacks.props();
   const over = new AbortController();
   const { signal } = over;
   const painter = createPainter(canvas, () => channel.send({ type: "painted" }));
@@ -45,12 +45,12 @@ export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
   const focus = (): void => field.focus({ preventScroll: true });
   const paste = (text: string, html = ""): void => {
     if (text.length > MAX_PASTE)
-      host.notice("That is too much to paste at once. The most is a million characters.");
+      callbacks.notice("That is too much to paste at once. The most is a million characters.");
     else send({ type: "paste", text, html: html && html.length < MAX_PASTE / 4 ? html : undefined });
   };
   const copy = async (text: string): Promise<void> => {
     if (performance.now() - actedAt < GESTURE_MS && !(await writeClipboard(text)))
-      host.notice("This browser did not allow the copy. Allow this page to use the clipboard.");
+      callbacks.notice("This browser did not allow the copy. Allow this page to use the clipboard.");
   };
   const pressed = ({ clientX: x, clientY: y }: { clientX: number; clientY: number }): void => {
     pressedAt = { x, y };
@@ -63,7 +63,7 @@ export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
   forwardPointer(surface, { send, pressed, toPage: painter.toPage }, signal);
   forwardKeyboard(
     field,
-    { send, paste, isShortcut: (event) => host.props().onShortcut?.(event) ?? false },
+    { send, paste, isShortcut: (event) => callbacks.props().onShortcut?.(event) ?? false },
     signal,
   );
 
@@ -72,10 +72,10 @@ export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
     else if (message.type === "viewport") painter.resize(message.width);
     else if (message.type === "cursor") surface.style.cursor = message.cursor.replace(/[^a-z-]/g, "");
     else if (message.type === "clipboard") void copy(message.text);
-    else if (message.type === "menu") host.props().onMenu?.(message.target, pressedAt);
-    else if (message.type === "notice") host.notice(message.message);
+    else if (message.type === "menu") callbacks.props().onMenu?.(message.target, pressedAt);
+    else if (message.type === "notice") callbacks.notice(message.message);
     else if (message.type === "ask")
-      host.ask(message.question && { id: message.id, question: message.question });
+      callbacks.ask(message.question && { id: message.id, question: message.question });
   });
 
   const scheme = matchMedia("(prefers-color-scheme: dark)");
@@ -88,7 +88,7 @@ export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
       width,
       height,
       ratio: Math.min(devicePixelRatio, 8),
-      dark: host.props().dark ?? scheme.matches,
+      dark: callbacks.props().dark ?? scheme.matches,
     };
     if (width === 0 || height === 0 || JSON.stringify(size) === sent) return;
     channel.send({ type: "size", ...size, fresh: sent === "" });
@@ -116,7 +116,9 @@ export function link({ surface, canvas, field }: Parts, host: LinkHost): Link {
       if (command !== "paste") return send({ type: "edit", command });
       Promise.resolve()
         .then(() => navigator.clipboard.readText())
-        .then(paste, () => host.notice("This browser did not allow the paste. Use the keyboard to paste."));
+        .then(paste, () =>
+          callbacks.notice("This browser did not allow the paste. Use the keyboard to paste."),
+        );
     },
     close() {
       over.abort();

@@ -15,15 +15,15 @@ export function createPainter(canvas: HTMLCanvasElement, done: () => void): Pain
   let next: { frame: Frame; width: number } | undefined;
   let busy = false;
   let drawnWidth = 0;
-  let owed = 0;
+  let pendingAcks = 0;
 
-  // One at each rendering, so that frames come no faster than they are shown, and not at all to a hidden window.
-  const repay = (): void => {
+  // One acknowledgement for each animation frame, so that frames come no faster than they are shown, and not at all to a hidden window.
+  const acknowledge = (): void => {
     done();
-    if (--owed > 0) requestAnimationFrame(repay);
+    if (--pendingAcks > 0) requestAnimationFrame(acknowledge);
   };
   const finish = (): void => {
-    if (owed++ === 0) requestAnimationFrame(repay);
+    if (pendingAcks++ === 0) requestAnimationFrame(acknowledge);
   };
 
   const drain = async (): Promise<void> => {

@@ -2,7 +2,7 @@ import type { ViewInput } from "../../src/contract/live-view.js";
 import { modifiersOf } from "./keys.js";
 import type { Painter } from "./painter.js";
 
-export interface PointerHost {
+export interface PointerCallbacks {
   send(input: ViewInput): void;
   toPage: Painter["toPage"];
   pressed(at: { clientX: number; clientY: number }): void;
@@ -13,8 +13,8 @@ const TOUCHES = { touchstart: "start", touchmove: "move", touchend: "end", touch
 const LINE_PIXELS = 40;
 
 /** Forwards the mouse, the wheel and touches on `surface`. */
-export function forwardPointer(surface: HTMLElement, host: PointerHost, signal: AbortSignal): void {
-  const { send, toPage } = host;
+export function forwardPointer(surface: HTMLElement, callbacks: PointerCallbacks, signal: AbortSignal): void {
+  const { send, toPage } = callbacks;
   const options = { signal, passive: false };
   let pressed = false;
 
@@ -35,7 +35,7 @@ export function forwardPointer(surface: HTMLElement, host: PointerHost, signal: 
   const onDown = (event: MouseEvent): void => {
     event.preventDefault();
     pressed = true;
-    host.pressed(event);
+    callbacks.pressed(event);
     mouse("down", event);
   };
   // A drag goes on outside the view.
@@ -60,7 +60,7 @@ export function forwardPointer(surface: HTMLElement, host: PointerHost, signal: 
     event.preventDefault();
     const action = TOUCHES[event.type as keyof typeof TOUCHES];
     const touches = [...(action === "end" ? event.changedTouches : event.touches)];
-    if (action === "start" && touches[0]) host.pressed(touches[0]);
+    if (action === "start" && touches[0]) callbacks.pressed(touches[0]);
     const points = touches.map((touch) => ({ id: touch.identifier & 0xffff, ...toPage(touch) }));
     send({ type: "touch", action, points, modifiers: modifiersOf(event) });
   };

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { expect, test } from "vitest";
 import WebSocket from "ws";
-import { CHANNEL_PATH, passIn, socketUrl } from "../../../src/contract/desktop-page.js";
+import { CHANNEL_PATH, credentialsIn, socketUrl } from "../../../src/contract/desktop-page.js";
 import { runCli } from "../../support/cli.js";
 import { eventually, openUi } from "../support.js";
 import type { SharedWindow } from "./shared-window.js";
@@ -10,19 +10,19 @@ import type { SharedWindow } from "./shared-window.js";
 export function connectionTests(shared: SharedWindow) {
   test("the channel is only for the window's own page, and shrugs off what is not a command", async () => {
     const { origin, hash } = new URL(shared.desktop.url);
-    const pass = passIn(hash)!;
+    const credentials = credentialsIn(hash)!;
     const openSocket = (token: string, headers = {}) =>
-      new WebSocket(socketUrl(origin, CHANNEL_PATH, { ...pass, token }), { headers });
+      new WebSocket(socketUrl(origin, CHANNEL_PATH, { ...credentials, token }), { headers });
     for (const attempt of [
       () => openSocket("wrong"),
-      () => openSocket(pass.token, { origin: shared.site.origin }),
-      () => openSocket(pass.token, { host: "rebound.test" }),
+      () => openSocket(credentials.token, { origin: shared.site.origin }),
+      () => openSocket(credentials.token, { host: "rebound.test" }),
     ])
       await expect(once(attempt(), "open")).rejects.toThrow("403");
     const [response] = await once(get(origin, { headers: { host: "rebound.test" } }), "response");
     expect(response.resume().statusCode).toBe(403);
 
-    const socket = openSocket(pass.token);
+    const socket = openSocket(credentials.token);
     await once(socket, "open");
     for (const text of ["{", "null", '{"type":"closeTab"}', '{"type":"closeTab","id":"none"}'])
       socket.send(text);

@@ -2,6 +2,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { AuditEntry, Me } from "../../../src/contract/api.js";
 import { call } from "../data/api.js";
+import { href } from "../data/route.js";
+import { exact } from "../data/time.js";
 import { useLoad } from "../data/use-load.js";
 import { Button } from "../parts/button.js";
 import { Choice } from "../parts/form.js";
@@ -9,8 +11,6 @@ import { Page } from "../parts/page.js";
 import { Empty, Loaded } from "../parts/states.js";
 import { PAGE_SIZE, Table } from "../parts/table.js";
 import { Badge } from "../parts/text.js";
-import { href } from "../route.js";
-import { exact } from "../time.js";
 
 const TONES = { allowed: "good", refused: "bad", failed: "warn" } as const;
 

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ApiKey, Me, ResponseOf } from "../../../src/contract/api.js";
 import { call } from "../data/api.js";
+import { useNow } from "../data/time.js";
 import { useLoad } from "../data/use-load.js";
 import { Button } from "../parts/button.js";
 import { Dialog } from "../parts/dialog.js";
@@ -11,12 +12,11 @@ import { Snippet } from "../parts/snippet.js";
 import { Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { Badge, Time } from "../parts/text.js";
-import { useNow } from "../time.js";
 
 export function KeysPage({ me }: { me: Me }): JSX.Element {
   const load = useLoad(() => call("listKeys"), []);
   const [making, setMaking] = useState(false);
-  const [ending, setEnding] = useState<ApiKey | undefined>(undefined);
+  const [revoking, setRevoking] = useState<ApiKey | undefined>(undefined);
   const revoke = (keyId: string): Promise<void> => call("revokeKey", { params: { keyId } }).then(load.reload);
   const make = me.admin && (
     <Button kind="primary" icon="plus" onClick={() => setMaking(true)}>
@@ -33,21 +33,26 @@ export function KeysPage({ me }: { me: Me }): JSX.Element {
           <div class="card">
             <Table name="Keys" columns={["User", "Key", "State", "Created", "Expires", ""]}>
               {keys.map((key) => (
-                <KeyRow key={key.id} of={key} current={key.id === me.keyId} onRevoke={() => setEnding(key)} />
+                <KeyRow
+                  key={key.id}
+                  of={key}
+                  current={key.id === me.keyId}
+                  onRevoke={() => setRevoking(key)}
+                />
               ))}
             </Table>
           </div>
         )}
       </Loaded>
       {making && <NewKeyDialog onMade={load.reload} onClose={() => setMaking(false)} />}
-      {ending && (
+      {revoking && (
         <Dialog
-          title={`Revoke this key of ${ending.user}?`}
-          submit={{ label: "Revoke", danger: true, run: () => revoke(ending.id) }}
-          onClose={() => setEnding(undefined)}
+          title={`Revoke this key of ${revoking.user}?`}
+          submit={{ label: "Revoke", danger: true, run: () => revoke(revoking.id) }}
+          onClose={() => setRevoking(undefined)}
         >
           <p>It stops working at once and for good, and its browsers close. The user's sessions stay.</p>
-          {ending.id === me.keyId && (
+          {revoking.id === me.keyId && (
             <strong>You are signed in with this key, so you will be signed out.</strong>
           )}
         </Dialog>

@@ -3,9 +3,9 @@ import { useEffect, useRef } from "preact/hooks";
 import type { Me } from "../../../src/contract/api.js";
 import { call } from "../data/api.js";
 import { useAction } from "../data/use-action.js";
-import logo from "../icon.svg";
 import { Button } from "../parts/button.js";
 import { Field, submitted } from "../parts/form.js";
+import logo from "../parts/logo.svg";
 import { Callout, Failure } from "../parts/states.js";
 
 export function SignIn({ ended, onSignedIn }: { ended: boolean; onSignedIn(me: Me): void }): JSX.Element {

@@ -3,13 +3,13 @@ import type { Me, SessionSummary } from "../../../src/contract/api.js";
 import type { BrowserInfo } from "../../../src/contract/browsers.js";
 import { RemoteBrowser } from "../../live/remote-browser.js";
 import { browsers, call } from "../data/api.js";
+import { go, href } from "../data/route.js";
 import { useAction } from "../data/use-action.js";
 import { useLoad } from "../data/use-load.js";
 import { Button } from "../parts/button.js";
 import { Page } from "../parts/page.js";
 import { Empty, Failure, Loaded } from "../parts/states.js";
 import { toast } from "../parts/toasts.js";
-import { go, href } from "../route.js";
 import { BrowserBadge } from "./browsers-page.js";
 
 export function BrowserPage({ id, me }: { id: string; me: Me }): JSX.Element {

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import type { BrowserInfo, BrowserList } from "../../../src/contract/browsers.js";
+import { href } from "../data/route.js";
+import { spanOf } from "../data/time.js";
 import type { Load } from "../data/use-load.js";
 import { Page } from "../parts/page.js";
 import { Snippet } from "../parts/snippet.js";
 import { Empty, Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { Badge, Time } from "../parts/text.js";
-import { href } from "../route.js";
-import { spanOf } from "../time.js";
 
 const PROVIDERS = { local: "On the server", browserbase: "Browserbase", cdp: "A pool" };
 

@@ -10,10 +10,10 @@ export interface Load<T> {
   reload(): void;
 }
 
-export type Concern = (message: ServerMessage) => boolean;
+export type MessageFilter = (message: ServerMessage) => boolean;
 
 export const about =
-  (topic: "session" | "browser" | "run", id?: string): Concern =>
+  (topic: "session" | "browser" | "run", id?: string): MessageFilter =>
   (message) =>
     message.type.startsWith(`${topic}.`) &&
     (id === undefined ||
@@ -23,10 +23,10 @@ export const about =
 /** However busy the server is, events cause no more than one request in this time. */
 const PAUSE_MS = 500;
 /** After one of these, what was last seen is still worth showing. */
-const PASSING = ["server_unreachable", "server_error", "database_unavailable", "rate_limited"];
+const TEMPORARY_CODES = ["server_unreachable", "server_error", "database_unavailable", "rate_limited"];
 
-/** Fetches now, when an input changes, and whenever the server announces something that concerns it. */
-export function useLoad<T>(fetchData: () => Promise<T>, inputs: unknown[], concern?: Concern): Load<T> {
+/** Fetches now, when an input changes, and whenever the server sends a message that `filter` accepts. */
+export function useLoad<T>(fetchData: () => Promise<T>, inputs: unknown[], filter?: MessageFilter): Load<T> {
   const [state, setState] = useState<Omit<Load<T>, "reload">>({});
   const reload = useRef(() => {});
 
@@ -47,7 +47,10 @@ export function useLoad<T>(fetchData: () => Promise<T>, inputs: unknown[], conce
       } catch (error) {
         const problem = problemOf(error);
         if (turn === latest)
-          setState(({ data }) => ({ problem, data: PASSING.includes(problem.code) ? data : undefined }));
+          setState(({ data }) => ({
+            problem,
+            data: TEMPORARY_CODES.includes(problem.code) ? data : undefined,
+          }));
       }
       if (turn !== latest) return;
       fetching = false;
@@ -62,7 +65,7 @@ export function useLoad<T>(fetchData: () => Promise<T>, inputs: unknown[], conce
     reload.current = run;
     void run();
     const stop = onMessage((message) => {
-      if (message.type === "subscribed" || concern?.(message)) runSoon();
+      if (message.type === "subscribed" || filter?.(message)) runSoon();
     });
     return () => {
       latest++;

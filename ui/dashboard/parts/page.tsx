@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { href } from "../route.js";
+import { href } from "../data/route.js";
 
 interface PageProps {
   title: string;

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { setQuery } from "../route.js";
+import { setQuery } from "../data/route.js";
 import { Button } from "./button.js";
 
 export const PAGE_SIZE = 50;

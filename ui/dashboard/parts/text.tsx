@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { exact, relative, useNow } from "../time.js";
+import { exact, relative, useNow } from "../data/time.js";
 
 export type Tone = "good" | "warn" | "bad" | "info" | "setup" | "plain";
 

@@ -9,7 +9,7 @@ interface Toast {
 }
 
 const SHOWN_MS = 5000;
-const MOST = 4;
+const MAX_TOASTS = 4;
 
 let count = 0;
 let show: ((text: string, stays: boolean) => void) | undefined;
@@ -25,7 +25,7 @@ export function Toasts(): JSX.Element {
   useEffect(() => {
     show = (text, stays) => {
       const id = ++count;
-      setToasts((all) => [...all.filter((one) => one.text !== text), { id, text }].slice(-MOST));
+      setToasts((all) => [...all.filter((one) => one.text !== text), { id, text }].slice(-MAX_TOASTS));
       if (!stays) setTimeout(dismiss, SHOWN_MS, id);
     };
   }, []);

@@ -2,6 +2,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Interaction, Run, RunError, TimelineEntry } from "../../../src/contract/runs.js";
 import { runs } from "../data/api.js";
+import { go } from "../data/route.js";
+import { exact, spanOf, useNow } from "../data/time.js";
 import { useAction } from "../data/use-action.js";
 import { about, useLoad } from "../data/use-load.js";
 import { Button } from "../parts/button.js";
@@ -10,8 +12,6 @@ import { Card, Page } from "../parts/page.js";
 import { Snippet } from "../parts/snippet.js";
 import { Callout, Empty, Failure, Loaded } from "../parts/states.js";
 import { Facts, Prose, Time, type Tone } from "../parts/text.js";
-import { go } from "../route.js";
-import { exact, spanOf, useNow } from "../time.js";
 import { durationOf, RunBadge, useRecheck } from "./status.js";
 
 const STEPS: Record<TimelineEntry["type"], [Tone, string]> = {

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { runs } from "../data/api.js";
+import { href } from "../data/route.js";
+import { useNow } from "../data/time.js";
 import { about, useLoad } from "../data/use-load.js";
 import { Page } from "../parts/page.js";
 import { Snippet } from "../parts/snippet.js";
 import { Empty, Loaded } from "../parts/states.js";
 import { offsetIn, PAGE_SIZE, Pager, Table } from "../parts/table.js";
 import { Time } from "../parts/text.js";
-import { href } from "../route.js";
-import { useNow } from "../time.js";
 import { durationOf, RunBadge, useRecheck } from "./status.js";
 
 export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { RunStatus, RunSummary } from "../../../src/contract/runs.js";
+import { spanOf } from "../data/time.js";
 import { Badge, type Tone } from "../parts/text.js";
-import { spanOf } from "../time.js";
 
 const STATUSES: Record<RunStatus, [Tone, string]> = {
   running: ["info", "Running"],

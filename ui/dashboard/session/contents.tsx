@@ -3,13 +3,13 @@ import { useState } from "preact/hooks";
 import { plural } from "../../../src/base/words.js";
 import type { ResponseOf, SessionSummary } from "../../../src/contract/api.js";
 import { call } from "../data/api.js";
+import { relative } from "../data/time.js";
 import { useLoad } from "../data/use-load.js";
 import { Icon } from "../parts/icon.js";
 import { Card } from "../parts/page.js";
 import { countsInWords } from "../parts/report.js";
 import { Empty, Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
-import { relative } from "../time.js";
 
 type Item = ResponseOf<"getDetail">["description"]["items"][number];
 
@@ -29,7 +29,7 @@ const KINDS: Record<Item["kind"], string> = {
 };
 
 /** A whole profile holds thousands. */
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 
 export function Contents({ session: { id, revision } }: { session: SessionSummary }): JSX.Element {
   const detail = useLoad(() => call("getDetail", { params: { id } }), [id, revision]);
@@ -77,13 +77,13 @@ export function Contents({ session: { id, revision } }: { session: SessionSummar
 function Group({ title, items }: { title: string; items: Item[] }): JSX.Element | null {
   if (items.length === 0) return null;
   const count =
-    items.length > MOST_ROWS
-      ? `The first ${MOST_ROWS} of ${items.length}. Filter to find others.`
+    items.length > MAX_ROWS
+      ? `The first ${MAX_ROWS} of ${items.length}. Filter to find others.`
       : items.length;
   return (
     <Card title={title} aside={<small>{count}</small>}>
       <Table name={title} class="contents" columns={["Name", "Where", "Value", "Details"]}>
-        {items.slice(0, MOST_ROWS).map((item, index) => (
+        {items.slice(0, MAX_ROWS).map((item, index) => (
           <tr key={index}>
             <td class="mono">{item.name}</td>
             <td>{item.place}</td>

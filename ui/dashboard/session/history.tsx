@@ -14,7 +14,7 @@ import { Badge, Time } from "../parts/text.js";
 import { toast } from "../parts/toasts.js";
 
 const TONES = { added: "good", removed: "bad", changed: "warn" } as const;
-const MOST_CHANGES = 500;
+const MAX_CHANGES = 500;
 
 export function History({ session }: { session: SessionSummary }): JSX.Element {
   const { id, revision } = session;
@@ -109,13 +109,13 @@ function Diff({ id, from, to }: { id: string; from: number; to: number }): JSX.E
       {({ changes }) => (
         <ul class="changes" aria-label="Changes">
           {changes.length === 0 && <li class="muted">The two hold the same state.</li>}
-          {changes.slice(0, MOST_CHANGES).map(({ change, subject, fields }, index) => (
+          {changes.slice(0, MAX_CHANGES).map(({ change, subject, fields }, index) => (
             <li key={index}>
               <Badge tone={TONES[change]}>{change}</Badge> <span>{subject}</span>{" "}
               {fields && <small>({listed(fields)})</small>}
             </li>
           ))}
-          {changes.length > MOST_CHANGES && <li class="muted">And {changes.length - MOST_CHANGES} more.</li>}
+          {changes.length > MAX_CHANGES && <li class="muted">And {changes.length - MAX_CHANGES} more.</li>}
         </ul>
       )}
     </Loaded>

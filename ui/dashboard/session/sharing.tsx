@@ -27,7 +27,7 @@ export function Sharing({ session: { id, owner } }: { session: SessionSummary })
   const load = useLoad(() => call("listShares", { params: { id } }), [id], about("session", id));
   const users = useLoad(() => call("listUsers"), []).data?.users.filter((user) => user !== owner);
   const [draft, setDraft] = useState<Draft | undefined>(undefined);
-  const [ending, setEnding] = useState<string | undefined>(undefined);
+  const [revoking, setRevoking] = useState<string | undefined>(undefined);
 
   const save = async ({ text, ticked }: Values): Promise<void> => {
     const permissions = MEANINGS.map(([permission]) => permission).filter(ticked);
@@ -71,7 +71,7 @@ export function Sharing({ session: { id, owner } }: { session: SessionSummary })
                       </Button>
                       <Button
                         label={`Revoke the share of ${share.user}`}
-                        onClick={() => setEnding(share.user)}
+                        onClick={() => setRevoking(share.user)}
                       >
                         Revoke
                       </Button>
@@ -105,11 +105,11 @@ export function Sharing({ session: { id, owner } }: { session: SessionSummary })
           ))}
         </Dialog>
       )}
-      {ending && (
+      {revoking && (
         <Dialog
-          title={`Revoke the share of ${ending}?`}
-          submit={{ label: "Revoke", danger: true, run: () => revoke(ending) }}
-          onClose={() => setEnding(undefined)}
+          title={`Revoke the share of ${revoking}?`}
+          submit={{ label: "Revoke", danger: true, run: () => revoke(revoking) }}
+          onClose={() => setRevoking(undefined)}
         >
           <p>
             Their subscriptions and browsers end at once. Only logging out at the site ends a copy that they

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { SessionSummary } from "../../../src/contract/api.js";
-import { DAY, exact, relative, useNow } from "../time.js";
+import { DAY, exact, relative, useNow } from "../data/time.js";
 
 /** Evenly spaced, so that an hour and a year can be told apart on one axis. */
 const MARKS = [

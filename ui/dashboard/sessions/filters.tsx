@@ -1,23 +1,23 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { call } from "../data/api.js";
+import { setQuery } from "../data/route.js";
 import { about, useLoad } from "../data/use-load.js";
 import { Icon } from "../parts/icon.js";
-import { setQuery } from "../route.js";
 
 const TYPING_MS = 150;
-const MOST_TAGS = 12;
+const MAX_TAGS = 12;
 
 export function Filters({ search, tags }: { search: string; tags: string[] }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   const typing = useRef<number | undefined>(undefined);
   const searched = useRef("");
   const known = useLoad(() => call("listTags"), [], about("session")).data?.tags ?? [];
-  const commonest = known.toSorted((a, b) => b.count - a.count).slice(0, MOST_TAGS);
+  const commonest = known.toSorted((a, b) => b.count - a.count).slice(0, MAX_TAGS);
   const shown = [...new Set([...commonest.map(({ tag }) => tag), ...tags])].sort();
 
   useLayoutEffect(() => {
-    // The address may lag behind the typing. Any other change to it takes the typing's place.
+    // The address may lag behind the typing. A change to it from anywhere else replaces what was typed.
     if (search === searched.current) return;
     searched.current = search;
     clearTimeout(typing.current);

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import type { SessionSummary } from "../../../src/contract/api.js";
 import type { Status } from "../../../src/contract/manifest.js";
+import { useNow } from "../data/time.js";
 import { Badge, type Tone } from "../parts/text.js";
-import { useNow } from "../time.js";
 
 const STATUSES: Record<Status, [Tone, string]> = {
   authenticated: ["good", "Logged in"],

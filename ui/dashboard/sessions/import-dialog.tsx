@@ -3,12 +3,12 @@ import { useRef, useState } from "preact/hooks";
 import type { ResponseOf } from "../../../src/contract/api.js";
 import { call } from "../data/api.js";
 import { Problem, problemOf } from "../data/request.js";
+import { href } from "../data/route.js";
 import { Dialog } from "../parts/dialog.js";
 import { Field, Tick, tagsIn, type Values } from "../parts/form.js";
 import { Icon } from "../parts/icon.js";
 import { countsInWords, Losses } from "../parts/report.js";
 import type { Fixes } from "../parts/states.js";
-import { href } from "../route.js";
 
 const FIXES: Fixes = {
   session_exists: "Choose another name, or tick “Replace a session of the same name”.",
@@ -48,8 +48,9 @@ export function ImportDialog({ file, maxBytes, onFile, onClose }: ImportProps): 
     try {
       setDone({ ...(await call("importSession", { body })), file });
     } catch (error) {
-      const { code, fix } = problemOf(error);
-      if (more.current && (FIXES[code] || fix.includes("--url"))) more.current.open = true;
+      const { code } = problemOf(error);
+      // A Cookie header is `invalid_input` until it is given a site URL, which is among these options.
+      if (more.current && (FIXES[code] || code === "invalid_input")) more.current.open = true;
       throw error;
     }
   };

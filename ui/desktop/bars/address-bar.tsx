@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { DesktopTab } from "../../../src/contract/desktop.js";
-import { useDesktop } from "../context.js";
-import { addressField, focusAddress, focusPage } from "../focus.js";
 import { Icon, IconButton } from "../parts/icon.js";
 import { under } from "../popups/popup.js";
 import { SECURITY, SiteInfo } from "../popups/site-info.js";
+import { useDesktop } from "../state/context.js";
+import { addressField, focusAddress, focusPage } from "../state/focus.js";
 
 export function AddressBar(): JSX.Element {
   const { state, tab, send, act } = useDesktop();

@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import type { Bookmark } from "../../../src/contract/desktop.js";
-import { titleOf, useDesktop } from "../context.js";
-import { focusPage, moveFocus } from "../focus.js";
 import { Favicon } from "../parts/favicon.js";
 import { Icon } from "../parts/icon.js";
 import { dragToReorder } from "../parts/reorder.js";
 import { BookmarkList, BookmarkMenu } from "../popups/bookmark-menus.js";
 import { atPointer, under } from "../popups/popup.js";
+import { titleOf, useDesktop } from "../state/context.js";
+import { focusPage, moveFocus } from "../state/focus.js";
 
 export function BookmarksBar(): JSX.Element {
   const { state, show } = useDesktop();

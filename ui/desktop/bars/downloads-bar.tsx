@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Download } from "../../../src/contract/desktop.js";
-import { useDesktop } from "../context.js";
-import { keepFocus } from "../focus.js";
-import { sizeOf } from "../format.js";
+import { sizeOf } from "../parts/format.js";
 import { Icon, IconButton } from "../parts/icon.js";
+import { useDesktop } from "../state/context.js";
+import { keepFocus } from "../state/focus.js";
 
 const HIDE_MS = 6000;
 

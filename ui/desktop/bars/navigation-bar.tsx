@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { useDesktop } from "../context.js";
 import { Avatar } from "../parts/avatar.js";
 import { IconButton } from "../parts/icon.js";
 import { MainMenu } from "../popups/main-menu.js";
 import { under } from "../popups/popup.js";
 import { ProfilePanel } from "../popups/profile.js";
+import { useDesktop } from "../state/context.js";
 import { AddressBar } from "./address-bar.js";
 
 export function NavigationBar(): JSX.Element {

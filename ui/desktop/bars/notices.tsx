@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { useDesktop } from "../context.js";
 import { Icon, IconButton } from "../parts/icon.js";
+import { useDesktop } from "../state/context.js";
 
 export function Notices(): JSX.Element {
   const { state, send } = useDesktop();

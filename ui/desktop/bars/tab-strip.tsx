@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import type { DesktopTab } from "../../../src/contract/desktop.js";
-import { titleOf, useDesktop } from "../context.js";
-import { focusPage, moveFocus } from "../focus.js";
 import { Favicon } from "../parts/favicon.js";
 import { IconButton } from "../parts/icon.js";
 import { dragToReorder } from "../parts/reorder.js";
 import { atPointer } from "../popups/popup.js";
 import { TabMenu } from "../popups/tab-menus.js";
+import { titleOf, useDesktop } from "../state/context.js";
+import { focusPage, moveFocus } from "../state/focus.js";
 
 export function TabStrip(): JSX.Element {
   const { state, send } = useDesktop();

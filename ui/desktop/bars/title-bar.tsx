@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { useDesktop } from "../context.js";
 import { IconButton } from "../parts/icon.js";
 import { under } from "../popups/popup.js";
 import { TabList } from "../popups/tab-menus.js";
+import { useDesktop } from "../state/context.js";
 import { TabStrip } from "./tab-strip.js";
 
 export function TitleBar(): JSX.Element {

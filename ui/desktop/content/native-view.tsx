@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useImperativeHandle, useLayoutEffect, useRef } from "preact/hooks";
-import { useDesktop } from "../context.js";
-import { focusPage, pageView } from "../focus.js";
+import { useDesktop } from "../state/context.js";
+import { focusPage, pageView } from "../state/focus.js";
 
 const LINE_PX = 40;
 

@@ -1,18 +1,29 @@
 import type { JSX } from "preact";
 import { useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Pass, socketUrl, VIEW_PATH, VIEW_TAKEN } from "../../../src/contract/desktop-page.js";
+import {
+  socketUrl,
+  VIEW_PATH,
+  VIEW_TAKEN,
+  type WindowCredentials,
+} from "../../../src/contract/desktop-page.js";
 import type { Frame, ViewOutput } from "../../../src/contract/live-view.js";
 import type { LiveViewHandle } from "../../live/api.js";
 import { LiveView } from "../../live/live-view.js";
-import { RETRY_MS } from "../channel.js";
-import { useDesktop } from "../context.js";
-import { focusPage, pageView } from "../focus.js";
 import { PageMenu } from "../popups/page-menu.js";
+import { RETRY_MS } from "../state/channel.js";
+import { useDesktop } from "../state/context.js";
+import { focusPage, pageView } from "../state/focus.js";
 import { Stopped } from "./status.js";
 import { type ZoomedChannel, zoomable } from "./zoom.js";
 
 /** The active tab's pixels. A new `id` means a new relay at the other end. */
-export function Screencast({ id, pass }: { id: number; pass: Pass }): JSX.Element | null {
+export function Screencast({
+  id,
+  credentials,
+}: {
+  id: number;
+  credentials: WindowCredentials;
+}): JSX.Element | null {
   const { state, tab, show } = useDesktop();
   const { theme } = state.settings;
   const view = useRef<LiveViewHandle>(null);
@@ -20,7 +31,10 @@ export function Screencast({ id, pass }: { id: number; pass: Pass }): JSX.Elemen
   const [claims, claim] = useState(0);
 
   useImperativeHandle(pageView, () => ({ focus: () => view.current?.focus() }), []);
-  useEffect(() => keepOpen(socketUrl(location.origin, VIEW_PATH, pass), setChannel), [id, pass, claims]);
+  useEffect(
+    () => keepOpen(socketUrl(location.origin, VIEW_PATH, credentials), setChannel),
+    [id, credentials, claims],
+  );
   useLayoutEffect(() => {
     if (channel !== "taken") channel?.zoomTo(tab?.zoom ?? 1);
   }, [channel, tab?.zoom]);

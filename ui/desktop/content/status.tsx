@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { Link } from "../channel.js";
-import { useDesktop } from "../context.js";
-import { timeOf } from "../format.js";
+import { timeOf } from "../parts/format.js";
 import { Icon } from "../parts/icon.js";
+import type { Link } from "../state/channel.js";
+import { useDesktop } from "../state/context.js";
 
 function Waiting({ children }: { children: string }): JSX.Element {
   return (

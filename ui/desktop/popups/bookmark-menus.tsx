@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Bookmark } from "../../../src/contract/desktop.js";
-import { titleOf, useDesktop } from "../context.js";
 import { Favicon } from "../parts/favicon.js";
+import { titleOf, useDesktop } from "../state/context.js";
 import { Item, Menu } from "./menu.js";
 import { closePopup, type Place, Popup } from "./popup.js";
 

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { useDesktop } from "../context.js";
 import { Icon, IconButton } from "../parts/icon.js";
+import { useDesktop } from "../state/context.js";
 import { Item, Menu } from "./menu.js";
 import type { Place } from "./popup.js";
 import { ProfilePanel } from "./profile.js";

@@ -1,9 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { SHORTCUTS, type ShortcutAction } from "../../../src/contract/desktop-page.js";
-import { useDesktop } from "../context.js";
-import { moveFocus } from "../focus.js";
 import { Icon, type IconName } from "../parts/icon.js";
-import { keysLabel } from "../shortcuts.js";
+import { useDesktop } from "../state/context.js";
+import { moveFocus } from "../state/focus.js";
+import { keysLabel } from "../state/shortcuts.js";
 import { closePopup, type Place, Popup } from "./popup.js";
 
 interface MenuProps {

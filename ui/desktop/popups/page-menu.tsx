@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { MenuTarget } from "../../../src/contract/live-view.js";
 import type { EditCommand } from "../../live/api.js";
-import { useDesktop } from "../context.js";
+import { useDesktop } from "../state/context.js";
 import { Item, Menu } from "./menu.js";
 import type { Place } from "./popup.js";
 

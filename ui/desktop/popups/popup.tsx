@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { useDesktop } from "../context.js";
+import { useDesktop } from "../state/context.js";
 
 /** A popup's top left corner, or with `end` its top right one. */
 export interface Place {

@@ -2,10 +2,10 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { NamedSession } from "../../../src/contract/desktop.js";
 import type { Status } from "../../../src/contract/manifest.js";
-import { useDesktop } from "../context.js";
-import { timeOf } from "../format.js";
 import { Avatar } from "../parts/avatar.js";
+import { timeOf } from "../parts/format.js";
 import { IconButton } from "../parts/icon.js";
+import { useDesktop } from "../state/context.js";
 import { closePopup, type Place, Popup } from "./popup.js";
 
 const STATUS: Record<Status, string> = {

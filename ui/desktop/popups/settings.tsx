@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { DesktopSettings } from "../../../src/contract/desktop.js";
-import { useDesktop } from "../context.js";
+import { useDesktop } from "../state/context.js";
 import { closePopup, Popup } from "./popup.js";
 
 const THEMES = { light: "Light", dark: "Dark", system: "Device" } as const;

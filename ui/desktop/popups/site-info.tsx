@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { DesktopState, DesktopTab } from "../../../src/contract/desktop.js";
-import { useDesktop } from "../context.js";
 import { Icon, type IconName } from "../parts/icon.js";
+import { useDesktop } from "../state/context.js";
 import { type Place, Popup } from "./popup.js";
 
 const WARNING = "Don't enter passwords or card numbers here: others on the network could read them.";

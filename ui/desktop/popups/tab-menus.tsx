@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { DesktopTab } from "../../../src/contract/desktop.js";
-import { titleOf, useDesktop } from "../context.js";
 import { Favicon } from "../parts/favicon.js";
+import { titleOf, useDesktop } from "../state/context.js";
 import { Item, Menu } from "./menu.js";
 import type { Place } from "./popup.js";
 

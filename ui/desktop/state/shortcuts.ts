@@ -1,5 +1,10 @@
-import type { DesktopCommand, DesktopState } from "../../src/contract/desktop.js";
-import { keysOf, type Platform, type ShortcutAction, shortcutFor } from "../../src/contract/desktop-page.js";
+import type { DesktopCommand, DesktopState } from "../../../src/contract/desktop.js";
+import {
+  keysOf,
+  type Platform,
+  type ShortcutAction,
+  shortcutFor,
+} from "../../../src/contract/desktop-page.js";
 import { focusAddress } from "./focus.js";
 
 const COMMANDS: Partial<Record<ShortcutAction, DesktopCommand>> = {

@@ -5,7 +5,7 @@ export interface Route {
   query: URLSearchParams;
 }
 
-/** The page's place is in the fragment, so the server has only `/` to serve. */
+/** The route is in the fragment, so the server has only `/` to serve. */
 function current(): Route {
   const [path = "", query] = location.hash.slice(1).split("?");
   return { path: path.split("/").filter(Boolean).map(decoded), query: new URLSearchParams(query) };

@@ -1,5 +1,10 @@
-import type { DesktopCommand, DesktopEvent, DesktopState } from "../../src/contract/desktop.js";
-import { CHANNEL_PATH, type Pass, type ShortcutAction, socketUrl } from "../../src/contract/desktop-page.js";
+import type { DesktopCommand, DesktopEvent, DesktopState } from "../../../src/contract/desktop.js";
+import {
+  CHANNEL_PATH,
+  type ShortcutAction,
+  socketUrl,
+  type WindowCredentials,
+} from "../../../src/contract/desktop-page.js";
 
 /** The page's link to the controller. `lost` has been down for long, and is still being tried. */
 export type Link = "connecting" | "open" | "lost" | "closed";
@@ -10,8 +15,8 @@ export interface Snapshot {
 }
 
 export interface Controller {
-  readonly pass: Pass;
-  now(): Snapshot;
+  readonly credentials: WindowCredentials;
+  snapshot(): Snapshot;
   send(command: DesktopCommand): void;
   onChange?: (snapshot: Snapshot) => void;
   onShortcut?: (action: ShortcutAction) => void;
@@ -21,7 +26,7 @@ export const RETRY_MS = 500;
 const RETRIES_UNTIL_LOST = 8;
 const SWITCH_MS = 3000;
 
-export function connect(pass: Pass): Controller {
+export function connect(credentials: WindowCredentials): Controller {
   let socket: WebSocket;
   let link: Link = "connecting";
   let state: DesktopState | undefined;
@@ -31,8 +36,8 @@ export function connect(pass: Pass): Controller {
   let giveUp: number | undefined;
 
   const controller: Controller = {
-    pass,
-    now: () => ({ link, state: state && wanted ? { ...state, activeTab: wanted } : state }),
+    credentials,
+    snapshot: () => ({ link, state: state && wanted ? { ...state, activeTab: wanted } : state }),
     send(command) {
       if (link !== "open") return;
       socket.send(JSON.stringify(command));
@@ -40,7 +45,7 @@ export function connect(pass: Pass): Controller {
       else if (["newTab", "reopenTab", "closeTab"].includes(command.type)) want(undefined);
     },
   };
-  const changed = (): void => controller.onChange?.(controller.now());
+  const changed = (): void => controller.onChange?.(controller.snapshot());
 
   function want(id: string | undefined): void {
     wanted = id;
@@ -60,7 +65,7 @@ export function connect(pass: Pass): Controller {
   }
 
   function open(): void {
-    socket = new WebSocket(socketUrl(location.origin, CHANNEL_PATH, pass));
+    socket = new WebSocket(socketUrl(location.origin, CHANNEL_PATH, credentials));
     socket.onmessage = ({ data }) => receive(JSON.parse(data));
     socket.onclose = () => {
       if (link === "closed") return;

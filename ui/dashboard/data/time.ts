@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { plural } from "../../src/base/words.js";
+import { plural } from "../../../src/base/words.js";
 
 export const DAY = 86_400_000;
 
