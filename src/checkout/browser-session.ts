@@ -2,6 +2,8 @@ import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { type QuietTabs, watchToQuiet } from "../driver/cdp/quiet-tabs.js";
 import { listenGateway } from "../gateway/listen.js";
+import { browserProbe } from "../health/browser-probe.js";
+import type { ProbeRunner } from "../health/runner.js";
 import {
   openSessionBrowser,
   type SessionBrowser,
@@ -19,6 +21,7 @@ export interface Guest extends Endpoint {
 }
 
 export interface LiveBrowser extends LiveSession, Pick<SessionBrowser, "browser" | "windowsClosed"> {
+  readonly runner: ProbeRunner;
   readonly traffic: QuietTabs;
   /** Lets one more program in, with tabs of its own. One that is `alone` starts in the session's tabs, if it has any. */
   admit(options?: { alone?: boolean }): Promise<Guest>;
@@ -26,7 +29,7 @@ export interface LiveBrowser extends LiveSession, Pick<SessionBrowser, "browser"
 
 export function inBrowser(options: SessionBrowserOptions, app: AppContext): LiveSessionKind<LiveBrowser> {
   return {
-    live: true,
+    canProbe: true,
     async open(stored) {
       const live = await openSessionBrowser(stored, options, app);
       try {
@@ -53,6 +56,7 @@ function withGuests(
   void live.browser.exited.then(() => closing || gone.abort());
   return {
     ...live,
+    runner: browserProbe(live.hidden),
     traffic,
     gone: gone.signal,
     // The browser began empty, so only the origins that were restored or loaded can hold anything.

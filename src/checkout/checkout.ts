@@ -1,225 +1,179 @@
+import { Mutex } from "async-mutex";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import type { Health } from "../contract/manifest.js";
-import { detectHealth } from "../health/detect.js";
-import { loadServices } from "../health/services.js";
+import { uncheckedHealth } from "../health/detect.js";
+import { whyUnchecked } from "../named/problems.js";
+import { applyChange } from "../session/change.js";
+import { stateOf, withState } from "../session/state.js";
+import { stateDigest } from "../store/contents.js";
 import type { StoredSession } from "../store/store.js";
-import { type BeginOptions, type Begun, begin } from "./begin.js";
-import { applied, mayBeLogout, replacing, wasEmptied } from "./changes.js";
-import { probeHeld } from "./check.js";
-import { examine } from "./examine.js";
+import { timerMs } from "../system/deadline.js";
+import { otherLogin, type SaveVerdict } from "./decide-save.js";
 import type { LeasedSession } from "./leased-session.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
-import type { SessionChoice } from "./options.js";
-import { whyUnchecked } from "./take-copy.js";
-import { isStoredState, writeBack } from "./write-back.js";
+import type { CheckoutOptions, SessionChoice } from "./options.js";
+import { probeLive, probeStored } from "./probe.js";
+import { startSession } from "./start.js";
+import { writeBack } from "./write-back.js";
 
 const SAVE_EVERY_MS = 30_000;
+const SAVE_AT_MOST_EVERY_MS = 100;
 
-/** A session in use: lease, restore and check are done; check, merge and release are still to come. */
-export class Checkout<J extends LiveSession> {
-  readonly leased: LeasedSession;
-  readonly live: J;
-  /** Aborts when the lease or the jar has gone. */
+/**
+ * A stored session that is lent out. `start` leases, restores and checks it. While the work goes on it is
+ * saved now and then. `finish` checks it, saves it and releases it.
+ */
+export class Checkout<Live extends LiveSession> {
+  /** Aborts when the lease or the live session has gone. */
   readonly signal: AbortSignal;
-  /** The last revision that a probe vouched for. */
-  #proven: StoredSession;
+  /** The last revision that was probed. */
+  #checked: StoredSession;
+  readonly #saving = new Mutex();
   #timer: NodeJS.Timeout | undefined;
-  #saving: Promise<unknown> = Promise.resolve();
   #ending: Promise<void> | undefined;
 
-  static async start<J extends LiveSession>(
+  static async start<Live extends LiveSession>(
     choice: SessionChoice,
-    kind: LiveSessionKind<J>,
-    options: BeginOptions,
+    kind: LiveSessionKind<Live>,
+    options: CheckoutOptions,
     app: AppContext,
-  ): Promise<Checkout<J>> {
-    return new Checkout(await begin(choice, kind, options, app), options, app);
+  ): Promise<Checkout<Live>> {
+    const { leased, live } = await startSession(choice, kind, options, app);
+    return new Checkout(leased, live, options);
   }
 
   private constructor(
-    { leased, live }: Begun<J>,
-    private readonly options: BeginOptions,
-    private readonly app: AppContext,
+    readonly leased: LeasedSession,
+    readonly live: Live,
+    private readonly options: CheckoutOptions,
   ) {
-    this.leased = leased;
-    this.live = live;
     this.signal = AbortSignal.any([leased.lease.lost, ...(live.gone ? [live.gone] : [])]);
-    this.#proven = leased.stored;
+    this.#checked = leased.stored;
     const unchecked = whyUnchecked(leased.stored);
     if (unchecked) options.onNotice?.(unchecked);
-    this.#schedule();
+    this.#scheduleSave();
+  }
+
+  get stored(): StoredSession {
+    return this.leased.stored;
   }
 
   /** What the last probes found. A periodic save may since have made the stored health `unknown`. */
   get health(): Health {
-    return this.#proven.health;
+    return this.#checked.health;
   }
 
   /** It began logged out, and nobody has logged in yet. */
   get awaitingLogin(): boolean {
-    return Boolean(this.options.allowLoggedOut) && this.#proven.health.status === "anonymous";
+    return Boolean(this.options.allowLoggedOut) && this.health.status === "anonymous";
   }
 
   /** Checks the login and saves it. Throws, and keeps the state aside, if it is logged out or someone else's. */
   save(): Promise<void> {
-    return this.#inTurn(() => this.#saveChecked({ last: false }));
+    return this.#saving.runExclusive(() => this.#checkAndSave("requested"));
   }
 
   /** The periodic save, now. */
   checkpoint(): Promise<void> {
-    return this.#inTurn(() => this.#checkpoint());
+    return this.#saving.runExclusive(() => this.#savePeriodically());
   }
 
-  /** Saves as `save` does, then closes the jar and releases the lease, whatever happened. */
-  finish({ keepJar = false, unattended = false } = {}): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#ending ??= this.#inTurn(async () => {
-      try {
-        await this.live.settle?.();
-        await this.#saveChecked({ last: true, unattended });
-      } finally {
-        // The next holder must not share the login with a browser that is still closing.
-        await (keepJar ? Promise.resolve() : this.live.close()).finally(() => this.leased.lease.release());
-      }
+  /** Saves as `save` does, then closes the live session and releases the lease, whatever happened. */
+  finish({ keepOpen = false, unattended = false } = {}): Promise<void> {
+    return this.#end(keepOpen, async () => {
+      await this.live.settle?.();
+      await this.#checkAndSave("final", unattended);
     });
-    return this.#ending;
   }
 
-  /** Closes the jar and releases the lease, saving nothing and keeping nothing aside. */
+  /** Closes the live session and releases the lease, saving nothing and keeping nothing aside. */
   abandon(): Promise<void> {
+    return this.#end(false, async () => {});
+  }
+
+  #end(keepOpen: boolean, save: () => Promise<void>): Promise<void> {
     clearTimeout(this.#timer);
-    this.#ending ??= this.#inTurn(() => this.live.close().finally(() => this.leased.lease.release()));
+    this.#ending ??= this.#saving.runExclusive(() =>
+      save()
+        // The next holder must not share the login with a browser that is still closing.
+        .finally(() => (keepOpen ? undefined : this.live.close()))
+        .finally(() => this.leased.release()),
+    );
     return this.#ending;
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const turn = this.#saving.then(work);
-    this.#saving = turn.catch(() => {});
-    return turn;
-  }
-
-  #schedule(): void {
-    const { saveEveryMs = SAVE_EVERY_MS, onNotice } = this.options;
+  #scheduleSave(): void {
+    const everyMs = Math.max(this.options.saveEveryMs ?? SAVE_EVERY_MS, SAVE_AT_MOST_EVERY_MS);
     this.#timer = setTimeout(async () => {
       try {
         await this.checkpoint();
       } catch (error) {
-        onNotice?.(`A periodic save failed. ${reasonOf(error)}`.trim());
-        // These will fail every time, and the closing save reports them.
+        this.#notice("A periodic save failed.", error);
+        // These will fail every time, and the final save reports them.
         if (hasCode(error, "revision_conflict", "lease_lost")) return;
       }
-      if (!this.#ending) this.#schedule();
-    }, saveEveryMs).unref();
+      if (!this.#ending) this.#scheduleSave();
+    }, timerMs(everyMs)).unref();
+  }
+
+  async #savePeriodically(): Promise<void> {
+    const { leased, live, awaitingLogin } = this;
+    const change = await live.read();
+    const session = applyChange(leased.stored.session, change);
+    if (stateDigest(session) === leased.digest) return;
+    // Where the login rotates, a probe would race the work for a single-use token.
+    const worthProbing = awaitingLogin || (live.runner && this.health.status === "authenticated");
+    if (worthProbing && !leased.stored.health.rotates) return this.#checkAndSave("periodic");
+    const reason = `${this.options.purpose}, unchecked`;
+    if (await writeBack(leased, session, { occasion: "periodic", reason, awaitingLogin })) live.saved(change);
+  }
+
+  async #checkAndSave(occasion: SaveVerdict["occasion"], unattended = false): Promise<void> {
+    const { leased, live, awaitingLogin } = this;
+    const { require, purpose: reason } = this.options;
+    const doubtStored = async (error: unknown): Promise<never> => {
+      await this.#recheckStored().catch((second) =>
+        this.#notice("The stored login could not be verified.", second),
+      );
+      throw error;
+    };
+
+    const { session, health, change, failure } = await probeLive(leased, live, { require, unattended }).catch(
+      (error: unknown) =>
+        occasion === "final" && !awaitingLogin ? doubtStored(error) : Promise.reject(error),
+    );
+    // Only a login that was good, and that may not get another chance, is saved without its check.
+    if (failure && (awaitingLogin || occasion === "periodic")) throw failure;
+    const saved = await writeBack(leased, session, { occasion, health, reason, awaitingLogin }).catch(
+      (error: unknown) =>
+        hasCode(error, "not_logged_in", "requirement_unmet") ? doubtStored(error) : Promise.reject(error),
+    );
+    if (!saved) return;
+    if (failure) this.#notice("The state was saved unchecked.", failure);
+    live.saved(change);
+    this.#checked = leased.stored;
   }
 
   /**
-   * A save during the work. A probe would race the work for a single-use token, so where the login
-   * rotates there is none: a state that only renews values is saved unchecked, and any other waits.
+   * For work that ended logged out, as someone else, or unreadable. An unchecked save may have stored the
+   * newest token of the right login, which stays, or already the wrong login, which is undone.
    */
-  async #checkpoint(): Promise<void> {
-    const { leased, live, app } = this;
-    const before = leased.stored.session;
-    const read = await live.read();
-    const after = applied(before, read);
-    if (isStoredState(after, leased.stored)) return;
-    if (this.awaitingLogin) {
-      if (!leased.stored.health.rotates) await this.#saveNewLogin();
-    } else if (
-      live.runners &&
-      !leased.stored.health.rotates &&
-      this.#proven.health.status === "authenticated"
-    ) {
-      const examined = await examine(leased, live, this.options, app);
-      if (examined.failure) throw examined.failure;
-      if (!isSameLogin(this.#proven.health, examined.health)) return;
-      await writeBack(
-        leased,
-        examined.change,
-        { reason: this.options.purpose, health: examined.health },
-        app,
-      );
-      live.saved(examined.read);
-      this.#proven = leased.stored;
-    } else if (!mayBeLogout(before, after)) {
-      await writeBack(leased, read, { reason: `${this.options.purpose}, unchecked` }, app);
-      live.saved(read);
+  async #recheckStored(): Promise<void> {
+    const { leased } = this;
+    const { record, session, health } = this.#checked;
+    if (leased.stored.record.digest !== record.digest) {
+      if (!otherLogin(health, await probeStored(leased, {}))) return;
+      leased.stored = { ...leased.stored, health };
+      const undone = withState(leased.stored.session, stateOf(session));
+      await writeBack(leased, undone, { occasion: "own", reason: "undo unchecked saves" });
     }
+    // The work may have ended this login at the site, so it no longer counts as proven.
+    await leased.setHealth(await uncheckedHealth(leased.stored, leased.app.settings, health));
   }
 
-  /** Half a login is worth nothing, so while the probes find none, the stored session stays as it is. */
-  async #saveNewLogin(): Promise<void> {
-    const { leased, live, options, app } = this;
-    const { health, read, change, failure } = await examine(leased, live, options, app);
-    if (failure) throw failure;
-    if (health.status === "anonymous") return;
-    await writeBack(leased, change, { reason: "login", health, renew: true, newLogin: true }, app);
-    live.saved(read);
-    this.#proven = leased.stored;
+  /** Only PSP's own messages are known to hold no secret. */
+  #notice(text: string, cause: unknown): void {
+    this.options.onNotice?.(cause instanceof PspError ? `${text} ${cause.message}` : text);
   }
-
-  async #saveChecked({ last, unattended }: { last: boolean; unattended?: boolean }): Promise<void> {
-    if (this.awaitingLogin) return this.#saveNewLogin();
-    const { leased, live, options, app } = this;
-    const { health, read, change, failure } = await examine(
-      leased,
-      live,
-      { ...options, unattended },
-      app,
-    ).catch(async (error: unknown) => {
-      if (last) await this.#disown().catch(this.#mention);
-      throw error;
-    });
-    const { session } = leased.stored;
-    // With no probe to ask, a jar that has lost everything is taken to be logged out.
-    const emptied = health.status === "unknown" && wasEmptied(session, applied(session, change));
-    try {
-      const judged = emptied ? { ...health, status: "anonymous" as const } : health;
-      await writeBack(leased, change, { reason: options.purpose, health: judged, renew: last }, app);
-    } catch (error) {
-      if (hasCode(error, "not_logged_in", "requirement_unmet")) await this.#disown().catch(this.#mention);
-      throw error;
-    }
-    if (failure) options.onNotice?.(`The state was saved unchecked. ${reasonOf(failure)}`.trim());
-    live.saved(read);
-    this.#proven = leased.stored;
-  }
-
-  /** For a failure that must not hide an earlier one. */
-  readonly #mention = (error: unknown): void =>
-    this.options.onNotice?.(`The stored login could not be verified. ${reasonOf(error)}`.trim());
-
-  /** The work ended in another login, in none, or out of sight. What is stored must be this one's, and is no longer known to be alive. */
-  async #disown(): Promise<void> {
-    const { leased, app } = this;
-    const proven = this.#proven;
-    if (leased.stored.record.digest !== proven.record.digest) {
-      // An unchecked save may hold the newest token of the right login, or already the wrong login.
-      if (isSameLogin(proven.health, await probeHeld(leased, {}, app))) return;
-      leased.stored = { ...leased.stored, health: proven.health };
-      await writeBack(
-        leased,
-        replacing(leased.stored.session, proven.session),
-        { reason: "undo unchecked saves" },
-        app,
-      );
-    }
-    const { session, setup, record } = leased.stored;
-    const services = await loadServices(app.settings.pspHome);
-    const health = detectHealth({ cookies: session.cookies, setup, services, previous: proven.health });
-    await leased.lease.setHealth(health, record.revision);
-  }
-}
-
-/** Only PSP's own messages are known to hold no secret. */
-function reasonOf(error: unknown): string {
-  return error instanceof PspError ? error.message : "";
-}
-
-function isSameLogin(before: Health, after: Health): boolean {
-  const identities = new Map(before.services.map(({ service, identity }) => [service, identity]));
-  const same = after.services.every(
-    ({ service, identity }) => (identities.get(service) ?? identity) === identity,
-  );
-  return same && after.status !== "anonymous";
 }

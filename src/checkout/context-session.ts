@@ -21,7 +21,7 @@ export interface PlaywrightContext {
 /** A context that Playwright made and will close. */
 export function inPlaywrightContext(context: PlaywrightContext): LiveSessionKind<LiveSession> {
   return {
-    live: false,
+    canProbe: false,
     async open({ session }) {
       const settle = settler(context);
       const driver = await driverFor(context);

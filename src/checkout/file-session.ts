@@ -22,7 +22,7 @@ export interface LiveFile extends LiveSession {
 
 /** A Playwright state file, in clear text for as long as the work lasts. */
 export function inStateFile(onNotice?: (message: string) => void): LiveSessionKind<LiveFile> {
-  return { live: false, open: (stored) => openFile(stored, onNotice) };
+  return { canProbe: false, open: (stored) => openFile(stored, onNotice) };
 }
 
 async function openFile(

@@ -46,5 +46,5 @@ async function refuseSmallPool(
 }
 
 export async function releaseAll(leases: LeasedSession[]): Promise<void> {
-  await Promise.all(leases.map((leased) => leased.lease.release()));
+  await Promise.all(leases.map((leased) => leased.release()));
 }

@@ -7,7 +7,7 @@ import { describeHolder, leaseHeld } from "../store/errors.js";
 import { shellWord } from "../store/names.js";
 import type { SessionInfo } from "../store/store.js";
 import { cancelled } from "../system/deadline.js";
-import type { LeasedSession } from "./leased-session.js";
+import { LeasedSession } from "./leased-session.js";
 import type { SessionChoice, UseOptions } from "./options.js";
 
 export const WAIT_FOR_EACH_HOLDER_MS = 60_000;
@@ -47,18 +47,16 @@ export async function lease(
   app: AppContext,
 ): Promise<LeasedSession> {
   const skip = new Set(options.skip);
-  const store = openStore(app);
   const wait = waiter(options);
   for (;;) {
     const candidates = await candidatesFor(choice, { ...options, skip }, app);
     for (const { record } of candidates.filter(({ holder }) => !holder)) {
       try {
-        const taken = await store.acquire(record.name, { purpose: options.purpose, signal: options.signal });
-        const stored = await store.get(record.name).catch(async (error: unknown) => {
-          await taken.release();
-          throw error;
-        });
-        return { store, lease: taken, stored };
+        return await LeasedSession.take(
+          record.name,
+          { purpose: options.purpose, signal: options.signal },
+          app,
+        );
       } catch (error) {
         if (hasCode(error, "lease_held")) continue;
         if (typeof choice === "string" || !hasCode(error, "store_damaged", "session_not_found")) throw error;

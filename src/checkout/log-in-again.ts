@@ -1,20 +1,45 @@
-import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
-import { otherIdentities, performLogin } from "../login/perform.js";
+import { hasCode, messageOf, PspError } from "../base/errors.js";
+import { describeChange, identityChanges } from "../health/require.js";
+import { performLogin } from "../login/perform.js";
 import { findScript } from "../login/script.js";
 import { shellWord } from "../store/names.js";
 import type { TaskOptions } from "../system/task.js";
 import type { LeasedSession } from "./leased-session.js";
+import type { UseOptions } from "./options.js";
+
+/** In the usage log, where other processes see it. */
+const SCRIPT_FAILED = "login script failed";
+
+/** Renews a dead login. Those who waited while the script failed do not each try again, which could lock the account. */
+export async function runLoginScript(
+  leased: LeasedSession,
+  askedAt: number,
+  options: UseOptions,
+): Promise<void> {
+  const { name } = leased.stored.record;
+  const subject = `The session ${JSON.stringify(name)} is logged out`;
+  const fix = `Try the script with \`psp login ${shellWord(name)}\`.`;
+  const { uses } = await leased.store.history(name);
+  if (uses.some(({ action, at }) => action === SCRIPT_FAILED && Date.parse(at) >= askedAt)) {
+    const message = `${subject}, and its login script has just failed for another process.`;
+    throw new PspError("not_logged_in", message, fix);
+  }
+  options.onNotice?.(`${subject}. Running its login script.`);
+  try {
+    await logInAgain(leased, options);
+  } catch (cause) {
+    if (!hasCode(cause, "login_failed", "not_logged_in", "requirement_unmet", "command_failed", "timeout"))
+      throw cause;
+    await leased.store.get(name, { use: SCRIPT_FAILED });
+    throw new PspError("not_logged_in", `${subject}. ${messageOf(cause)}`, fix, { cause });
+  }
+}
 
 /**
- * Runs the session's login script once, under the caller's lease, and stores the outcome as a new
- * generation, which `held.stored` then is. Close any browser on the session's kept profile first.
+ * Runs the session's login script once, and stores the outcome as a new generation, which `leased.stored`
+ * then is. Close any browser on the session's kept profile first.
  */
-export async function logInAgain(
-  leased: LeasedSession,
-  { signal, onProgress }: TaskOptions,
-  app: AppContext,
-): Promise<void> {
+export async function logInAgain(leased: LeasedSession, { signal, onProgress }: TaskOptions): Promise<void> {
   const earlier = leased.stored;
   const { id, name, revision } = earlier.record;
   const { loginUrl, loginScript, profilePath } = earlier.setup;
@@ -31,16 +56,16 @@ export async function logInAgain(
       setup: { ...earlier.setup, loginUrl, loginScript: await findScript(loginScript) },
       resume: profilePath ? earlier.session : undefined,
       save: { reason: "login script", ifRevision: revision, ifId: id },
-      async approve(outcome) {
+      async approve({ health }) {
         await leased.lease.assertHeld();
-        const [change] = otherIdentities(outcome, earlier);
+        const [change] = identityChanges(earlier.health, health);
         if (!change) return;
-        const message = `The script logged in as ${change}, so the stored session was left as it was.`;
+        const message = `The script logged in as ${describeChange(change)}, so the stored session was left as it was.`;
         throw new PspError("requirement_unmet", message, `If that is right, run \`${byHand}\`.`);
       },
     },
     { signal, onProgress },
-    app,
+    leased.app,
   );
   const latest = await leased.store.get(name);
   // Someone else's login may have followed at once. The caller's next commit must then conflict.

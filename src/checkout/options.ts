@@ -2,6 +2,7 @@ import type { Report } from "../base/report.js";
 import type { Manifest } from "../contract/manifest.js";
 import type { Requirement } from "../health/require.js";
 import type { TaskOptions } from "../system/task.js";
+import type { LeasedSession } from "./leased-session.js";
 
 /**
  * A session's name or id, or any free session that has all these tags.
@@ -16,7 +17,7 @@ export type SessionChoice = string | { tag: string | string[] };
 export interface UseOptions extends TaskOptions {
   /** How long to wait for a session in use. By default a minute, counted afresh for each new holder. */
   waitMs?: number;
-  /** How often to save during the work: every 30 seconds by default. */
+  /** How often to save during the work: every 30 seconds by default. `Infinity` saves only at the end. */
   saveEveryMs?: number;
   /** Logins that must be proven before the work starts. */
   require?: Requirement[];
@@ -29,6 +30,15 @@ export interface UseOptions extends TaskOptions {
   onNotice?: (message: string) => void;
   /** Hears who holds the session when a wait for it begins. By default that goes to `onNotice`. */
   onWait?: (message: string) => void;
+}
+
+export interface CheckoutOptions extends UseOptions {
+  /** What others see in the lease, and the reason in the history. */
+  purpose: string;
+  /** When the person asked, in Unix milliseconds. By default, now. */
+  askedAt?: number;
+  /** The chosen session, if the caller has leased it already. */
+  leased?: LeasedSession;
 }
 
 /** Where a program finds its browser. */

@@ -25,7 +25,7 @@ export async function useOverBridge(
     app,
   );
   const kind: LiveSessionKind<LiveBrowser> = {
-    live: true,
+    canProbe: true,
     async open(stored) {
       if (stored.setup.proxy) throw notOverBridge("A session with a proxy of its own");
       if (stored.setup.profilePath)

@@ -1,9 +1,9 @@
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { listed } from "../base/words.js";
-import { rotated } from "../health/rotation.js";
+import { rotated } from "../health/tokens.js";
+import { applyChange } from "../session/change.js";
 import type { StoredSession } from "../store/store.js";
-import { applied } from "./changes.js";
 import { candidatesFor } from "./lease.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
 import type { SessionChoice, UseOptions } from "./options.js";
@@ -11,9 +11,9 @@ import { takeCheckedCopy } from "./take-copy.js";
 
 const LABELS_SHOWN = 3;
 
-/** The parts of a `Cycle` that its users need, with no lease behind them. */
+/** The parts of a `Checkout` that its users need, with no lease behind them. */
 export interface ReadOnlyUse<J extends LiveSession> {
-  leased: { stored: StoredSession };
+  stored: StoredSession;
   signal: AbortSignal;
   live: J;
   save(): Promise<void>;
@@ -32,7 +32,7 @@ export async function startReadOnly<J extends LiveSession>(
   const live = await kind.open(stored);
 
   return {
-    leased: { stored },
+    stored,
     signal: live.gone ?? new AbortController().signal,
     live,
     async save() {
@@ -40,7 +40,7 @@ export async function startReadOnly<J extends LiveSession>(
     },
     async finish() {
       try {
-        const labels = rotated(stored.session, applied(stored.session, await live.read()));
+        const labels = rotated(stored.session, applyChange(stored.session, await live.read()));
         if (labels.length === 0) return;
         onNotice?.(
           `The site replaced ${listed(labels.slice(0, LABELS_SHOWN))}, and a read-only run saves nothing. If that token rotates and is single-use, the stored login is now spent: run without --read-only.`,

@@ -1,9 +1,8 @@
 import type { AppContext } from "../app/context.js";
 import { openStore } from "../app/open-store.js";
-import { copyWarning } from "../operations/copy.js";
+import { copyWarning, whyUnchecked } from "../named/problems.js";
 import { describeHolder } from "../store/errors.js";
-import { shellWord } from "../store/names.js";
-import type { SessionInfo, StoredSession } from "../store/store.js";
+import type { StoredSession } from "../store/store.js";
 import { type CheckOptions, checkNamed } from "./check.js";
 
 export interface CopyOptions extends CheckOptions {
@@ -42,15 +41,4 @@ export async function takeCopy(
   const warning = copyWarning(stored);
   if (warning) onNotice?.(warning);
   return stored;
-}
-
-export function whyUnchecked({ record, health }: SessionInfo): string | undefined {
-  if (health.status !== "unknown") return undefined;
-  const probed = health.services.find(
-    ({ status, evidence }) => status === "unknown" && evidence.kind === "probe",
-  );
-  const why =
-    probed?.evidence.detail ??
-    `It has no probe to run: set one with \`psp check ${shellWord(record.name)} --probe URL\`.`;
-  return `The login of ${JSON.stringify(record.name)} is unchecked. ${why}`;
 }

@@ -1,117 +1,82 @@
 import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
-import { hasCode, messageOf, PspError } from "../base/errors.js";
-import type { Health } from "../contract/manifest.js";
-import { detectHealth } from "../health/detect.js";
-import type { StateChange } from "../health/runner.js";
-import { loadServices } from "../health/services.js";
+import { messageOf, PspError } from "../base/errors.js";
+import { uncheckedHealth } from "../health/detect.js";
+import { describeChange } from "../health/require.js";
 import { withPortableSetup } from "../named/setup.js";
-import { mergeState } from "../session/merge.js";
 import type { PSPSession } from "../session/schema.js";
-import { stateOf, withState } from "../session/state.js";
-import { labelled, stateDigest } from "../store/contents.js";
 import { StateKeptError } from "../store/errors.js";
 import { keepState } from "../store/kept.js";
 import { shellWord } from "../store/names.js";
-import type { StoredSession } from "../store/store.js";
+import type { Contents } from "../store/store.js";
+import { debug } from "../system/debug.js";
+import { decideSave, type Refusal, type SaveVerdict } from "./decide-save.js";
 import type { LeasedSession } from "./leased-session.js";
 
-export interface WriteBackOptions {
+export interface WriteBackOptions extends SaveVerdict {
   /** For the history. */
   reason: string;
-  /** What probes found about the new state. Without it, the status becomes `unknown`. */
-  health?: Health;
-  /** Save even an unchanged state, which starts its time to live afresh. */
-  renew?: boolean;
-  /** Start a new generation. */
-  newLogin?: boolean;
+  awaitingLogin?: boolean;
 }
 
 /**
- * Merges a run's changes into the held session, and says whether that made a revision. After it,
- * `change.mine` is the base for the run's next write-back. A state that is logged out, someone
- * else's, in conflict or unwritable is kept in a sealed file, which the error names.
+ * Does with `session` what `decideSave` says, and tells whether the store now holds it. A state that is
+ * refused, in conflict or unwritable is kept in an encrypted file, which the error names.
  */
 export async function writeBack(
   leased: LeasedSession,
-  { base, mine, coverage }: StateChange,
-  options: WriteBackOptions,
-  app: AppContext,
+  session: PSPSession,
+  { reason, awaitingLogin, ...verdict }: WriteBackOptions,
 ): Promise<boolean> {
-  // Only a new generation can change the state under a lease, and then the commit is refused.
-  const { session: theirs, setup, record, health: previous } = leased.stored;
-  const session = withState(theirs, mergeState(base, mine, stateOf(theirs), coverage));
-  if (!options.renew && isStoredState(session, leased.stored)) {
-    if (options.health)
-      leased.stored = {
-        ...leased.stored,
-        ...(await leased.lease.setHealth(options.health, record.revision)),
-      };
-    return false;
+  const { app, stored, digest } = leased;
+  const contents = { session, setup: stored.setup };
+  const decision = decideSave({ ...stored, digest, awaitingLogin }, session, verdict);
+  debug(
+    "save",
+    `${reason} (${verdict.occasion}, ${verdict.health?.status ?? "no probe"}): ${decision.action}`,
+  );
+
+  if (decision.action === "wait") return false;
+  if (decision.action === "set-aside") {
+    const error = refusalError(stored.record.name, decision);
+    // A server's users could otherwise fill its disk, just by logging out.
+    throw app.serving ? error : await setAside(contents, error, app);
+  }
+  if (decision.action === "keep") {
+    if (verdict.health) await leased.setHealth(verdict.health);
+    return true;
   }
   try {
-    if (options.health) refuseOtherLogin(record.name, previous, options.health);
-    const health =
-      options.health ??
-      detectHealth({
-        cookies: session.cookies,
-        setup,
-        previous,
-        services: await loadServices(app.settings.pspHome),
-      });
-    const draft = { session, setup, health, reason: options.reason };
-    if (options.newLogin) await leased.lease.assertHeld();
-    const info = options.newLogin
-      ? await leased.store.save(record.name, draft, { ifRevision: record.revision })
-      : await leased.lease.commit(draft, record.revision);
-    leased.stored = { ...info, setup, session: labelled(session, info.record) };
+    const newLogin = decision.action === "new-login";
+    const health = verdict.health ?? (await uncheckedHealth(contents, app.settings, stored.health));
+    await leased.commit({ ...contents, health, reason: newLogin ? "login" : reason }, { newLogin });
     return true;
   } catch (error) {
-    // A server's users could otherwise fill its disk, just by logging out.
-    if (app.serving && hasCode(error, "not_logged_in", "requirement_unmet")) throw error;
-    throw await keepAndExplain(error, withPortableSetup({ session, setup }), app);
+    throw await setAside(contents, error, app);
   }
 }
 
-/** The digest of a session that is sealed end to end is its ciphertext's. */
-export function isStoredState(session: PSPSession, stored: StoredSession): boolean {
-  return stateDigest(session) === (stored.record.sealed ? stateDigest(stored.session) : stored.record.digest);
-}
-
-function refuseOtherLogin(name: string, before: Health, after: Health): void {
+function refusalError(name: string, refusal: Refusal): PspError {
   const unchanged = `so the stored session ${JSON.stringify(name)} was left as it was.`;
   const fix = `See whether that still works with \`psp check ${shellWord(name)} --fresh\`.`;
-  const earlier = new Map(before.services.map((one) => [one.service, one]));
-  const died = after.services.some(
-    ({ service, status }) => status === "anonymous" && earlier.get(service)?.status !== "anonymous",
-  );
-  if (after.status === "anonymous" && (died || before.status !== "anonymous"))
-    throw new PspError("not_logged_in", `The run ended logged out, ${unchanged}`, fix);
-  for (const { service, identity } of after.services) {
-    const expected = earlier.get(service)?.identity;
-    if (identity === undefined || expected === undefined || identity === expected) continue;
-    const message = `The run ended as ${identity} at ${service}, not ${expected}, ${unchanged}`;
-    throw new PspError("requirement_unmet", message, fix);
-  }
+  return refusal.why === "logged-out"
+    ? new PspError("not_logged_in", `The run ended logged out, ${unchanged}`, fix)
+    : new PspError("requirement_unmet", `The run ended as ${describeChange(refusal)}, ${unchanged}`, fix);
 }
 
-async function keepAndExplain(cause: unknown, session: PSPSession, app: AppContext): Promise<PspError> {
+/** Keeps a state that was not saved, and gives `cause` again with where to find it. */
+async function setAside(contents: Contents, cause: unknown, app: AppContext): Promise<PspError> {
   const { code, message, fix } =
     cause instanceof PspError
       ? cause
       : new PspError("write_failed", "The state could not be saved.", "Try again.");
   try {
-    const path = await keepState(session, app.settings);
-    if (app.serving)
-      return new PspError(
-        code,
-        `${message} The unsaved state is kept in the server's kept/${basename(path)}.`,
-        fix,
-        { cause },
-      );
-    const recover = `psp import ${shellWord(path)} --name ${shellWord(session.name)} --replace`;
-    const both = `${fix} To use the kept state after all, run \`${recover}\`.`;
-    return new StateKeptError(code, `${message} The unsaved state is kept, sealed, in ${path}.`, both, {
+    const path = await keepState(withPortableSetup(contents), app.settings);
+    const where = app.serving ? `the server's kept/${basename(path)}` : path;
+    const kept = `${message} The unsaved state is kept, encrypted, in ${where}.`;
+    if (app.serving) return new PspError(code, kept, fix, { cause });
+    const recover = `psp import ${shellWord(path)} --name ${shellWord(contents.session.name)} --replace`;
+    return new StateKeptError(code, kept, `${fix} To use the kept state after all, run \`${recover}\`.`, {
       cause,
     });
   } catch (error) {

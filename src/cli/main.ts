@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import { hasCode, PspError } from "../base/errors.js";
+import { setDebug } from "../system/debug.js";
 import { packageVersion } from "../system/version.js";
 import { COMMANDS } from "./all-commands.js";
 import type { CommandSpec } from "./commands/command.js";
@@ -9,6 +10,7 @@ import { openTerminal } from "./terminal.js";
 
 const DEFAULT_GRACE_MS = 10_000;
 
+setDebug(process.env);
 const argv = process.argv.slice(2);
 // Read before parsing, so that even a usage error is answered in JSON. What follows `--` is not ours.
 const ownArgs = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;

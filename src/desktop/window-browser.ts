@@ -153,7 +153,7 @@ export class WindowBrowser {
       if (this.#checkout && this.link?.contact) this.#inform(message);
     };
     const how = { purpose: "desktop", waitMs: 0, allowLoggedOut: true, allowExpired: config.allowExpired };
-    const checkout = await Checkout.start(name, { live: true, open }, { ...how, signal, onNotice }, app);
+    const checkout = await Checkout.start(name, { canProbe: true, open }, { ...how, signal, onNotice }, app);
     checkout.live.onClose = async () => this.link?.close();
     checkout.signal.addEventListener(
       "abort",

@@ -3,8 +3,9 @@ import { emptyReport, type Report } from "../base/report.js";
 import { inBrowser, type LiveBrowser } from "../checkout/browser-session.js";
 import type { LiveSession } from "../checkout/live-session.js";
 import { disconnected } from "../driver/rpc.js";
-import type { ProbeRunners, StateChange } from "../health/runner.js";
+import type { ProbeRunner } from "../health/runner.js";
 import { shareConnection } from "../providers/shared-connection.js";
+import type { StateChange } from "../session/change.js";
 import type { PSPSession } from "../session/schema.js";
 import { emptyArea, emptyState, type State, stateOf, withState } from "../session/state.js";
 import type { StoredSession } from "../store/store.js";
@@ -37,8 +38,8 @@ export class WindowSession implements LiveSession {
     this.#base = stateOf(stored.session);
   }
 
-  get runners(): ProbeRunners | undefined {
-    return this.#attached().runners;
+  get runner(): ProbeRunner | undefined {
+    return this.#attached().runner;
   }
 
   /** Restores the session. */

@@ -3,7 +3,9 @@ import type { Health, ServiceHealth, Status } from "../contract/manifest.js";
 import type { LoginSetup, Probe } from "../contract/setup.js";
 import { isSessionCookie } from "../session/cookies.js";
 import type { PSPCookie } from "../session/schema.js";
-import { cookiesOf, loginCookies, type Service, servesHost } from "./services.js";
+import type { Contents } from "../store/store.js";
+import type { Settings } from "../system/settings.js";
+import { cookiesOf, loadServices, loginCookies, type Service, servesHost } from "./services.js";
 
 /** One service that a session may be logged in to. */
 export interface Target {
@@ -76,6 +78,15 @@ export function describeTarget({ id, site, service }: Target, { cookies, previou
 export function detectHealth(subject: Subject): Health {
   const services = findTargets(subject).map((target) => describeTarget(target, subject));
   return defined({ status: "unknown", rotates: subject.previous?.rotates, services });
+}
+
+/** The same, for a whole session. `previous` is what was known of this login, whose identity carries over. */
+export async function uncheckedHealth(
+  { session, setup }: Contents,
+  { pspHome }: Settings,
+  previous?: Health,
+): Promise<Health> {
+  return detectHealth({ cookies: session.cookies, setup, previous, services: await loadServices(pspHome) });
 }
 
 export function overallStatus(services: ServiceHealth[]): Status {

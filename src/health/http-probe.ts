@@ -5,7 +5,7 @@ import { readsBody } from "../contract/setup.js";
 import { openRequest } from "../http/outgoing.js";
 import { knownContext } from "../session/create.js";
 import { emptyState } from "../session/state.js";
-import { unlessAborted } from "../system/deadline.js";
+import { timerMs, unlessAborted } from "../system/deadline.js";
 import type { Answer } from "./answer.js";
 import { acceptCookies, cookieHeader, isLocalName } from "./cookies.js";
 import { mayFollow, redirectTarget } from "./redirects.js";
@@ -19,7 +19,7 @@ export const httpProbe: ProbeRunner = async (probe, context) => {
   for (let hops = 0; ; hops++) {
     await context.beforeRequest();
     // Only time ends a request. Dropping one on Ctrl-C would lose the token that its answer carries.
-    const timeout = AbortSignal.timeout(context.timeoutMs);
+    const timeout = AbortSignal.timeout(timerMs(context.timeoutMs));
     let response: IncomingMessage;
     try {
       response = await unlessAborted(send(url, probe.method, context, timeout), timeout);

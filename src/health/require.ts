@@ -15,6 +15,24 @@ export function parseRequirement(text: string, scopes?: string[]): Requirement {
   throw new PspError("bad_usage", "A requirement must name a service, and may add an identity.", fix);
 }
 
+export interface IdentityChange {
+  service: string;
+  was: string;
+  now: string;
+}
+
+/** Each service at which `after` is logged in as someone else. */
+export function identityChanges(before: Health | undefined, after: Health): IdentityChange[] {
+  return after.services.flatMap(({ service, identity: now }) => {
+    const was = before?.services.find((one) => one.service === service)?.identity;
+    return was && now && was !== now ? { service, was, now } : [];
+  });
+}
+
+export function describeChange({ service, was, now }: IdentityChange): string {
+  return `${now} at ${service}, not ${was}`;
+}
+
 /** Why the requirement is not met, if it is not. `unknown` meets none. */
 export function unmet(
   { services }: Health,

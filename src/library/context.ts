@@ -1,8 +1,10 @@
 import type { AppContext } from "../app/context.js";
+import { setDebug } from "../system/debug.js";
 import { readSettings } from "../system/settings.js";
 
 /** Read at each call, so that a program may set its variables after importing PSP. */
 export function appContext(): AppContext {
+  setDebug(process.env);
   return { settings: readSettings(process.env) };
 }
 

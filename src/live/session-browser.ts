@@ -2,10 +2,9 @@ import type { AppContext } from "../app/context.js";
 import { emptyReport, type Report } from "../base/report.js";
 import { TabStorage } from "../driver/cdp/tab-storage.js";
 import { settle, watchTraffic } from "../driver/cdp/traffic.js";
-import type { Driver } from "../driver/driver.js";
-import { liveRunners } from "../health/browser-runners.js";
-import type { ProbeRunners, StateChange } from "../health/runner.js";
+import type { ContextSettings, Driver } from "../driver/driver.js";
 import { type LaunchForOptions, launchFor, type RunningBrowser, usableHere } from "../providers/local.js";
+import type { StateChange } from "../session/change.js";
 import { cookieId } from "../session/cookies.js";
 import { knownContext } from "../session/create.js";
 import { omitPasswords } from "../session/passwords.js";
@@ -36,12 +35,18 @@ export interface SessionBrowserOptions extends TaskOptions, LaunchForOptions {
   borrowed?: boolean;
 }
 
+/** What it takes to load a page with the session's login, unseen by the person and by other tools. */
+export interface HiddenPages extends Pick<Attachment, "connection" | "pages"> {
+  context: ContextSettings;
+  tabs(): Promise<SessionTab[]>;
+}
+
 /** A session, alive in the default context of a browser of its own. */
 export interface SessionBrowser extends AsyncDisposable {
   readonly browser: RunningBrowser;
   /** Of the restore. */
   readonly report: Report;
-  readonly runners: Required<ProbeRunners>;
+  readonly hidden: HiddenPages;
   /**
    * What has changed since the start, or since `saved`. It works after the signal has aborted, and
    * after someone has quit the browser, but not after a crash. `quiet` opens no tab that a tool or a
@@ -118,11 +123,7 @@ async function fill(
     saved(change) {
       base = change.mine;
     },
-    runners: liveRunners({
-      ...attachment,
-      context: knownContext(session),
-      tabs: () => watch.flush().then(held),
-    }),
+    hidden: { ...attachment, context: knownContext(session), tabs: () => watch.flush().then(held) },
     windowsClosed: attachment.windowsClosed,
     close: browser.close,
     [Symbol.asyncDispose]: browser.close,

@@ -4,6 +4,7 @@ import { type Reported, withReport } from "../base/report.js";
 import type { LoginSetup, Probe } from "../contract/setup.js";
 import { domainOf, type Trail } from "../health/candidates.js";
 import { isLoginPage } from "../health/judge.js";
+import { describeChange, identityChanges } from "../health/require.js";
 import { type SaveNamedOptions, saveNamed } from "../named/save.js";
 import { withPortableSetup } from "../named/setup.js";
 import { StateKeptError } from "../store/errors.js";
@@ -40,7 +41,7 @@ export interface Attempt extends Plan {
   approve?: (outcome: Verified) => Promise<void>;
 }
 
-/** Logs in, verifies, and stores a new generation. A login that is refused is kept in a sealed file. */
+/** Logs in, verifies, and stores a new generation. A login that is refused is kept in an encrypted file. */
 export async function performLogin(
   attempt: Attempt,
   options: RecordOptions,
@@ -85,7 +86,8 @@ export async function performLogin(
     // A login that a probe has proved may replace one whose cookies were named otherwise.
     const force = save.force || (health.status === "authenticated" && sameServices(verified, earlier));
     const { record } = await saveNamed(name, session, { ...save, force, probed: { setup, health } }, app);
-    warnings.push(...otherIdentities(verified, earlier).map((change) => `This login is ${change}.`));
+    for (const change of identityChanges(earlier?.health, health))
+      warnings.push(`This login is ${describeChange(change)}.`);
     return withReport(
       { record, health, learned, hasProbe, profilePath: setup.profilePath, warnings },
       report,
@@ -130,15 +132,4 @@ function sameServices({ health }: Verified, earlier: StoredSession | undefined):
   return (
     before.length > 0 && before.every(({ service }) => health.services.some((one) => one.service === service))
   );
-}
-
-/** Each service at which the new login is someone else, in words. */
-export function otherIdentities(
-  { health }: Pick<Verified, "health">,
-  earlier: StoredSession | undefined,
-): string[] {
-  return health.services.flatMap(({ service, identity }) => {
-    const before = earlier?.health.services.find((one) => one.service === service)?.identity;
-    return identity && before && identity !== before ? `${identity} at ${service}, not ${before}` : [];
-  });
 }

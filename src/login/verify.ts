@@ -5,9 +5,10 @@ import type { LoginSetup, Probe } from "../contract/setup.js";
 import { homeDomains, type Trail } from "../health/candidates.js";
 import { detectHealth } from "../health/detect.js";
 import { learnProbe } from "../health/learn.js";
-import { hasRotated } from "../health/rotation.js";
+import { Prober } from "../health/prober.js";
+import { runProbes } from "../health/run-probes.js";
 import { loadServices } from "../health/services.js";
-import { startTrial } from "../health/trial.js";
+import { hasRotated } from "../health/tokens.js";
 import { withProbe } from "../named/setup.js";
 import type { PSPSession } from "../session/schema.js";
 import { registrableDomain } from "../session/site.js";
@@ -35,7 +36,7 @@ export async function verifyLogin(
 ): Promise<Verified> {
   const services = await loadServices(app.settings.pspHome);
   const home = homeDomains(trail);
-  const trial = startTrial(captured, given, options, app);
+  await using prober = new Prober({ session: captured, setup: given }, { signal: options.signal }, app);
   let setup = given;
   let health: Health;
   let learned: Probe | undefined;
@@ -46,23 +47,21 @@ export async function verifyLogin(
     );
   try {
     options.onProgress?.({ step: "Checking the login" });
-    health = await trial.health(setup.probes, services);
+    health = await runProbes(prober, { probes: setup.probes });
     if (setup.probes.length === 0 && !(health.status === "authenticated" && probedAtHome())) {
-      learned = await learnProbe(trial, setup, trail, options, app);
+      learned = await learnProbe(prober, trail, options);
       if (learned) {
         setup = withProbe(setup, learned, services);
-        health = await trial.health(setup.probes, services);
+        health = await runProbes(prober, { probes: setup.probes });
       }
     }
   } catch (error) {
     // The person's work is worth more than the check.
     if (!(error instanceof PspError) || hasCode(error, "cancelled")) throw error;
     warnings.push(`The login could not be checked: ${error.message}`);
-    health = detectHealth({ cookies: trial.session().cookies, setup, services });
-  } finally {
-    await trial.close();
+    health = detectHealth({ cookies: prober.session.cookies, setup, services });
   }
-  const session = trial.session();
+  const { session } = prober;
   if (hasRotated(captured, session)) health = { ...health, rotates: true };
   return { session, setup, health, learned, warnings, hasProbe: setup.probes.length > 0 || probedAtHome() };
 }

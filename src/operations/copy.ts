@@ -2,8 +2,8 @@ import type { AppContext } from "../app/context.js";
 import { openStore } from "../app/open-store.js";
 import { PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
-import { detectHealth } from "../health/detect.js";
-import { loadServices } from "../health/services.js";
+import { uncheckedHealth } from "../health/detect.js";
+import { copyWarning } from "../named/problems.js";
 import { refuseExpiredRecord } from "../named/records.js";
 import { shellWord } from "../store/names.js";
 import type { SessionInfo } from "../store/store.js";
@@ -13,12 +13,6 @@ export interface CloneOptions {
   ttl?: string;
   replace?: boolean;
   allowExpired?: boolean;
-}
-
-/** Why a second copy of this login is a risk, if it is known to be one. */
-export function copyWarning({ record, health }: SessionInfo): string | undefined {
-  if (!health.rotates) return undefined;
-  return `The site of ${JSON.stringify(record.name)} rotates its tokens. If they are single-use, using both copies ends the login.`;
 }
 
 export async function cloneNamed(
@@ -63,11 +57,7 @@ export async function rollbackNamed(
   }
   const { session, setup, record } = await store.get(reference, { revision: restored });
   // What was true of that revision then says nothing of now.
-  const health = detectHealth({
-    cookies: session.cookies,
-    setup,
-    services: await loadServices(app.settings.pspHome),
-  });
+  const health = await uncheckedHealth({ session, setup }, app.settings);
   return {
     ...(await store.save(
       record.name,

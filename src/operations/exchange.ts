@@ -3,6 +3,7 @@ import { openStore } from "../app/open-store.js";
 import { type Reported, withReport } from "../base/report.js";
 import type { ReadOptions } from "../files/read.js";
 import { prepareWriter, type WriteOptions } from "../files/write.js";
+import { copyWarning } from "../named/problems.js";
 import { refuseExpiredRecord } from "../named/records.js";
 import { destinationOf, type SaveNamedOptions, saveNamed } from "../named/save.js";
 import { awaitingConsent, splitPortableSetup, withPortableSetup } from "../named/setup.js";
@@ -11,7 +12,6 @@ import { omitPasswords } from "../session/passwords.js";
 import { countState, stateOf, withState } from "../session/state.js";
 import { checkTags } from "../store/names.js";
 import type { SessionInfo } from "../store/store.js";
-import { copyWarning } from "./copy.js";
 import { readFileOrKept } from "./resolve-session.js";
 
 export interface ImportOptions extends ReadOptions, Omit<SaveNamedOptions, "setup" | "reason" | "ifId"> {

@@ -4,7 +4,7 @@ import { openStore } from "../app/open-store.js";
 import { PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import type { Reported } from "../base/report.js";
-import { withLease } from "../checkout/leased-session.js";
+import { LeasedSession } from "../checkout/leased-session.js";
 import { type LoginSetup, type ProbeInput, portableSetupSchema } from "../contract/setup.js";
 import { domainOf } from "../health/candidates.js";
 import { loadServices } from "../health/services.js";
@@ -73,9 +73,9 @@ export async function login(
 
   if (before.profilePath && keepProfile !== false) {
     // That profile holds the stored login, which only the lease's holder may spend.
-    return withLease(reference, { purpose: "login", signal }, app, ({ stored }) =>
-      performLogin({ ...attempt, earlier: stored, resume: stored.session }, options, app),
-    );
+    await using leased = await LeasedSession.take(reference, { purpose: "login", signal }, app);
+    const { stored } = leased;
+    return await performLogin({ ...attempt, earlier: stored, resume: stored.session }, options, app);
   }
   const profilePath = keepProfile ? newProfilePath(name, app.settings) : undefined;
   const discard = (): void => {

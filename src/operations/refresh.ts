@@ -2,9 +2,9 @@ import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { inBrowser, type LiveBrowser } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
-import { isDoubted } from "../checkout/examine.js";
 import type { LiveSessionKind } from "../checkout/live-session.js";
 import type { UseOptions } from "../checkout/options.js";
+import { isDoubted } from "../checkout/probe.js";
 import type { Status } from "../contract/manifest.js";
 import { checkPageUrl, sitePage } from "../named/site-page.js";
 
@@ -39,18 +39,18 @@ export class Refresher implements AsyncDisposable {
   async refresh(): Promise<Refreshed> {
     const checkout = await Checkout.start(
       this.name,
-      this.#jars(),
+      this.#browsers(),
       { ...this.options, purpose: "refresh" },
       this.app,
     );
     const { leased, live } = checkout;
     // A kept profile can be open in only one browser, and the next holder will need it.
-    const keepJar = Boolean(this.options.stayWarm && !leased.stored.setup.profilePath);
+    const keepOpen = Boolean(this.options.stayWarm && !leased.stored.setup.profilePath);
     try {
       await this.#load(checkout);
     } finally {
-      this.#warm = keepJar ? { live } : undefined;
-      await checkout.finish({ keepJar, unattended: true });
+      this.#warm = keepOpen ? { live } : undefined;
+      await checkout.finish({ keepOpen, unattended: true });
       // A page that met an outage may have dropped a token which the store has kept.
       if (this.#warm && !isDoubted(leased.stored.health)) this.#warm.savedAt = leased.stored.record.savedAt;
     }
@@ -63,11 +63,11 @@ export class Refresher implements AsyncDisposable {
     this.#warm = undefined;
   }
 
-  #jars(): LiveSessionKind<LiveBrowser> {
+  #browsers(): LiveSessionKind<LiveBrowser> {
     const { signal, onProgress } = this.options;
     const fresh = inBrowser({ headless: true, tabs: "none", signal, onProgress }, this.app);
     return {
-      live: true,
+      canProbe: true,
       open: async (stored) => {
         const warm = this.#warm;
         this.#warm = undefined;
@@ -81,7 +81,7 @@ export class Refresher implements AsyncDisposable {
   async #load({ leased, live }: Checkout<LiveBrowser>): Promise<void> {
     const url = this.options.url ?? sitePage(leased.stored);
     // A browser probe is just such a visit: unseen, with the session's sessionStorage, until the page is quiet.
-    const answer = await live.runners?.browser?.(
+    const answer = await live.runner(
       { kind: "browser", method: "GET", url },
       {
         session: () => leased.stored.session,
@@ -90,8 +90,8 @@ export class Refresher implements AsyncDisposable {
         save: async () => {},
       },
     );
-    if (answer && "status" in answer && answer.status < 500) return;
-    const why = answer && "failure" in answer ? answer.failure : `The site answered ${answer?.status}.`;
+    if ("status" in answer && answer.status < 500) return;
+    const why = "failure" in answer ? answer.failure : `The site answered ${answer.status}.`;
     throw new PspError(
       "site_unreachable",
       `The page on ${new URL(url).origin} did not load. ${why}`,

@@ -45,7 +45,7 @@ export async function startInJar<J extends LiveSession>(
   const checkout = request.readOnly
     ? await startReadOnly(choice, kind, request, app)
     : await Checkout.start(choice, kind, { purpose: "run", ...request }, app);
-  const { record, health } = checkout.leased.stored;
+  const { record, health } = checkout.stored;
   const { cdpUrl, debuggerAddress, storageState } = await handOut(checkout.live).catch(
     async (error: unknown) => {
       await checkout.finish();

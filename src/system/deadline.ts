@@ -4,7 +4,7 @@ import { PspError } from "../base/errors.js";
 export async function withDeadline<T>(work: Promise<T>, ms: number, expired: () => Error): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(expired()), ms);
+    timer = setTimeout(() => reject(expired()), timerMs(ms));
   });
   try {
     return await Promise.race([work, deadline]);
@@ -26,4 +26,9 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
     signal.addEventListener("abort", abort, { once: true });
     work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
+}
+
+/** Node fires a timer at once if it is set for more than about 24 days, `Infinity` included. */
+export function timerMs(ms: number): number {
+  return Math.min(Math.ceil(ms), 2 ** 31 - 1);
 }

@@ -52,7 +52,7 @@ test("a pool gives each window a browser of its own, none is shown twice, and a 
   await eventually(() => second.state.profile).toMatchObject({ current: { name: "second" }, busy: false });
   await tab.evaluate(`document.cookie = "sid=; max-age=0"`);
   second.send({ type: "openSession", name: null });
-  await eventually(() => desktop.output.stderr).toMatch(/logged out.*kept, sealed, in /);
+  await eventually(() => desktop.output.stderr).toMatch(/logged out.*kept, encrypted, in /);
   await eventually(() => second.state.connection.status).toBe("connected");
   second.send({ type: "window", action: "close" });
   await eventually(() => pool.server.clients.size).toBe(1);

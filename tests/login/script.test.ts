@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { expect, test, vi } from "vitest";
-import { withLease } from "../../src/checkout/leased-session.js";
+import { LeasedSession } from "../../src/checkout/leased-session.js";
 import { logInAgain } from "../../src/checkout/log-in-again.js";
 import { saveNamed } from "../../src/named/save.js";
 import { withPortableSetup } from "../../src/named/setup.js";
@@ -37,14 +37,17 @@ test("a site that rotates on every request survives learning, and its script log
   expect(await home.check()).toMatchObject({ exit: 3 });
 
   const hostAs = (ACCOUNT: string) => ({ settings: readSettings(testEnv({ ...home.env, ACCOUNT })) });
-  await withLease("work", { purpose: "run" }, home.host, async (leased) => {
-    await expect(logInAgain(leased, {}, hostAs("eve@example.com"))).rejects.toMatchObject({
-      code: "requirement_unmet",
-    });
-    await logInAgain(leased, {}, hostAs("ada@example.com"));
+  const leaseAs = (account: string) => LeasedSession.take("work", { purpose: "run" }, hostAs(account));
+  {
+    await using leased = await leaseAs("eve@example.com");
+    await expect(logInAgain(leased, {})).rejects.toMatchObject({ code: "requirement_unmet" });
+  }
+  {
+    await using leased = await leaseAs("ada@example.com");
+    await logInAgain(leased, {});
     expect(leased.stored).toMatchObject({ record: { generation: 2 }, health: { status: "authenticated" } });
     await leased.lease.commit({ ...leased.stored, reason: "run" }, leased.stored.record.revision);
-  });
+  }
   expect(await home.check()).toMatchObject(ALIVE);
 });
 

@@ -5,6 +5,8 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type CheckOptions, checkNamed } from "../../src/checkout/check.js";
+import { Prober } from "../../src/health/prober.js";
+import { runProbes } from "../../src/health/run-probes.js";
 import type { ProbeRunner } from "../../src/health/runner.js";
 import { saveNamed } from "../../src/named/save.js";
 import { cloneNamed } from "../../src/operations/copy.js";
@@ -151,11 +153,11 @@ test("a user's service is detected and probed, and a contradicted matcher is sta
   await expect(checked([""])).rejects.toMatchObject({ message: expect.stringContaining("services.json") });
 });
 
-test("a browser probe runs on a runner that is passed in", async () => {
+test("where a browser holds the login, probes are sent from it and no other is started", async () => {
   await using t = await loggedIn({ probe: { kind: "browser" } });
-  const browser: ProbeRunner = async () => ({ status: 200, headers: {}, body: '{"user":"bo"}' });
-  const { manifest } = await checkNamed("work", { ...fresh, runners: { browser } }, t.host);
-  expect(manifest.services).toMatchObject([{ status: "authenticated", identity: "bo" }]);
+  const runner: ProbeRunner = async () => ({ status: 200, headers: {}, body: '{"user":"bo"}' });
+  const { services } = await runProbes(new Prober(await t.store.get("work"), { runner }, t.host));
+  expect(services).toMatchObject([{ status: "authenticated", identity: "bo" }]);
   expect(t.site.requests).toEqual([]);
 });
 

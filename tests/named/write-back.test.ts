@@ -1,28 +1,29 @@
 import { expect, test } from "vitest";
 import { checkNamed } from "../../src/checkout/check.js";
-import { type LeasedSession, withLease } from "../../src/checkout/leased-session.js";
+import { LeasedSession } from "../../src/checkout/leased-session.js";
 import { writeBack } from "../../src/checkout/write-back.js";
 import type { Health } from "../../src/contract/manifest.js";
 import { historyOf, removeNamed } from "../../src/named/records.js";
 import { saveNamed } from "../../src/named/save.js";
 import { importNamed } from "../../src/operations/exchange.js";
-import { stateOf } from "../../src/session/state.js";
+import { stateOf, withState } from "../../src/session/state.js";
 import { keptStates } from "../../src/store/kept.js";
 import { cookie, sessionWith } from "../store/support.js";
 import { loggedIn } from "./site.js";
 
 type Setting = Awaited<ReturnType<typeof loggedIn>>;
 
-function runEndingWith(
+/** Whether a run that ends with this cookie made a revision. */
+async function runEndingWith(
   t: Setting,
   value: string,
   during: (leased: LeasedSession) => Promise<Health | undefined>,
 ) {
-  return withLease("work", { purpose: "run" }, t.host, async (leased) => {
-    const base = stateOf(leased.stored.session);
-    const change = { base, mine: { ...base, cookies: [cookie("sid", value)] }, coverage: undefined };
-    return writeBack(leased, change, { reason: "run", health: await during(leased) }, t.host);
-  });
+  await using leased = await LeasedSession.take("work", { purpose: "run" }, t.host);
+  const { session, record } = leased.stored;
+  const after = withState(session, { ...stateOf(session), cookies: [cookie("sid", value)] });
+  await writeBack(leased, after, { occasion: "requested", reason: "run", health: await during(leased) });
+  return leased.stored.record.revision > record.revision;
 }
 
 const token = async (t: Setting) => (await t.store.get("work")).session.cookies[0].value;

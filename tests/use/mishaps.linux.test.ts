@@ -1,8 +1,11 @@
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { inBrowser as browserKind } from "../../src/checkout/browser-session.js";
 import { checkNamed } from "../../src/checkout/check.js";
 import { Checkout } from "../../src/checkout/checkout.js";
+import { inStateFile } from "../../src/checkout/file-session.js";
 import { Refresher } from "../../src/operations/refresh.js";
 import { resolveForUse } from "../../src/operations/resolve-session.js";
 import { useSession, withSession } from "../../src/operations/use.js";
@@ -86,8 +89,8 @@ test("an interrupt while a reopened tab spends the token does not lose it", asyn
 test("a lone program starts in the session's tab, and a crash of its browser is signalled and explained", async () => {
   using world = await startWorld();
   await world.store("ada", "ada", { more: { tabs: [tabOn(world.site.url)] } });
-  const jars = inBrowser({ headless: true }, world.host);
-  const checkout = await Checkout.start("ada", jars, { purpose: "test" }, world.host);
+  const browsers = browserKind({ headless: true }, world.host);
+  const checkout = await Checkout.start("ada", browsers, { purpose: "test" }, world.host);
   const { debuggerAddress } = await checkout.live.admit({ alone: true });
   const targets = await (await fetch(`http://${debuggerAddress}/json`)).json();
   expect(targets.filter(({ type }: { type: string }) => type === "page")).toMatchObject([
@@ -126,4 +129,47 @@ test("a --shared command is judged by the last probe, and never joins the login 
   expect((await world.psp([...second, "--", "true"])).status).toBe(4);
   first.child.kill("SIGTERM");
   await first.done;
+});
+
+test("saveEveryMs: Infinity saves only at the end", async () => {
+  using world = await startWorld();
+  await world.store("ada");
+  let reads = 0;
+  const files = inStateFile();
+  const counting = {
+    ...files,
+    async open(stored) {
+      const file = await files.open(stored);
+      return { ...file, read: () => file.read().finally(() => reads++) };
+    },
+  };
+  const checkout = await Checkout.start(
+    "ada",
+    counting,
+    { purpose: "test", saveEveryMs: Infinity },
+    world.host,
+  );
+  // Timers fire in order, so a periodic save that was due has begun by now.
+  await setTimeout(300);
+  await checkout.finish();
+  expect(reads).toBe(1);
+});
+
+test("a --shared command hears the warnings that come after it has joined", async () => {
+  using world = await startWorld();
+  await world.store("ada");
+  const commands = [];
+  for (const name of ["first", "second"]) {
+    const started = world.dir.file(name);
+    const job = ["sh", "-c", 'touch "$0"; exec sleep 200', started];
+    commands.push(world.start(["run", "ada", "--shared", "--", ...job]));
+    await waitFor(`the ${name} job`, async () => existsSync(started), 90_000);
+  }
+  // The closing check now cannot run, which the process that keeps the browser finds out.
+  writeFileSync(join(world.env.PSP_HOME, "services.json"), "not JSON");
+  for (const { child, done } of commands) {
+    child.kill("SIGTERM");
+    await done;
+  }
+  expect((await commands[1].done).stderr).toContain("The state was saved unchecked.");
 });

@@ -221,7 +221,7 @@ describe("the write-back", () => {
     writeFileSync(gate, "");
     expect(await run.done).toMatchObject({
       status: 4,
-      stderr: expect.stringMatching(/kept, sealed, in .*revision_conflict/),
+      stderr: expect.stringMatching(/kept, encrypted, in .*revision_conflict/),
     });
     expect((await world.stored("ada")).record).toEqual(record);
   });

@@ -4,23 +4,22 @@ import { connect, type Socket } from "node:net";
 import { fileURLToPath } from "node:url";
 import type { AppContext } from "../../app/context.js";
 import { hasCode, PspError } from "../../base/errors.js";
-import { manifestOf } from "../../contract/manifest.js";
+import { type Health, manifestOf } from "../../contract/manifest.js";
+import { loginProblem, refuseOtherDigest, whyUnchecked } from "../../named/problems.js";
 import { thisOwner } from "../../store/owner.js";
 import type { SessionInfo } from "../../store/store.js";
 import { unlessAborted } from "../../system/deadline.js";
-import { loginProblem, refuseOtherDigest } from "../check.js";
 import { candidatesFor, waiter } from "../lease.js";
 import type { SessionChoice, SessionInUse, UseRequest } from "../options.js";
-import { whyUnchecked } from "../take-copy.js";
 import {
   type FromKeeper,
   fromFailure,
+  type KeeperAddress,
   type KeeperOrders,
+  keeperAddressPath,
   lineChannel,
-  type Rendezvous,
   type Reply,
   type Request,
-  rendezvousPath,
   SHARED_PURPOSE,
 } from "./messages.js";
 
@@ -44,13 +43,6 @@ export async function joinShared(
     );
   }
   const askedAt = Date.now();
-  // The keeper and the join may both have the same thing to say.
-  const said = new Set<string>();
-  const { onNotice } = request;
-  request = {
-    ...request,
-    onNotice: (notice) => said.has(notice) || (said.add(notice) && onNotice?.(notice)),
-  };
   const wait = waiter(request);
   for (let started = 0; ; ) {
     let [info] = await candidatesFor(choice, request, app);
@@ -64,8 +56,11 @@ export async function joinShared(
       }
       if (request.digest !== undefined) refuseOtherDigest(info.record, request.digest);
       const joined = await askToJoin(info, request, app);
-      if (joined) return joined;
-      // Another guest may come and go before this one knocks, but not every time.
+      // A keeper says this to the command that starts it.
+      const unchecked = joined && !keeper && whyUnchecked({ ...info, health: joined.health });
+      if (unchecked) request.onNotice?.(unchecked);
+      if (joined) return joined.use;
+      // Another command may come and go before this one joins, but not every time.
       if (keeper && ++started === MOST_KEEPERS) throw keeperFailed("could not be reached");
     } catch (error) {
       // Another command's keeper won the race, which is just as good.
@@ -78,7 +73,7 @@ export async function joinShared(
   }
 }
 
-/** A keeper that has no guest when it is let go ends. */
+/** A keeper that has no command when it is let go ends. */
 function startKeeper(
   name: string,
   askedAt: number,
@@ -92,6 +87,8 @@ function startKeeper(
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
+    // JSON would turn `saveEveryMs: Infinity` into null.
+    serialization: "advanced",
   });
   const started = new Promise<void>((resolve, reject) => {
     const died = (): void => reject(keeperFailed("did not start"));
@@ -116,26 +113,26 @@ function keeperFailed(how: string): PspError {
   return new PspError(
     "browser_launch_failed",
     `The process that keeps the shared browser ${how}.`,
-    "Run without --shared, and with --debug.",
+    "Run without --shared, and with PSP_DEBUG=1.",
   );
 }
 
-/** Undefined if the holder is no keeper within reach, or is not taking guests just now. */
+/** Undefined if the holder is not a keeper on this machine, or is about to end. */
 async function askToJoin(
   { record, holder }: SessionInfo,
   request: UseRequest,
   app: AppContext,
-): Promise<SessionInUse | undefined> {
+): Promise<{ use: SessionInUse; health: Health } | undefined> {
   const here = thisOwner();
   const near = holder?.owner.hostId === here.hostId && holder.owner.pidNamespace === here.pidNamespace;
   if (holder?.purpose !== SHARED_PURPOSE || !near) return undefined;
-  const text = await readFile(rendezvousPath(app.settings, record.id), "utf8").catch(() => "{}");
-  const { port, token, fence, generation }: Rendezvous = JSON.parse(text);
+  const text = await readFile(keeperAddressPath(app.settings, record.id), "utf8").catch(() => "{}");
+  const { port, token, fence, generation }: KeeperAddress = JSON.parse(text);
   // After a fresh login, the keeper's browser holds the old one.
   if (fence !== holder.fence || generation !== record.generation) return undefined;
 
   const socket: Socket = connect(port, "127.0.0.1").on("timeout", () => socket.destroy());
-  const channel = lineChannel<Reply, Request>(socket);
+  const channel = lineChannel<Reply, Request>(socket, request.onNotice);
   const ask = async (what: Request["ask"]): Promise<Reply | undefined> => {
     if (socket.writable) channel.send({ token, ask: what });
     socket.setTimeout(what === "join" ? JOIN_MS : SAVE_MS);
@@ -169,9 +166,7 @@ async function askToJoin(
     await finish();
     throw problem;
   }
-  const unchecked = whyUnchecked({ record, health });
-  if (unchecked) request.onNotice?.(unchecked);
-  return {
+  const use = {
     ...welcome,
     name: record.name,
     manifest: manifestOf(record, health),
@@ -179,4 +174,5 @@ async function askToJoin(
     save: () => expectReply("save"),
     finish,
   };
+  return { use, health };
 }

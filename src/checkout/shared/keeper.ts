@@ -1,19 +1,21 @@
-import { randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { AppContext } from "../../app/context.js";
+import { isSameToken } from "../../http/guards.js";
 import { writePrivateFile } from "../../system/files.js";
 import { FOR_A_PROGRAM, inBrowser, type LiveBrowser } from "../browser-session.js";
 import { Checkout } from "../checkout.js";
 import {
   type FromKeeper,
+  type KeeperAddress,
   type KeeperOrders,
+  keeperAddressPath,
+  type LineChannel,
   lineChannel,
-  type Rendezvous,
   type Reply,
   type Request,
-  rendezvousPath,
   SHARED_PURPOSE,
   toFailure,
 } from "./messages.js";
@@ -27,19 +29,23 @@ export interface Starter {
   done: Promise<unknown>;
 }
 
-/** Holds one lease and one browser until its last guest has left, and then writes back. */
+/** Holds one lease and one browser until the last command has left, and then writes back. */
 export async function keep(
   orders: KeeperOrders,
   { tell, done: starterDone }: Starter,
   signal: AbortSignal,
   app: AppContext,
 ): Promise<void> {
+  const commands = new Map<Socket, LineChannel<Request, Reply>>();
   const options = {
     ...orders,
     purpose: SHARED_PURPOSE,
     waitMs: 0,
     signal,
-    onNotice: (notice: string) => tell({ notice }),
+    onNotice(notice: string): void {
+      if (commands.size === 0) tell({ notice });
+      for (const channel of commands.values()) channel.send({ notice });
+    },
   };
   let checkout: Checkout<LiveBrowser>;
   try {
@@ -55,8 +61,7 @@ export async function keep(
   }
 
   const token = randomBytes(16).toString("hex");
-  const path = rendezvousPath(app.settings, checkout.leased.stored.record.id);
-  const guests = new Set<Socket>();
+  const path = keeperAddressPath(app.settings, checkout.stored.record.id);
   let ending: Promise<Reply> | undefined;
   let ended = (): void => {};
   const end = (): Promise<Reply> => {
@@ -76,9 +81,9 @@ export async function keep(
     socket.setTimeout(GREETING_MS, () => socket.destroy());
     const greeting = await channel.next();
     // One who comes too late is simply turned away, and then waits for the lease like anyone else.
-    if (ending || !isToken(greeting?.token, token)) return;
+    if (ending || !isSameToken(String(greeting?.token), token)) return;
     socket.setTimeout(0);
-    guests.add(socket);
+    commands.set(socket, channel);
     let leave = async (): Promise<void> => {};
     try {
       const { leave: close, ...endpoint } = await checkout.live.admit();
@@ -96,8 +101,10 @@ export async function keep(
       channel.send({ failure: toFailure(error) });
     }
     await leave();
-    guests.delete(socket);
-    channel.send(guests.size === 0 || ending ? await end() : {});
+    // The last to leave stays on the list, to hear what the final save has to say.
+    const isLast = commands.size === 1 || ending;
+    if (!isLast) commands.delete(socket);
+    channel.send(isLast ? await end() : {});
   };
   const server = createServer((socket) => void serve(socket).finally(() => socket.end()));
 
@@ -108,32 +115,27 @@ export async function keep(
     await once(server.listen(0, "127.0.0.1"), "listening");
     const { port } = server.address() as AddressInfo;
     const { lease, stored } = checkout.leased;
-    const rendezvous: Rendezvous = {
+    const address: KeeperAddress = {
       port,
       token,
       fence: lease.holder.fence,
       generation: stored.record.generation,
     };
-    await writePrivateFile(path, JSON.stringify(rendezvous));
+    await writePrivateFile(path, JSON.stringify(address));
     tell({ ready: true });
   } catch (error) {
     tell({ failure: toFailure(error) });
     await end();
     return;
   }
-  void starterDone.then(() => (guests.size === 0 ? end() : undefined));
+  void starterDone.then(() => (commands.size === 0 ? end() : undefined));
   const stop = async (): Promise<void> => {
     const reply = await end();
-    for (const socket of guests) socket.end(`${JSON.stringify(reply)}\n`);
+    for (const socket of commands.keys()) socket.end(`${JSON.stringify(reply)}\n`);
   };
   for (const cause of [signal, checkout.signal]) {
     if (cause.aborted) void stop();
     cause.addEventListener("abort", stop);
   }
   await done;
-}
-
-function isToken(given: unknown, token: string): boolean {
-  const bytes = Buffer.from(typeof given === "string" ? given : "");
-  return bytes.length === token.length && timingSafeEqual(bytes, Buffer.from(token));
 }

@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { type ErrorCode, PspError } from "../../base/errors.js";
 import type { Report } from "../../base/report.js";
 import type { Health } from "../../contract/manifest.js";
@@ -19,7 +19,7 @@ export type KeeperOrders = { name: string; headed?: boolean; askedAt: number } &
   "saveEveryMs" | "allowExpired" | "digest" | "require"
 >;
 
-export interface Rendezvous {
+export interface KeeperAddress {
   port: number;
   token: string;
   /** Of the keeper's lease, which tells this file from an earlier keeper's. */
@@ -31,9 +31,13 @@ export interface Rendezvous {
 export type Failure = { code: ErrorCode; message: string; fix: string; stateKept?: boolean };
 export type FromKeeper = { notice: string } | { ready: true } | { failure: Failure };
 export type Request = { token: string; ask: "join" | "save" | "leave" };
-export type Reply = { failure?: Failure; welcome?: Endpoint & { report: Report; health: Health } };
+export type Reply = {
+  notice?: string;
+  failure?: Failure;
+  welcome?: Endpoint & { report: Report; health: Health };
+};
 
-export function rendezvousPath({ pspHome }: Settings, sessionId: string): string {
+export function keeperAddressPath({ pspHome }: Settings, sessionId: string): string {
   return join(pspHome, "shared", `${encodeURIComponent(sessionId)}.json`);
 }
 
@@ -48,7 +52,7 @@ export function toFailure(error: unknown): Failure {
   return {
     code: "internal",
     message: "The shared browser's keeper met an unexpected error.",
-    fix: "Run without --shared, and with --debug.",
+    fix: "Run without --shared, and with PSP_DEBUG=1.",
   };
 }
 
@@ -56,21 +60,34 @@ export function fromFailure({ code, message, fix, stateKept }: Failure): PspErro
   return new (stateKept ? StateKeptError : PspError)(code, message, fix);
 }
 
-/** One JSON message a line. `next` gives undefined once the other side has gone or stopped making sense. */
+export interface LineChannel<In, Out> {
+  /** Undefined once the other side has gone, or has stopped making sense. */
+  next(): Promise<In | undefined>;
+  send(message: Out): void;
+  readonly closed: Promise<unknown>;
+}
+
+/** One JSON message a line. A notice may come at any time, and goes to `onNotice`. */
 export function lineChannel<In, Out>(
   socket: Socket,
-): { next(): Promise<In | undefined>; send(message: Out): void; closed: Promise<unknown> } {
-  const reader = createInterface({ input: socket }).on("error", () => socket.destroy());
-  const lines = reader[Symbol.asyncIterator]();
-  const closed = once(socket, "close").catch(() => {});
-  void closed.then(() => reader.close());
+  onNotice?: (notice: string) => void,
+): LineChannel<In, Out> {
+  const messages = new Readable({ objectMode: true, read() {} });
+  const lines = createInterface({ input: socket }).on("error", () => socket.destroy());
+  lines.on("line", (line) => {
+    try {
+      const message = JSON.parse(line);
+      if ("notice" in message) onNotice?.(message.notice);
+      else messages.push(message);
+    } catch {
+      socket.destroy();
+    }
+  });
+  const closed = new Promise((done) => socket.once("close", done)).then(() => messages.push(null));
+  const queue = messages[Symbol.asyncIterator]();
   return {
     closed,
     send: (message) => void socket.write(`${JSON.stringify(message)}\n`),
-    next: () =>
-      lines
-        .next()
-        .then(({ value }) => JSON.parse(value))
-        .catch(() => undefined),
+    next: async () => (await queue.next()).value,
   };
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { UseOptions } from "../../checkout/options.js";
+import { timerMs } from "../../system/deadline.js";
 import type { Cli } from "./command.js";
 import { repeatable } from "./flags.js";
 
@@ -25,10 +26,9 @@ export function useFlags(command: Command): Command {
 
 export async function useOptions(flags: UseFlags, cli: Cli): Promise<UseOptions> {
   const { parseRequirement } = await import("../../health/require.js");
-  const saveEveryMs = await milliseconds(flags.saveEvery);
   return {
     waitMs: await milliseconds(flags.wait),
-    saveEveryMs: saveEveryMs === undefined ? undefined : Math.max(saveEveryMs, 100),
+    saveEveryMs: await milliseconds(flags.saveEvery),
     require: flags.require?.map((text) => parseRequirement(text)),
     digest: flags.digest,
     allowExpired: flags.allowExpired,
@@ -37,8 +37,7 @@ export async function useOptions(flags: UseFlags, cli: Cli): Promise<UseOptions>
   };
 }
 
-/** A timer cannot be set for longer than about 24 days. */
 export async function milliseconds(text: string | undefined): Promise<number | undefined> {
   const { parseDuration } = await import("../../session/expiry.js");
-  return text === undefined ? undefined : Math.min(parseDuration(text), 2 ** 31 - 1);
+  return text === undefined ? undefined : timerMs(parseDuration(text));
 }

@@ -1,5 +1,6 @@
 import { hasCode, PspError } from "../../base/errors.js";
-import { type CheckOptions, checkNamed, loginProblem, refuseOtherDigest } from "../../checkout/check.js";
+import { type CheckOptions, checkNamed } from "../../checkout/check.js";
+import { loginProblem, refuseOtherDigest } from "../../named/problems.js";
 import { removeNamed } from "../../named/records.js";
 import { saveNamed } from "../../named/save.js";
 import { cloneNamed } from "../../operations/copy.js";

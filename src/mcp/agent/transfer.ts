@@ -4,9 +4,9 @@ import { browserFor, type ChosenProfile, chooseProfile } from "../../browsers/pr
 import { profileBrowser, profilesOf } from "../../browsers/profiles/discover.js";
 import { titleOf } from "../../browsers/profiles/profile.js";
 import { parseBrowserUrl } from "../../driver/endpoint.js";
+import { copyWarning } from "../../named/problems.js";
 import { refuseExpiredRecord } from "../../named/records.js";
 import { captureTo } from "../../operations/capture-to.js";
-import { copyWarning } from "../../operations/copy.js";
 import { restore } from "../../operations/restore.js";
 import { isLoopback } from "../../session/site.js";
 import type { SessionInfo } from "../../store/store.js";

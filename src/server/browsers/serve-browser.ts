@@ -83,7 +83,7 @@ function jarsFor(
   const provide = provider && (() => provider(signal, app.serving?.guard));
   const jars = inBrowser({ headless, signal, provide, keepIdentity, args: FOR_A_PROGRAM }, app);
   return {
-    live: true,
+    canProbe: true,
     async open(stored) {
       if (provider && stored.setup.proxy) {
         throw new PspError(

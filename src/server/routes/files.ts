@@ -7,10 +7,11 @@ import type { Writer } from "../../formats/format.js";
 import { targetNamed } from "../../formats/names.js";
 import { holdsNothing } from "../../formats/read.js";
 import { writeFormat } from "../../formats/write.js";
+import { copyWarning } from "../../named/problems.js";
 import { refuseExpiredRecord } from "../../named/records.js";
 import { saveNamed } from "../../named/save.js";
 import { awaitingConsent, withPortableSetup } from "../../named/setup.js";
-import { copyWarning } from "../../operations/copy.js";
+
 import { checksumOf } from "../../session/checksum.js";
 import { refuseExpired, ttlOf } from "../../session/expiry.js";
 import { omitPasswords } from "../../session/passwords.js";

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { probeSchema } from "../../src/contract/setup.js";
+import { browserProbe } from "../../src/health/browser-probe.js";
 import { judge } from "../../src/health/judge.js";
 import { openSessionBrowser, type SessionBrowser } from "../../src/live/session-browser.js";
 import { mergeState } from "../../src/session/merge.js";
@@ -20,7 +21,7 @@ async function probe(live: SessionBrowser, input: object, timeoutMs = 20_000) {
   const parsed = probeSchema.parse(input);
   const save = () => Promise.reject(new Error("A live runner must not save."));
   const context = { session: () => sessionOf({}), timeoutMs, beforeRequest: async () => {}, save };
-  const answer = await live.runners[parsed.kind]!(parsed, context);
+  const answer = await browserProbe(live.hidden)(parsed, context);
   return "failure" in answer ? { status: "unknown", detail: answer.failure } : judge(parsed, answer);
 }
 
@@ -31,7 +32,7 @@ beforeAll(async () => {
 });
 afterAll(() => plain.close());
 
-test("an HTTP probe in a live jar is one request on the browser's cookies, unseen by other tools", async () => {
+test("an HTTP probe in a browser is one request on the browser's cookies, unseen by other tools", async () => {
   await using site = await startAccountSite({ rotating: true });
   await using live = await open(site.session());
   const { chromium } = await import("playwright-core");

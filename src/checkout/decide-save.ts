@@ -1,0 +1,74 @@
+import type { Health } from "../contract/manifest.js";
+import { type IdentityChange, identityChanges } from "../health/require.js";
+import { mayBeLogout, wasEmptied } from "../health/tokens.js";
+import type { PSPSession } from "../session/schema.js";
+import { stateDigest } from "../store/contents.js";
+
+/** The stored session. */
+export interface Before {
+  session: PSPSession;
+  /** `stateDigest(session)`, which the store knows already. */
+  digest: string;
+  health: Health;
+  /** It was lent logged out, for someone to log in, and nobody has yet. */
+  awaitingLogin?: boolean;
+}
+
+/** What is known of the new state. */
+export interface SaveVerdict {
+  /**
+   * - `own`: PSP alone made the change, as when a site answers a probe with a new token.
+   * - `periodic`: the work is going on.
+   * - `requested`: the work is going on, and has asked for a save.
+   * - `final`: the work is over.
+   */
+  occasion: "own" | "periodic" | "requested" | "final";
+  /** What probes found, if any were sent. */
+  health?: Health;
+}
+
+export type Refusal = { why: "logged-out" } | ({ why: "other-identity" } & IdentityChange);
+
+export type SaveDecision =
+  /** The store has this state already. */
+  | { action: "keep" }
+  | { action: "replace" }
+  /** Replace it, as a new generation. */
+  | { action: "new-login" }
+  /** Leave the store as it is. A later save will decide. */
+  | { action: "wait" }
+  /** Leave the store as it is, keep the state in a file, and fail. */
+  | ({ action: "set-aside" } & Refusal);
+
+/** Decides what becomes of a state that comes back from use. Every write-back asks here. */
+export function decideSave(
+  before: Before,
+  after: PSPSession,
+  { occasion, health }: SaveVerdict,
+): SaveDecision {
+  // Half a login is worth nothing.
+  if (before.awaitingLogin) return { action: health && health.status !== "anonymous" ? "new-login" : "wait" };
+  // The final save is made even so, since it restarts the time to live.
+  if (occasion !== "final" && stateDigest(after) === before.digest) return { action: "keep" };
+  // The site has already retired the token that this one replaces.
+  if (occasion === "own") return { action: "replace" };
+  if (!health) return { action: mayBeLogout(before.session, after) ? "wait" : "replace" };
+
+  // Where no probe can tell, a state that has lost everything is taken to be logged out.
+  const emptied = health.status === "unknown" && wasEmptied(before.session, after);
+  const refusal = otherLogin(before.health, emptied ? { ...health, status: "anonymous" } : health);
+  if (!refusal) return { action: "replace" };
+  // The work may yet log back in.
+  return occasion === "periodic" ? { action: "wait" } : { action: "set-aside", ...refusal };
+}
+
+/** How `after` is not the login that `before` was, if it is not. A service that was already dead does not count. */
+export function otherLogin(before: Health, after: Health): Refusal | undefined {
+  const dead = ({ services }: Health): string[] =>
+    services.filter(({ status }) => status === "anonymous").map(({ service }) => service);
+  const died =
+    before.status !== "anonymous" || dead(after).some((service) => !dead(before).includes(service));
+  if (after.status === "anonymous" && died) return { why: "logged-out" };
+  const [change] = identityChanges(before, after);
+  return change && { why: "other-identity", ...change };
+}

@@ -1,0 +1,25 @@
+import { mergeState } from "./merge.js";
+import type { PSPCoverage, PSPSession } from "./schema.js";
+import { type State, stateOf, withState } from "./state.js";
+
+/** The state that some work began with and ended with, and which places were read at its end. */
+export interface StateChange {
+  base: State;
+  mine: State;
+  coverage: PSPCoverage | undefined;
+}
+
+export function applyChange(session: PSPSession, { base, mine, coverage }: StateChange): PSPSession {
+  return withState(session, mergeState(base, mine, stateOf(session), coverage));
+}
+
+/** Apps throw their tokens away at the first error. That must not turn an outage into a logout. */
+export function withoutDeletions({ base, mine }: StateChange): StateChange {
+  const tabs = mine.tabs.map((tab, index) => {
+    const before = base.tabs[index];
+    const count = ({ sessionStorage }: typeof tab): number =>
+      sessionStorage.flatMap(({ entries }) => entries).length;
+    return before?.url === tab.url && count(before) > count(tab) ? before : tab;
+  });
+  return { base, mine: { ...mine, tabs }, coverage: undefined };
+}

@@ -1,0 +1,101 @@
+import { describe, expect, test } from "vitest";
+import { decideSave } from "../../src/checkout/decide-save.js";
+import { stateDigest } from "../../src/store/contents.js";
+import { area, cookie, entries, sessionOf } from "../support/sessions.js";
+
+const holding = (cookies: Record<string, string>, stored: Record<string, string>) =>
+  sessionOf({
+    cookies: Object.entries(cookies).map(([name, value]) => cookie({ name, value })),
+    areas: [area("https://example.com", { localStorage: entries(stored) })],
+  });
+
+const states = {
+  same: holding({ sid: "1" }, { token: "a", theme: "dark" }),
+  renewed: holding({ sid: "2" }, { token: "b", theme: "dark" }),
+  "without a setting": holding({ sid: "1" }, { token: "a" }),
+  "without its cookie": holding({}, { token: "a", theme: "dark" }),
+  "with a blank token": holding({ sid: "1" }, { token: "null", theme: "dark" }),
+  empty: holding({}, {}),
+};
+
+/** One word for each service: a user's name, `out` or `unknown`. */
+function healthOf(words: string) {
+  const services = words.split(" ").map((word, index) => ({
+    service: `site${index}`,
+    status: { out: "anonymous", unknown: "unknown" }[word] ?? "authenticated",
+    identity: /^(out|unknown)$/.test(word) ? undefined : word,
+  }));
+  const status = ["anonymous", "unknown"].find((one) => services.some((service) => service.status === one));
+  return { status: status ?? "authenticated", services };
+}
+
+function decide(was: string, state: string, occasion: string, found: string | undefined, more = {}) {
+  const before = { session: states.same, digest: stateDigest(states.same), health: healthOf(was), ...more };
+  return decideSave(before, states[state], { occasion, health: found && healthOf(found) });
+}
+
+describe("a login that was ada's", () => {
+  test.each([
+    ["same", "own", undefined, "keep"],
+    ["renewed", "own", undefined, "replace"],
+    ["without its cookie", "own", undefined, "replace"],
+
+    ["same", "periodic", undefined, "keep"],
+    ["renewed", "periodic", undefined, "replace"],
+    ["without a setting", "periodic", undefined, "replace"],
+    ["without its cookie", "periodic", undefined, "wait"],
+    ["with a blank token", "periodic", undefined, "wait"],
+    ["without its cookie", "periodic", "ada", "replace"],
+    ["renewed", "periodic", "unknown", "replace"],
+    ["empty", "periodic", "unknown", "wait"],
+    ["renewed", "periodic", "bob", "wait"],
+    ["renewed", "periodic", "out", "wait"],
+
+    ["same", "requested", "out", "keep"],
+    ["renewed", "requested", "ada", "replace"],
+    ["renewed", "requested", "bob", "set-aside"],
+    ["renewed", "requested", "out", "set-aside"],
+
+    ["same", "final", "ada", "replace"],
+    ["same", "final", "out", "set-aside"],
+    ["renewed", "final", "ada", "replace"],
+    ["renewed", "final", "bob", "set-aside"],
+    ["without its cookie", "final", "unknown", "replace"],
+    ["empty", "final", "unknown", "set-aside"],
+  ])("%s, at a %s save that found %s: %s", (state, occasion, found, action) => {
+    expect(decide("ada", state, occasion, found).action).toBe(action);
+  });
+
+  test("a refusal says why", () => {
+    expect(decide("ada", "empty", "final", "unknown")).toMatchObject({ why: "logged-out" });
+    expect(decide("ada", "renewed", "final", "bob")).toMatchObject({
+      why: "other-identity",
+      service: "site0",
+      was: "ada",
+      now: "bob",
+    });
+  });
+});
+
+test.each([
+  ["unknown", "bob", "replace"],
+  ["unknown", "out", "set-aside"],
+  ["ada out", "ada out", "replace"],
+  ["ada out", "ada bob", "replace"],
+  ["ada out", "out out", "set-aside"],
+  ["ada bob", "ada out", "set-aside"],
+  ["ada bob", "ada eve", "set-aside"],
+])("services that were %s and end as %s: %s", (was, found, action) => {
+  expect(decide(was, "renewed", "final", found).action).toBe(action);
+});
+
+test.each([
+  ["periodic", undefined, "wait"],
+  ["periodic", "out", "wait"],
+  ["final", "out", "wait"],
+  ["periodic", "ada", "new-login"],
+  ["final", "bob", "new-login"],
+  ["final", "unknown", "new-login"],
+])("lent for someone to log in, a %s save that found %s: %s", (occasion, found, action) => {
+  expect(decide("out", "renewed", occasion, found, { awaitingLogin: true }).action).toBe(action);
+});
