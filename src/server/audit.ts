@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import type { AuditEntry } from "../contract/api.js";
 import type { AuditFilter, AuditTable, NewAuditEntry } from "./backend/backend.js";
 
@@ -11,7 +12,7 @@ export class AuditLog {
   /** How many were given up because too many were waiting. */
   dropped = 0;
   readonly #waiting: NewAuditEntry[] = [];
-  #writing: Promise<void> = Promise.resolve();
+  readonly #writing = new Mutex();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -34,8 +35,7 @@ export class AuditLog {
   flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#writing = this.#writing.then(() => this.#write());
-    return this.#writing;
+    return this.#writing.runExclusive(() => this.#write());
   }
 
   #flushIn(ms: number): void {

@@ -162,7 +162,7 @@ describe("behind a proxy, with limits", () => {
       JSON.stringify({ key }),
     );
     const [header] = login.headers["set-cookie"]!;
-    expect(header).toMatch(/^__Host-psp=.*; Secure$/);
+    expect(header).toMatch(/^__Host-psp=.*; Secure(;|$)/);
     expect((await call("GET", "/audit")).entries).toMatchObject([
       { action: "logIn", address: "203.0.113.9" },
     ]);

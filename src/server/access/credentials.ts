@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { IncomingMessage } from "node:http";
+import { fastifyCookie } from "@fastify/cookie";
 import { PspError } from "../../base/errors.js";
 import { bearerOf } from "../../http/guards.js";
 import type { Caller } from "../context.js";
@@ -65,8 +66,13 @@ export class Credentials {
   }
 
   #setCookie(request: IncomingMessage, token: string, ms: number): string {
-    const secure = this.front.origin(request).startsWith("https:") ? "; Secure" : "";
-    return `${this.#cookieName(request)}=${token}; Path=/; Max-Age=${ms / 1000}; HttpOnly; SameSite=Strict${secure}`;
+    return fastifyCookie.serialize(this.#cookieName(request), token, {
+      path: "/",
+      maxAge: ms / 1000,
+      httpOnly: true,
+      sameSite: "strict",
+      secure: this.front.origin(request).startsWith("https:"),
+    });
   }
 
   /** Browsers share cookies between ports, so two servers on one machine need two names. */
@@ -79,11 +85,7 @@ export class Credentials {
   #cookieOf(request: IncomingMessage): string | undefined {
     const { cookie = "", "sec-fetch-site": site = "none" } = request.headers;
     if (!this.front.isOwnPage(request) || !["same-origin", "none"].includes(String(site))) return undefined;
-    const start = `${this.#cookieName(request)}=`;
-    return cookie
-      .split(/; */)
-      .find((pair) => pair.startsWith(start))
-      ?.slice(start.length);
+    return fastifyCookie.parse(cookie)[this.#cookieName(request)];
   }
 }
 

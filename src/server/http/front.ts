@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
-import { BlockList, isIP } from "node:net";
+import { isIP } from "node:net";
 import { hostname } from "node:os";
+import proxyAddr from "proxy-addr";
 import { PspError } from "../../base/errors.js";
 import { hostnameOf, isOwnHost, isOwnOrigin } from "../../http/guards.js";
 import { isLoopback } from "../../session/site.js";
@@ -14,7 +15,7 @@ export class Front {
   readonly #hostnames: string[];
   readonly #publicOrigin: string | undefined;
   readonly #otherOrigins: string[];
-  readonly #proxies = new BlockList();
+  readonly #isProxy: (address: string, hop: number) => boolean;
 
   constructor(private readonly options: ServerOptions) {
     const { host, publicUrl, allowHosts, allowOrigins, trustProxy } = options;
@@ -27,7 +28,7 @@ export class Front {
       ...(this.#publicOrigin ? [new URL(this.#publicOrigin).hostname] : []),
       ...(listensWidely ? [host.toLowerCase(), hostname().toLowerCase()] : []),
     ];
-    for (const range of trustProxy) this.#trust(range);
+    this.#isProxy = proxyAddr.compile(trustProxy.flatMap(rangesIn));
   }
 
   /** Throws `forbidden` for a foreign Host or Origin. No message quotes a header. */
@@ -55,32 +56,27 @@ export class Front {
   origin(request: IncomingMessage): string {
     if (this.#publicOrigin) return this.#publicOrigin;
     const { host, "x-forwarded-proto": scheme } = request.headers;
-    const secure = this.options.tls || (scheme === "https" && this.#isProxy(request.socket.remoteAddress));
+    const secure =
+      this.options.tls || (scheme === "https" && this.#isProxy(request.socket.remoteAddress ?? "", 0));
     return `${secure ? "https" : "http"}://${host}`;
   }
 
-  /** The nearest hop that is no trusted proxy. What lies beyond it is only the client's word. */
-  address({ socket, headers }: IncomingMessage): string | undefined {
-    let address = socket.remoteAddress;
-    const hops = String(headers["x-forwarded-for"] ?? "").split(/ *, */);
-    while (this.#isProxy(address) && isIP(hops.at(-1) ?? "")) address = hops.pop();
-    return address;
+  /** The client's address: the nearest hop that is not a trusted proxy. A client can forge the hops before it. */
+  address(request: IncomingMessage): string | undefined {
+    return proxyAddr.all(request, this.#isProxy).findLast((hop) => isIP(hop));
   }
+}
 
-  #isProxy(address = ""): boolean {
-    const family = this.options.trustProxy.length > 0 ? isIP(address) : 0;
-    return family > 0 && this.#proxies.check(address, family === 4 ? "ipv4" : "ipv6");
+function rangesIn(text: string): string[] {
+  const [, address = "", bits] = /^([^/]*)(?:\/(\d+))?$/.exec(text) ?? [];
+  const family = isIP(address);
+  if (!family || Number(bits) > (family === 4 ? 32 : 128)) {
+    const message = `--trust-proxy cannot take ${JSON.stringify(text)}.`;
+    throw new PspError("bad_usage", message, "Give the proxy's address, or a range such as 10.0.0.0/8.");
   }
-
-  #trust(range: string): void {
-    const [, address = "", bits] = /^([^/]*)(?:\/(\d+))?$/.exec(range) ?? [];
-    const longest = isIP(address) === 4 ? 32 : 128;
-    if (!isIP(address) || Number(bits) > longest) {
-      const message = `--trust-proxy cannot take ${JSON.stringify(range)}.`;
-      throw new PspError("bad_usage", message, "Give the proxy's address, or a range such as 10.0.0.0/8.");
-    }
-    this.#proxies.addSubnet(address, Number(bits ?? longest), longest === 32 ? "ipv4" : "ipv6");
-  }
+  // proxy-addr refuses the range of all addresses, but takes its two halves.
+  if (Number(bits) === 0) return family === 4 ? ["0.0.0.0/1", "128.0.0.0/1"] : ["::/1", "8000::/1"];
+  return [text];
 }
 
 function originIn(text: string, flag: string): string {

@@ -44,7 +44,8 @@ export function serviceRoutes(core: Core): void {
     () => core.auditLog.dropped,
   );
   core.route("getMetrics", ROUTES.getMetrics, async ({ reply }) => {
-    reply.type("text/plain; version=0.0.4; charset=utf-8");
-    return core.metrics.text();
+    const { registry } = core.metrics;
+    reply.type(registry.contentType);
+    return registry.metrics();
   });
 }

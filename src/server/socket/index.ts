@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { Mutex } from "async-mutex";
 import { type WebSocket, WebSocketServer } from "ws";
 import { PspError } from "../../base/errors.js";
 import { SOCKET_PATH } from "../../contract/api.js";
@@ -69,13 +70,13 @@ class Hub {
     this.core.gate.allow(visit);
     this.#byKey.set(keyId, this.ofKey(keyId).add(subscriber));
 
-    let turn = Promise.resolve();
+    const oneAtATime = new Mutex();
     let waiting = 0;
     socket.on("message", (data) => {
       subscriber.alive = true;
       // While messages wait their turn no more are read, so they cannot pile up.
       if (waiting++ === 1) socket.pause();
-      turn = turn.then(async () => {
+      void oneAtATime.runExclusive(async () => {
         if (subscriber.open) await this.#requests.answer(subscriber, String(data), visit.address);
         if (--waiting === 0) socket.resume();
       });

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { Mutex } from "async-mutex";
 import { hasCode } from "../../../base/errors.js";
 import { jsonOrNothing } from "../../../base/json.js";
 import { readIfPresent, unreadable } from "../../../store/disk.js";
@@ -18,12 +19,7 @@ export function namesIn(folder: string): Promise<string[]> {
 
 /** A folder for each kind, and a file for each record. */
 export function fileRecords(root: string): RecordTable {
-  let writing: Promise<unknown> = Promise.resolve();
-  const inTurn = <T>(work: () => Promise<T>): Promise<T> => {
-    const done = writing.then(work);
-    writing = done.catch(() => {});
-    return done;
-  };
+  const writing = new Mutex();
   const pathOf = (kind: string, id: string): string =>
     join(root, kind, `${createHash("sha256").update(id).digest("hex")}.json`);
   const pathsOf = async (kind: string): Promise<string[]> =>
@@ -49,7 +45,7 @@ export function fileRecords(root: string): RecordTable {
       return rows;
     },
     swap: (kind, id, seen, next) =>
-      inTurn(async () => {
+      writing.runExclusive(async () => {
         const path = pathOf(kind, id);
         if ((await live(path))?.text !== seen) return false;
         if (next) {
@@ -66,7 +62,7 @@ export function fileRecords(root: string): RecordTable {
     async dropExpired() {
       for (const kind of await namesIn(root)) {
         for (const path of await pathsOf(kind))
-          await inTurn(async () => isExpired(await read(path)) && rm(path, { force: true }));
+          await writing.runExclusive(async () => isExpired(await read(path)) && rm(path, { force: true }));
       }
     },
   };
