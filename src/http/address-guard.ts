@@ -17,7 +17,7 @@ export interface AddressGuard {
 }
 
 export interface GuardOptions {
-  /** Private places that are let through: addresses, ranges such as 10.1.0.0/16, names, or `*.name`. */
+  /** Private hosts to allow: addresses, ranges such as 10.1.0.0/16, names, or `*.name`. */
   allow?: readonly string[];
   resolver?: (hostname: string) => Promise<LookupAddress[]>;
 }

@@ -2,9 +2,9 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { isLoopback } from "../session/site.js";
 
-export interface Gate {
+export interface AccessRules {
   token: string;
-  /** The names that the server goes by, besides loopback's. */
+  /** Host names to accept, besides loopback's. */
   hostnames?: readonly string[];
   /** The sites whose pages may call it, besides its own. */
   origins?: readonly string[];
@@ -17,12 +17,12 @@ export interface Refusal {
 }
 
 /** Why a request or an upgrade is turned away, if it is. No message quotes a header. */
-export function refusalOf(headers: IncomingHttpHeaders, gate: Gate): Refusal | undefined {
-  if (!isOwnHost(headers, gate))
+export function refusalOf(headers: IncomingHttpHeaders, rules: AccessRules): Refusal | undefined {
+  if (!isOwnHost(headers, rules))
     return { status: 403, message: "This server does not go by that host name." };
-  if (!isOwnOrigin(headers, gate))
+  if (!isOwnOrigin(headers, rules))
     return { status: 403, message: "Pages of other sites may not call this server." };
-  if (isSameToken(bearerOf(headers) ?? "", gate.token)) return undefined;
+  if (isSameToken(bearerOf(headers) ?? "", rules.token)) return undefined;
   return {
     status: 401,
     message: "Send this server's token as `Authorization: Bearer TOKEN`.",
@@ -44,17 +44,20 @@ export function hostnameOf({ host = "" }: IncomingHttpHeaders): string | undefin
   return /^([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.exec(host)?.[1]?.toLowerCase();
 }
 
-/** A page can point its own name at this machine, but cannot change the Host that it sends. */
+/** Stops DNS rebinding: a site can point its name at this machine, but its pages still send that name as Host. */
 export function isOwnHost(
   headers: IncomingHttpHeaders,
-  { hostnames = [] }: Pick<Gate, "hostnames">,
+  { hostnames = [] }: Pick<AccessRules, "hostnames">,
 ): boolean {
   const hostname = hostnameOf(headers);
   return hostname !== undefined && (isLoopback(hostname) || hostnames.includes(hostname));
 }
 
-export function isOwnOrigin({ host, origin }: IncomingHttpHeaders, gate: Pick<Gate, "origins">): boolean {
+export function isOwnOrigin(
+  { host, origin }: IncomingHttpHeaders,
+  rules: Pick<AccessRules, "origins">,
+): boolean {
   if (origin === undefined) return true;
-  const own = [`http://${host}`, `https://${host}`, ...(gate.origins ?? [])];
+  const own = [`http://${host}`, `https://${host}`, ...(rules.origins ?? [])];
   return own.some((one) => one.toLowerCase() === origin.toLowerCase());
 }

@@ -11,7 +11,7 @@ export interface ServerToken {
   file?: string;
 }
 
-/** PSP_API_KEY, or else a token that is made once and kept in a private file, so that clients' settings last. */
+/** PSP_API_KEY, or else a token that is made once and kept in a private file, so that it survives a restart. */
 export async function serverToken(fileName: string, { env, pspHome }: Settings): Promise<ServerToken> {
   const given = env.PSP_API_KEY?.trim();
   if (given) return { token: given };
@@ -20,7 +20,7 @@ export async function serverToken(fileName: string, { env, pspHome }: Settings):
   let token: string;
   try {
     await writePrivateFile(draft, randomBytes(32).toString("base64url"));
-    // Of two servers that start together, the first one's token stands.
+    // If two servers start together, both use the first one's token.
     await link(draft, file).catch((error: unknown) => {
       if (!hasCode(error, "EEXIST")) throw error;
     });

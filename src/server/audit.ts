@@ -1,15 +1,15 @@
 import { Mutex } from "async-mutex";
 import type { AuditEntry } from "../contract/api.js";
-import type { AuditFilter, AuditTable, NewAuditEntry } from "./backend/backend.js";
+import type { AuditFilter, AuditTable, NewAuditEntry } from "./backend.js";
 
-const GATHER_MS = 50;
+const BATCH_DELAY_MS = 50;
 const RETRY_MS = 1000;
 const BATCH = 2000;
-const MOST_WAITING = 100_000;
+const MAX_WAITING = 100_000;
 
-/** Writes entries in batches, so that no request waits for its own. They outlast a short outage. */
+/** Writes entries in batches, so that no request waits for a write. A failed write is tried again. */
 export class AuditLog {
-  /** How many were given up because too many were waiting. */
+  /** How many entries were dropped because too many were waiting. */
   dropped = 0;
   readonly #waiting: NewAuditEntry[] = [];
   readonly #writing = new Mutex();
@@ -21,12 +21,12 @@ export class AuditLog {
   ) {}
 
   add(entry: Omit<NewAuditEntry, "at">): void {
-    if (this.#waiting.length >= MOST_WAITING) this.dropped++;
+    if (this.#waiting.length >= MAX_WAITING) this.dropped++;
     else this.#waiting.push({ at: new Date().toISOString(), ...entry });
-    this.#flushIn(GATHER_MS);
+    this.#flushIn(BATCH_DELAY_MS);
   }
 
-  /** Includes all that this replica has answered so far. */
+  /** Writes the waiting entries first, so that the result includes them. */
   async find(filter: AuditFilter): Promise<AuditEntry[]> {
     await this.flush();
     return this.table.find(filter);

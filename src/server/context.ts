@@ -6,7 +6,7 @@ import type * as z from "zod";
 import type { AppContext } from "../app/context.js";
 import type { Permission, RouteSpec, ServerMessage, SessionSummary } from "../contract/api.js";
 import type { Settings } from "../system/settings.js";
-import type { NewAuditEntry } from "./backend/backend.js";
+import type { NewAuditEntry } from "./backend.js";
 import type { Audience, ServerEvent } from "./events.js";
 import type { ServerOptions } from "./options.js";
 import type { Records } from "./records.js";
@@ -15,11 +15,11 @@ export interface Caller {
   user: string;
   keyId: string;
   admin: boolean;
-  /** The hash of the dashboard's cookie, if that is what stood for the key. */
+  /** The hash of the dashboard's cookie, if the caller signed in with one. */
   cookieId?: string;
 }
 
-/** `see` is met by any share, and `own` by none. */
+/** What a caller must have on a session. Any share gives `see`, and only the owner has `own`. */
 export type Need = Permission | "see" | "own";
 
 /** A caller's right to one session. `session.permissions` are the caller's. */
@@ -39,7 +39,7 @@ export interface Call<Spec extends RouteSpec = RouteSpec> {
   request: FastifyRequest;
   reply: FastifyReply;
   param(name: string): string;
-  /** As the context's, and the request's audit entry names the session. */
+  /** As `ServerContext.authorize`, and also names the session in the request's audit entry. */
   authorize(reference: string, need: Need): Promise<Access>;
   /** Adds to the request's audit entry. */
   note(fields: Partial<NewAuditEntry>): void;
@@ -47,7 +47,7 @@ export interface Call<Spec extends RouteSpec = RouteSpec> {
   origin(): string;
 }
 
-/** A Buffer is the answer's JSON, already written. */
+/** A handler may return a Buffer that holds the answer's JSON. */
 type Answer<Spec extends RouteSpec> = Promise<
   Spec["response"] extends z.ZodType ? z.output<Spec["response"]> | Buffer : unknown
 >;
@@ -63,13 +63,13 @@ export type UpgradeHandler = (
   address?: string,
 ) => void | Promise<void>;
 
-/** What a part of the server is given. Parts are listed in `plugins.ts`. */
+/** What a part of the server is given. The parts are listed in `start/serve.ts`. */
 export interface ServerContext {
   readonly options: ServerOptions;
   readonly settings: Settings;
   /** New with each process. */
   readonly replicaId: string;
-  /** Others can reach it: it listens beyond loopback, or stands behind a proxy. */
+  /** Others can reach it: it listens beyond loopback, or is behind a proxy. */
   readonly exposed: boolean;
   /** Aborts when shutdown begins. */
   readonly stopping: AbortSignal;
@@ -99,27 +99,25 @@ export interface ServerContext {
 
   /** Throws `session_not_found` if the caller may not see it, and `forbidden` if they may not do this. */
   authorize(caller: Caller, reference: string, need: Need): Promise<Access>;
-  /** Whether the key and the permission still stand. Throws if that cannot be found out. */
+  /** Whether the key still works and the permission is still granted. Throws if that cannot be found out. */
   stillAllowed(access: Access, need: Need): Promise<boolean>;
   /**
    * For operations on that session: its `store` is the owner's, announces changes and names the
    * caller in the history, and its `serving.guard` keeps an exposed server off private addresses.
    */
-  hostFor(access: Access): AppContext;
-  /** For what happens outside a request. Requests are audited by themselves. */
+  appFor(access: Access): AppContext;
+  /** For what happens outside a request. Requests are audited automatically. */
   audit(entry: Omit<NewAuditEntry, "at">): void;
 
   records<T>(kind: string): Records<T>;
-  /** To every replica, this one too. The data is JSON of under 7 KB, with no secret. */
+  /** Sends to every replica, this one included. The data is JSON of under 7 KB, with no secret. */
   publish(topic: string, data: unknown): Promise<void>;
-  /** To WebSockets on every replica. A session's audience includes those who follow `*` and may see it. */
+  /** Sends to WebSockets on every replica. A session's audience includes those who follow `*` and may see it. */
   notify(audience: Audience, message: ServerMessage): Promise<void>;
-  /** Returns the way to stop listening. */
+  /** Returns the function that stops listening. */
   subscribe(listener: (event: ServerEvent) => unknown): () => void;
   /** Adds a Prometheus gauge, named `psp_NAME`. */
   gauge(name: string, help: string, read: () => number): void;
   /** Runs when shutdown begins, while the store and the events still work. */
   onShutdown(hook: () => unknown): void;
 }
-
-export type Plugin = (context: ServerContext) => unknown;

@@ -3,7 +3,7 @@ import type { Permission, ServerMessage } from "../contract/api.js";
 /** The WebSockets that follow a session, or all those of some users. */
 export type Audience = { sessionId: string } | { users: string[] };
 
-/** What every replica hears, the one that caused it too. None holds a secret. */
+/** Sent to every replica, including the one that caused it. No event holds a secret. */
 export type ServerEvent =
   | { type: "session.changed"; sessionId: string }
   /** Once for each `user` who could see it. */
@@ -14,5 +14,5 @@ export type ServerEvent =
   | { type: "cookie.ended"; cookieId: string }
   | { type: "topic"; topic: string; data: unknown }
   | { type: "notify"; audience: Audience; message: ServerMessage }
-  /** Events may have been missed, as when the database restarted. Ask again what still holds. */
+  /** Events may have been missed, as when the database restarted. Listeners must read the state again. */
   | { type: "resync" };

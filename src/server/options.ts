@@ -3,7 +3,7 @@ export interface ServerOptions {
   port: number;
   /** The address that clients use, where a proxy makes it differ from the one listened on. */
   publicUrl?: string;
-  /** The names that the server goes by, besides that address's and the machine's. */
+  /** Host names to accept, besides that of `publicUrl` and the machine's own. */
   allowHosts: string[];
   /** Other sites whose pages may open a WebSocket with a ticket. */
   allowOrigins: string[];

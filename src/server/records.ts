@@ -1,6 +1,6 @@
 import { PspError } from "../base/errors.js";
 import { decryptJson, encryptJson } from "../store/encrypt-json.js";
-import type { RecordTable, Row } from "./backend/backend.js";
+import type { RecordTable, Row } from "./backend.js";
 
 const TRIES = 100;
 
@@ -18,7 +18,7 @@ export interface RecordDraft<T> {
   ttlMs?: number;
 }
 
-/** Small JSON values of one kind, which every replica sees. They are sealed at rest. */
+/** Small JSON values of one kind, which every replica sees. They are stored encrypted. */
 export class Records<T> {
   constructor(
     private readonly table: RecordTable,
@@ -27,26 +27,26 @@ export class Records<T> {
   ) {}
 
   async get(id: string): Promise<SharedRecord<T> | undefined> {
-    return this.#open(await this.#row(id));
+    return this.#decrypt(await this.#row(id));
   }
 
   /** The most recently written first. */
   async list(filter: { owner?: string } = {}): Promise<SharedRecord<T>[]> {
     const rows = await this.table.list(this.kind, filter.owner);
-    return rows.sort((a, b) => b.updatedAt - a.updatedAt).flatMap((row) => this.#open(row) ?? []);
+    return rows.sort((a, b) => b.updatedAt - a.updatedAt).flatMap((row) => this.#decrypt(row) ?? []);
   }
 
   async put(id: string, draft: RecordDraft<T>): Promise<void> {
     await this.update(id, () => draft);
   }
 
-  /** Gives what it deleted. Of several callers, only one gets it. */
+  /** Returns the deleted record. If several callers race, only one gets it. */
   async delete(id: string): Promise<SharedRecord<T> | undefined> {
     return (await this.#change(id, () => null)).before;
   }
 
   /**
-   * An atomic change, which gives the value that then stands. `change` may be called again. It
+   * An atomic change, which returns the resulting value. `change` may be called again. It
    * returns the new record, undefined to leave things as they are, or null to delete.
    */
   async update(
@@ -62,14 +62,14 @@ export class Records<T> {
   ): Promise<{ before?: SharedRecord<T>; value?: T }> {
     for (let tries = 0; tries < TRIES; tries++) {
       const row = await this.#row(id);
-      const before = this.#open(row);
+      const before = this.#decrypt(row);
       const draft = change(before);
       if (draft === undefined || (draft === null && !row)) return { before, value: before?.value };
       const next = draft
         ? {
             owner: draft.owner,
             ttlMs: draft.ttlMs,
-            text: encryptJson(draft.value, this.#place(id), this.key),
+            text: encryptJson(draft.value, this.#label(id), this.key),
           }
         : undefined;
       if (await this.table.swap(this.kind, id, row?.text, next)) return { before, value: draft?.value };
@@ -82,13 +82,13 @@ export class Records<T> {
     return id.includes("\0") ? undefined : this.table.get(this.kind, id);
   }
 
-  #place(id: string): string {
+  #label(id: string): string {
     return `${this.kind}/${id}`;
   }
 
-  #open(row: Row | undefined): SharedRecord<T> | undefined {
+  #decrypt(row: Row | undefined): SharedRecord<T> | undefined {
     if (!row) return undefined;
-    const value = decryptJson<T>(row.text, this.#place(row.id), this.key);
+    const value = decryptJson<T>(row.text, this.#label(row.id), this.key);
     if (value !== undefined)
       return { id: row.id, owner: row.owner, value, updatedAt: new Date(row.updatedAt).toISOString() };
     const message = `One of the server's ${this.kind} records is damaged.`;

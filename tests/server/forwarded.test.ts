@@ -1,10 +1,15 @@
 import type { IncomingMessage } from "node:http";
 import { expect, test } from "vitest";
-import { Front } from "../../src/server/http/front.js";
+import { NetworkPolicy } from "../../src/server/http/network-policy.js";
 import type { ServerOptions } from "../../src/server/options.js";
 
 const trusting = (...trustProxy: string[]) =>
-  new Front({ host: "127.0.0.1", allowHosts: [], allowOrigins: [], trustProxy } as unknown as ServerOptions);
+  new NetworkPolicy({
+    host: "127.0.0.1",
+    allowHosts: [],
+    allowOrigins: [],
+    trustProxy,
+  } as unknown as ServerOptions);
 
 test.each([
   { trust: [], peer: "10.0.0.1", forwarded: "203.0.113.9", client: "10.0.0.1" },

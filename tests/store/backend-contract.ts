@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Permission } from "../../src/contract/api.js";
-import type { Backend, BackendHooks, ListQuery } from "../../src/server/backend/backend.js";
+import type { Backend, BackendHooks, ListQuery } from "../../src/server/backend.js";
 import type { ServerEvent } from "../../src/server/events.js";
 import { Records } from "../../src/server/records.js";
 import { seal } from "../../src/session/seal.js";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { openDirectory } from "../../src/server/backend/directory/index.js";
+import { openDirectory } from "../../src/server/backends/directory/index.js";
 import { DirectoryStore } from "../../src/store/directory.js";
 import { changeEntry } from "../../src/store/entry.js";
 import { entryName } from "../../src/store/names.js";

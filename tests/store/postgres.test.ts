@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { openPostgresBackend } from "../../src/server/backend/postgres/index.js";
+import { openPostgresBackend } from "../../src/server/backends/postgres/index.js";
 import { MIGRATIONS } from "../../src/store/postgres/migrations.js";
 import { readSettings } from "../../src/system/settings.js";
 import { freePort, type Postgres, sql, startPostgres } from "../support/postgres.js";

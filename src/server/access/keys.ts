@@ -3,20 +3,20 @@ import { PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import { ADMIN, type ApiKey } from "../../contract/api.js";
 import { expiryAfter } from "../../session/expiry.js";
-import type { Backend } from "../backend/backend.js";
-import type { Bus } from "../bus.js";
+import type { Backend } from "../backend.js";
 import type { Caller } from "../context.js";
+import type { EventBus } from "../event-bus.js";
 import { Records } from "../records.js";
 
-/** A revocation is announced at once. This bounds the harm if a replica misses that. */
-const REMEMBER_MS = 1000;
+/** A revocation is announced at once. A replica that misses it accepts the key for at most this long. */
+const CACHE_MS = 1000;
 const ID_LENGTH = 16;
 const FIRST = "first-key";
 
 type Stored = ApiKey & { hash: string };
 
 /** A key that is known but no longer works. The audit says whose it was. */
-export class SpentKeyError extends PspError {
+export class InactiveKeyError extends PspError {
   constructor(readonly key: ApiKey) {
     const message = `This API key ${key.revokedAt ? "was revoked" : "has expired"}.`;
     super("unauthorized", message, "Ask the server's admin for another.");
@@ -30,15 +30,15 @@ export function isWorking({ revokedAt, expires }: ApiKey): boolean {
 /** API keys. Only a keyed hash of each is kept, and its id is the start of that hash. */
 export class Keys {
   readonly #stored: Records<Stored>;
-  readonly #facts: Records<string>;
+  readonly #serverRecords: Records<string>;
   readonly #recent = new Map<string, { until: number; found: Promise<Stored | undefined> }>();
 
   constructor(
     private readonly backend: Backend,
-    bus: Bus,
+    bus: EventBus,
   ) {
     this.#stored = new Records(backend.records, "keys", backend.key);
-    this.#facts = new Records(backend.records, "server", backend.key);
+    this.#serverRecords = new Records(backend.records, "server", backend.key);
     bus.subscribe((event) => {
       if (event.type === "key.revoked") this.#recent.delete(event.keyId);
       if (event.type === "resync") this.#recent.clear();
@@ -48,29 +48,29 @@ export class Keys {
   /** Throws `unauthorized`. */
   async callerOf(key: string): Promise<Caller> {
     const hash = this.#hash(key);
-    const stored = await this.#recall(hash.slice(0, ID_LENGTH));
-    // A client cannot steer a keyed hash, so the time that this comparison takes tells it nothing.
+    const stored = await this.#findCached(hash.slice(0, ID_LENGTH));
+    // A client cannot predict a keyed hash, so the timing of this comparison reveals nothing.
     return callerFor(stored?.hash === hash ? stored : undefined);
   }
 
-  /** The same, for a cookie or a ticket, which is only as good as the key that it was made with. */
+  /** The same, for a cookie or a ticket, which works only as long as the key that it was made with. */
   async callerById(keyId: string): Promise<Caller> {
-    return callerFor(await this.#recall(keyId));
+    return callerFor(await this.#findCached(keyId));
   }
 
   async works(keyId: string): Promise<boolean> {
-    const stored = await this.#recall(keyId);
+    const stored = await this.#findCached(keyId);
     return stored !== undefined && isWorking(stored);
   }
 
   async find(keyId: string): Promise<ApiKey | undefined> {
     const stored = (await this.#stored.get(keyId))?.value;
-    return stored && shown(stored);
+    return stored && withoutHash(stored);
   }
 
   /** Oldest first. */
   async list(user?: string): Promise<ApiKey[]> {
-    const keys = (await this.#stored.list({ owner: user })).map(({ value }) => shown(value));
+    const keys = (await this.#stored.list({ owner: user })).map(({ value }) => withoutHash(value));
     return keys.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
   }
 
@@ -79,7 +79,7 @@ export class Keys {
     const expires = ttl === undefined ? undefined : expiryAfter(ttl);
     const value = this.#describe(key, { user, label, expires });
     await this.#stored.put(value.id, { owner: user, value });
-    return { ...shown(value), key };
+    return { ...withoutHash(value), key };
   }
 
   async revoke(keyId: string): Promise<void> {
@@ -94,10 +94,10 @@ export class Keys {
 
   /** The id of the admin key that the server is started with. */
   async firstId(): Promise<string | undefined> {
-    return (await this.#facts.get(FIRST))?.value;
+    return (await this.#serverRecords.get(FIRST))?.value;
   }
 
-  /** Makes `key` the first admin key. If there is another, it is revoked with `replace`, and else this gives false. */
+  /** Makes `key` the first admin key. With `replace`, an earlier one is revoked; without, this returns false. */
   async adoptFirst(key: string, replace: boolean): Promise<boolean> {
     const value = this.#describe(key, { user: ADMIN, label: "The server's first key" });
     const { id } = value;
@@ -107,7 +107,7 @@ export class Keys {
     }
     const earlier = await this.firstId();
     if (replace && earlier !== undefined && earlier !== id) await this.revoke(earlier);
-    const first = await this.#facts.update(FIRST, (current) =>
+    const first = await this.#serverRecords.update(FIRST, (current) =>
       current && (current.value === id || !replace) ? undefined : { owner: ADMIN, value: id },
     );
     if (first !== id) return false;
@@ -126,12 +126,12 @@ export class Keys {
     return defined({ id: hash.slice(0, ID_LENGTH), ...fields, createdAt: new Date().toISOString(), hash });
   }
 
-  #recall(keyId: string): Promise<Stored | undefined> {
+  #findCached(keyId: string): Promise<Stored | undefined> {
     const now = performance.now();
     const recent = this.#recent.get(keyId);
     if (recent && recent.until > now) return recent.found;
     const found = this.#stored.get(keyId).then((record) => record?.value);
-    this.#recent.set(keyId, { until: now + REMEMBER_MS, found });
+    this.#recent.set(keyId, { until: now + CACHE_MS, found });
     // Only real keys are remembered, so that strangers cannot fill the memory.
     const forget = (): unknown => this.#recent.delete(keyId);
     found.then((stored) => stored ?? forget(), forget);
@@ -139,7 +139,7 @@ export class Keys {
   }
 }
 
-function shown({ hash: _, ...key }: Stored): ApiKey {
+function withoutHash({ hash: _, ...key }: Stored): ApiKey {
   return key;
 }
 
@@ -148,6 +148,6 @@ function callerFor(stored: Stored | undefined): Caller {
     const fix = "Check the key, or ask the server's admin to make one with `psp keys create USER`.";
     throw new PspError("unauthorized", "This server does not know that API key.", fix);
   }
-  if (!isWorking(stored)) throw new SpentKeyError(shown(stored));
+  if (!isWorking(stored)) throw new InactiveKeyError(withoutHash(stored));
   return { user: stored.user, keyId: stored.id, admin: stored.user === ADMIN };
 }

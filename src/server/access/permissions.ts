@@ -1,7 +1,7 @@
 import { PspError } from "../../base/errors.js";
 import type { SessionSummary } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
-import type { Catalog, NewAuditEntry } from "../backend/backend.js";
+import type { Catalog, NewAuditEntry } from "../backend.js";
 import type { Access, Caller, Need } from "../context.js";
 
 export type Note = (fields: Partial<NewAuditEntry>) => void;
@@ -11,7 +11,7 @@ export function meets({ caller, session }: Access, need: Need): boolean {
   return need === "see" ? session.permissions.length > 0 : session.permissions.some((one) => one === need);
 }
 
-/** A reference as it is stored. A path holds the names `.` and `..` with a space after them. */
+/** A name or id as it is stored. Clients add a space to the names `.` and `..`, which a URL's path would drop. */
 export function plainReference(given: string): string {
   return isId(given) ? given.toLowerCase() : given.normalize("NFC").replace(/^(\.\.?) $/, "$1");
 }
@@ -56,7 +56,7 @@ export function demand(access: Access, need: Need): void {
   );
 }
 
-/** Anyone can share a session under any name, so a name must not lead a login to them. */
+/** Anyone can share a session under any name, so saving by name must never hand them a user's login. */
 export function refuseOthersByName({ caller, session }: Access, reference: string): void {
   const { id, name, owner } = session;
   if (owner === caller.user || isId(reference)) return;

@@ -1,13 +1,13 @@
 import { PspError } from "../../base/errors.js";
 
 const MINUTE_MS = 60_000;
-const NOTE_EVERY_MS = 10_000;
+const AUDIT_EVERY_MS = 10_000;
 
 export class RateLimitError extends PspError {
   constructor(
     perMinute: number,
     readonly retrySeconds: number,
-    /** One like it was audited just now. A flood must not fill the audit. */
+    /** A refusal like it was audited recently. This one is left out, so that a flood cannot fill the audit. */
     readonly repeated: boolean,
   ) {
     super(
@@ -18,9 +18,9 @@ export class RateLimitError extends PspError {
   }
 }
 
-/** A bucket for each name, which holds a minute's requests and refills evenly. */
+/** A token bucket for each name, which holds a minute's requests and refills evenly. */
 export class RateLimit {
-  readonly #buckets = new Map<string, { left: number; at: number; notedAt: number }>();
+  readonly #buckets = new Map<string, { left: number; at: number; auditedAt: number }>();
   #sweptAt = 0;
 
   /** 0 is no limit. */
@@ -31,7 +31,7 @@ export class RateLimit {
     if (perMinute === 0) return;
     const now = performance.now();
     if (now - this.#sweptAt > MINUTE_MS) this.#sweep(now);
-    const bucket = this.#buckets.get(name) ?? { left: perMinute, at: now, notedAt: -NOTE_EVERY_MS };
+    const bucket = this.#buckets.get(name) ?? { left: perMinute, at: now, auditedAt: -AUDIT_EVERY_MS };
     this.#buckets.set(name, bucket);
     bucket.left = Math.min(perMinute, bucket.left + ((now - bucket.at) * perMinute) / MINUTE_MS);
     bucket.at = now;
@@ -39,8 +39,8 @@ export class RateLimit {
       bucket.left--;
       return;
     }
-    const repeated = now - bucket.notedAt < NOTE_EVERY_MS;
-    if (!repeated) bucket.notedAt = now;
+    const repeated = now - bucket.auditedAt < AUDIT_EVERY_MS;
+    if (!repeated) bucket.auditedAt = now;
     throw new RateLimitError(perMinute, Math.ceil(((1 - bucket.left) * 60) / perMinute), repeated);
   }
 

@@ -94,7 +94,7 @@ export class Browsers {
         onNotice: (notice) => onNotice(notice),
         onEvent: (event) => auditAttachment(context, access, event),
       },
-      context.hostFor(access),
+      context.appFor(access),
     );
     onNotice = (notice) => context.log.warn({ browserId: id }, notice);
     const browser: BrowserInfo = {

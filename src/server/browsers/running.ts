@@ -58,7 +58,7 @@ export class Running {
       if ((await this.register())?.wanted) this.#close("requested");
       for (const need of this.needs) {
         if (await context.stillAllowed(access, need)) continue;
-        const exists = await context.hostFor(access).store?.find(access.session.id);
+        const exists = await context.appFor(access).store?.find(access.session.id);
         return this.#close(exists ? "revoked" : "deleted");
       }
     } catch (error) {

@@ -9,24 +9,24 @@ import { refuseDeepNesting } from "../../session/text.js";
 import type { Caller } from "../context.js";
 import type { Metrics } from "../metrics.js";
 import type { ServerOptions } from "../options.js";
+import type { AccessControl, AuditedRequest } from "./access-control.js";
 import { shuttingDown } from "./failure.js";
-import type { AuditedRequest, Gate } from "./gate.js";
 
 declare module "fastify" {
   interface FastifyContextConfig {
     public?: boolean;
-    /** Its name in the audit and the metrics. */
+    /** The route's name in the audit and the metrics. */
     action?: string;
   }
   interface FastifyRequest {
-    visit: AuditedRequest | null;
+    audited: AuditedRequest | null;
     caller: Caller | null;
   }
 }
 
 export const SMALL_BODY_BYTES = 1024 * 1024;
 const REQUEST_MS = 300_000;
-/** Longer than a proxy's, so that it never sends a request down a connection that is being closed. */
+/** Longer than a proxy's own, so that the proxy never sends a request down a connection that is being closed. */
 const KEEP_ALIVE_MS = 75_000;
 
 const upgrading = new WeakSet<IncomingMessage>();
@@ -66,15 +66,15 @@ export async function readCertificate({ tls }: ServerOptions): Promise<Certifica
 
 /** Fastify, with the checks that come before any route, and before any body is read. */
 export function createApp(
-  gate: Gate,
+  accessControl: AccessControl,
   metrics: Metrics,
   stopping: AbortSignal,
   certificate: Certificate | undefined,
 ): FastifyInstance {
   const listener = { IncomingMessage: Request, requestTimeout: REQUEST_MS, keepAliveTimeout: KEEP_ALIVE_MS };
   const refuse = (cause: unknown, request: FastifyRequest, reply: FastifyReply): void => {
-    const visit = request.visit ?? gate.visit("request", request.raw);
-    const { status, headers, error } = gate.refuse(visit, translated(cause, request));
+    const audited = request.audited ?? accessControl.begin("request", request.raw);
+    const { status, headers, error } = accessControl.refuse(audited, asPspError(cause, request));
     reply.code(status).headers(headers).type("application/json").send({ error });
   };
   const app: FastifyInstance = fastify({
@@ -86,7 +86,7 @@ export function createApp(
     routerOptions: { maxParamLength: 4096 },
     frameworkErrors: refuse,
   });
-  app.decorateRequest("visit", null).decorateRequest("caller", null);
+  app.decorateRequest("audited", null).decorateRequest("caller", null);
   app.setErrorHandler(refuse);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, async (_: FastifyRequest, body: Buffer) =>
@@ -95,19 +95,19 @@ export function createApp(
 
   app.addHook("onRequest", async (request, reply) => {
     const { action = "request", public: open = request.is404 } = request.routeOptions.config;
-    const visit = gate.visit(action, request.raw);
-    request.visit = visit;
+    const audited = accessControl.begin(action, request.raw);
+    request.audited = audited;
     reply.header("cache-control", "no-store").header("x-content-type-options", "nosniff");
     // A load balancer asks for health under whatever name it likes.
-    if (action !== "getHealth") gate.front.admit(request.raw, "request");
+    if (action !== "getHealth") accessControl.network.checkHostAndOrigin(request.raw, "request");
     if (stopping.aborted) throw shuttingDown();
     if (open) return;
-    request.caller = await gate.credentials.ofRequest(request.raw);
-    // A key that is busy with other things must not lose its leases for it.
-    gate.count(visit, request.caller, action === "beatLease" ? action : "");
+    request.caller = await accessControl.credentials.ofRequest(request.raw);
+    // Heartbeats are counted apart, so that a key that hits its limit does not lose its leases.
+    accessControl.countAgainstKey(audited, request.caller, action === "beatLease" ? action : "");
   });
   app.addHook("onResponse", (request, reply, done) => {
-    metrics.observe(request.visit?.action ?? "request", reply.statusCode, reply.elapsedTime / 1000);
+    metrics.observe(request.audited?.action ?? "request", reply.statusCode, reply.elapsedTime / 1000);
     done();
   });
   return app;
@@ -130,7 +130,7 @@ function parseBody(bytes: Buffer): unknown {
   return value;
 }
 
-function translated(cause: unknown, request: FastifyRequest): unknown {
+function asPspError(cause: unknown, request: FastifyRequest): unknown {
   if (hasCode(cause, "FST_ERR_CTP_BODY_TOO_LARGE")) {
     const megabytes = Number((request.routeOptions.bodyLimit / 2 ** 20).toPrecision(3));
     const fix =

@@ -4,10 +4,10 @@ import { PspError } from "../../base/errors.js";
 import type { RouteSpec } from "../../contract/api.js";
 import { describeIssues } from "../../session/validate.js";
 import { authorize } from "../access/permissions.js";
-import type { Catalog } from "../backend/backend.js";
+import type { Catalog } from "../backend.js";
 import type { Call, Handler, Need, SessionHandler } from "../context.js";
+import type { AccessControl } from "./access-control.js";
 import { SMALL_BODY_BYTES } from "./app.js";
-import type { Gate } from "./gate.js";
 
 export interface Registered {
   name: string;
@@ -16,7 +16,7 @@ export interface Registered {
   need?: Need;
 }
 
-/** Machines send these all day, and they read nothing. Their refusals are still audited. */
+/** These are frequent and reveal no session, so only their refusals are audited. */
 const UNAUDITED = new Set(["beatLease", "getHealth", "getMetrics", "getOpenApi"]);
 
 /** Turns route specs into Fastify's routes, and remembers them for the OpenAPI document. */
@@ -25,7 +25,7 @@ export class Routing {
 
   constructor(
     private readonly app: FastifyInstance,
-    private readonly gate: Gate,
+    private readonly accessControl: AccessControl,
     private readonly catalog: Catalog,
     private readonly maxBodyBytes: number,
   ) {}
@@ -34,7 +34,7 @@ export class Routing {
     this.#add({ name, spec }, (call) => handler(checked(call, spec)));
   }
 
-  /** The permission comes first, so that a stranger learns nothing from how their input is judged. */
+  /** The permission is checked before the input, so that a validation error tells a stranger nothing. */
   sessionRoute<Spec extends RouteSpec>(
     name: string,
     spec: Spec,
@@ -59,7 +59,7 @@ export class Routing {
         reply.code(spec.status ?? (spec.response ? 200 : 204));
         if (spec.response) reply.type("application/json; charset=utf-8");
         const answer = await run(this.#call(request, reply));
-        if (request.visit && !UNAUDITED.has(name)) this.gate.allow(request.visit);
+        if (request.audited && !UNAUDITED.has(name)) this.accessControl.allow(request.audited);
         return reply.send(spec.response ? answer : undefined);
       },
     });
@@ -77,8 +77,8 @@ export class Routing {
       reply,
       param: (name) => (request.params as Record<string, string>)[name] ?? "",
       authorize: (reference, need) => authorize(this.catalog, call.caller, reference, need, call.note),
-      note: (fields) => void Object.assign(request.visit ?? {}, fields),
-      origin: () => this.gate.front.origin(request.raw),
+      note: (fields) => void Object.assign(request.audited ?? {}, fields),
+      origin: () => this.accessControl.network.origin(request.raw),
     };
     return call;
   }

@@ -3,16 +3,16 @@ import type { Duplex } from "node:stream";
 import { PspError } from "../../base/errors.js";
 import { SOCKET_PATH } from "../../contract/api.js";
 import type { Caller, UpgradeHandler } from "../context.js";
+import type { AccessControl, AuditedRequest } from "./access-control.js";
 import { shuttingDown } from "./failure.js";
-import type { AuditedRequest, Gate } from "./gate.js";
 
 /** Hands each WebSocket to the part that has its path, once its Host and Origin have passed. */
 export class Upgrades {
   readonly #handlers = new Map<string, UpgradeHandler>();
-  readonly #visits = new WeakMap<IncomingMessage, AuditedRequest>();
+  readonly #audited = new WeakMap<IncomingMessage, AuditedRequest>();
 
   constructor(
-    private readonly gate: Gate,
+    private readonly accessControl: AccessControl,
     private readonly stopping: AbortSignal,
   ) {}
 
@@ -21,28 +21,28 @@ export class Upgrades {
   }
 
   async authenticate(request: IncomingMessage): Promise<Caller> {
-    const caller = await this.gate.credentials.ofUpgrade(request);
-    this.gate.count(this.visitOf(request), caller);
+    const caller = await this.accessControl.credentials.ofUpgrade(request);
+    this.accessControl.countAgainstKey(this.auditedOf(request), caller);
     return caller;
   }
 
-  visitOf(request: IncomingMessage): AuditedRequest {
-    const visit = this.#visits.get(request) ?? this.gate.visit("openSocket", request);
-    this.#visits.set(request, visit);
-    return visit;
+  auditedOf(request: IncomingMessage): AuditedRequest {
+    const audited = this.#audited.get(request) ?? this.accessControl.begin("openSocket", request);
+    this.#audited.set(request, audited);
+    return audited;
   }
 
   async handle(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     socket.on("error", () => socket.destroy());
-    const visit = this.visitOf(request);
+    const audited = this.auditedOf(request);
     try {
-      this.gate.front.admit(request, "upgrade");
+      this.accessControl.network.checkHostAndOrigin(request, "upgrade");
       if (this.stopping.aborted) throw shuttingDown();
       const [, handler] = [...this.#handlers].find(([prefix]) => request.url?.startsWith(prefix)) ?? [];
       if (!handler) throw new PspError("not_found", "There is no such WebSocket.", `Use ${SOCKET_PATH}.`);
-      await handler(request, socket, head, visit.address);
+      await handler(request, socket, head, audited.address);
     } catch (cause) {
-      const { status, headers, error } = this.gate.refuse(visit, cause);
+      const { status, headers, error } = this.accessControl.refuse(audited, cause);
       const body = JSON.stringify({ error });
       const fields = Object.entries({
         ...headers,

@@ -3,10 +3,10 @@ import { defined } from "../../base/json.js";
 import { ROUTES } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
 import { meets, plainReference, refuseOthersByName } from "../access/permissions.js";
-import { summaryOf } from "../backend/summary.js";
-import type { Core } from "../core.js";
-import { writeDraft } from "../sessions/drafts.js";
+import type { Core } from "../core/core.js";
 import { matchedRevision, setEtag } from "../sessions/revisions.js";
+import { summaryOf } from "../summary.js";
+import { writeDraft } from "./drafts.js";
 
 /** A session with its set-up and its health, as a `SessionStore` reads and saves it. */
 export function contentRoutes(core: Core): void {
@@ -33,16 +33,20 @@ export function contentRoutes(core: Core): void {
           if (isId(reference) || !hasCode(error, "session_not_found")) throw error;
         });
     if (access) refuseOthersByName(access, reference);
-    const onto = access?.session;
-    const options = defined({ tags, ttl, ifRevision: matchedRevision(call, onto) ?? call.body.ifRevision });
-    const info = await writeDraft(core, caller, onto, draft, (allowed) =>
-      (onto ? core.storeFor(caller.user, onto) : core.ownStore(caller.user)).save(
-        onto?.name ?? reference,
+    const existing = access?.session;
+    const options = defined({
+      tags,
+      ttl,
+      ifRevision: matchedRevision(call, existing) ?? call.body.ifRevision,
+    });
+    const info = await writeDraft(core, caller, existing, draft, (allowed) =>
+      (existing ? core.storeFor(caller.user, existing) : core.ownStore(caller.user)).save(
+        existing?.name ?? reference,
         allowed,
         options,
       ),
     );
     setEtag(call, info.record.revision);
-    return onto ? summaryOf(info, onto.owner, onto.permissions) : core.created(call, info);
+    return existing ? summaryOf(info, existing.owner, existing.permissions) : core.created(call, info);
   });
 }

@@ -19,7 +19,7 @@ import { seal } from "../../session/seal.js";
 import { countState, stateOf, withState } from "../../session/state.js";
 import { documentText } from "../../session/text.js";
 import { refuseSealed } from "../../store/rules.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 
 /** Sessions in and out as the text of files, in any format. */
 export function fileRoutes(core: Core): void {
@@ -44,7 +44,7 @@ export function fileRoutes(core: Core): void {
         trustProbes,
         reason: "import",
       },
-      core.hostOver(core.ownStore(call.caller.user)),
+      core.appWithStore(core.ownStore(call.caller.user)),
     );
     return {
       summary: await core.created(call, info),

@@ -10,12 +10,12 @@ import type { HostedStore } from "../../store/hosted.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
 import type { SessionInfo } from "../../store/store.js";
 import { demand, meets } from "../access/permissions.js";
-import { summaryOf } from "../backend/summary.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 import { failureOf } from "../http/failure.js";
 import { matchedRevision, setEtag } from "../sessions/revisions.js";
+import { summaryOf } from "../summary.js";
 
-/** Looking into a session without seeing its values, and going back. */
+/** A session's history, description and differences (all without values), its rollback and its check. */
 export function historyRoutes(core: Core): void {
   core.sessionRoute("getHistory", ROUTES.getHistory, "see", (_, { caller, session }) =>
     core.storeFor(caller.user, session).history(session.id),
@@ -50,13 +50,13 @@ export function historyRoutes(core: Core): void {
     call.note({ detail: `to revision ${revision}` });
     const info = session.sealed
       ? await rollBackSealed(store, session, revision)
-      : await rollbackNamed(session.id, revision, core.hostOver(store));
+      : await rollbackNamed(session.id, revision, core.appWithStore(store));
     setEtag(call, info.record.revision);
     return summaryOf(info, session.owner, session.permissions);
   });
 
   core.sessionRoute("checkSession", ROUTES.checkSession, "see", async ({ body }, access) => {
-    // A probe may rotate the login, as a browser may.
+    // A probe may replace the login's tokens, so it needs the same permission as a browser or a write.
     if (!meets(access, "connect")) demand(access, "write");
     if (body.trustProbes) demand(access, "own");
     const { id, name, sealed } = access.session;
@@ -64,7 +64,7 @@ export function historyRoutes(core: Core): void {
     const { problem, ...result } = await checkNamed(
       id,
       { ...body, signal: core.stopping },
-      core.hostFor(access),
+      core.appFor(access),
     );
     return { ...result, problem: problem && failureOf(problem).error };
   });

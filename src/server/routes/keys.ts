@@ -2,11 +2,11 @@ import { PspError } from "../../base/errors.js";
 import { type Me, ROUTES } from "../../contract/api.js";
 import { packageVersion } from "../../system/version.js";
 import type { Caller } from "../context.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 
 /** Keys, and the cookies and tickets that stand for them. */
 export function keyRoutes(core: Core): void {
-  const { keys, gate } = core;
+  const { keys, accessControl } = core;
   const { maxBodyBytes, retention } = core.options;
   const server = { version: packageVersion(), store: core.backend.kind, maxBodyBytes, retention };
   const me = ({ user, keyId, admin }: Caller): Me => ({ user, keyId, admin, server });
@@ -43,16 +43,18 @@ export function keyRoutes(core: Core): void {
 
   core.route("logIn", ROUTES.logIn, async ({ body, request, reply }) => {
     const caller = await keys.callerOf(body.key.trim());
-    if (request.visit) gate.count(request.visit, caller);
-    reply.header("set-cookie", await gate.credentials.logIn(request.raw, caller));
+    if (request.audited) accessControl.countAgainstKey(request.audited, caller);
+    reply.header("set-cookie", await accessControl.credentials.logIn(request.raw, caller));
     return me(caller);
   });
 
   core.route("logOut", ROUTES.logOut, async ({ request, reply }) => {
-    const { header, cookieId } = await gate.credentials.logOut(request.raw);
+    const { header, cookieId } = await accessControl.credentials.logOut(request.raw);
     reply.header("set-cookie", header);
     if (cookieId) await core.backend.publish({ type: "cookie.ended", cookieId });
   });
 
-  core.route("createTicket", ROUTES.createTicket, ({ caller }) => gate.credentials.newTicket(caller));
+  core.route("createTicket", ROUTES.createTicket, ({ caller }) =>
+    accessControl.credentials.newTicket(caller),
+  );
 }

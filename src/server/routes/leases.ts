@@ -1,10 +1,10 @@
 import { PspError } from "../../base/errors.js";
 import { ROUTES } from "../../contract/api.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
-import { summaryOf } from "../backend/summary.js";
 import type { Call } from "../context.js";
-import type { Core } from "../core.js";
-import { writeDraft } from "../sessions/drafts.js";
+import type { Core } from "../core/core.js";
+import { summaryOf } from "../summary.js";
+import { writeDraft } from "./drafts.js";
 
 function fenceOf(call: Pick<Call, "param">): number {
   const text = call.param("fence");
@@ -19,7 +19,7 @@ function fenceOf(call: Pick<Call, "param">): number {
 export function leaseRoutes(core: Core): void {
   core.sessionRoute("acquireLease", ROUTES.acquireLease, "write", async (call, { caller, session }) => {
     const { id, name } = session;
-    // No machine has this host id, so only the heartbeat says whether such a holder lives.
+    // No machine has this host id, so only heartbeats show that such a holder is alive.
     const {
       purpose,
       lapseMs,

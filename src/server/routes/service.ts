@@ -2,14 +2,14 @@ import { hasCode, PspError } from "../../base/errors.js";
 import { type AuditEntry, ROUTES } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
 import { withDeadline } from "../../system/deadline.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 
 const HEALTH_MS = 3000;
 
 /** What an operator watches: the audit, health and metrics. */
 export function serviceRoutes(core: Core): void {
   core.route("listAudit", ROUTES.listAudit, async ({ caller, query: { session, ...filter } }) => {
-    // An id is taken as it is, since the audit outlives its session.
+    // An id is not looked up, since the audit also covers deleted sessions.
     const sessionId =
       session &&
       (isId(session) ? session.toLowerCase() : (await core.authorize(caller, session, "see")).session.id);
@@ -23,15 +23,15 @@ export function serviceRoutes(core: Core): void {
     return { entries, next: found.length === filter.limit ? found.at(-1)?.id : undefined };
   });
 
-  const unwell = (cause?: unknown): PspError =>
+  const unhealthy = (cause?: unknown): PspError =>
     new PspError("database_unavailable", "The server cannot reach its store.", "See the server's log.", {
       cause,
     });
   core.route("getHealth", ROUTES.getHealth, async () => {
-    await withDeadline(core.backend.ping(), HEALTH_MS, unwell).catch((cause: unknown) => {
+    await withDeadline(core.backend.ping(), HEALTH_MS, unhealthy).catch((cause: unknown) => {
       if (hasCode(cause, "database_unavailable")) throw cause;
       core.logError(cause);
-      throw unwell(cause);
+      throw unhealthy(cause);
     });
     return { status: "ok" as const };
   });

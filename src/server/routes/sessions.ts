@@ -14,13 +14,13 @@ import { checkName, checkTags } from "../../store/names.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
 import type { SessionInfo } from "../../store/store.js";
 import { demand, refuseOthersByName } from "../access/permissions.js";
-import { summaryOf } from "../backend/summary.js";
 import type { Access, Caller } from "../context.js";
-import type { Core } from "../core.js";
-import { documentOf } from "../sessions/documents.js";
-import { refuseOtherKind } from "../sessions/drafts.js";
+import type { Core } from "../core/core.js";
+import { documentOf } from "../sessions/document-cache.js";
 import { sessionFrom } from "../sessions/fields.js";
 import { matchedRevision, setEtag } from "../sessions/revisions.js";
+import { summaryOf } from "../summary.js";
+import { refuseOtherKind } from "./drafts.js";
 
 const MERGE_MS = 30_000;
 const MERGE_PAUSE_MS = 10;
@@ -109,7 +109,7 @@ export function sessionRoutes(core: Core): void {
   core.route("listTags", ROUTES.listTags, async ({ caller }) => ({ tags: await catalog.tags(caller.user) }));
 }
 
-/** The store's own advice names a flag of the command. */
+/** The store's own error suggests a command-line flag, which an API client does not have. */
 function inRestWords(error: unknown): never {
   if (!(error instanceof PspError && error.code === "session_exists")) throw error;
   throw new PspError(error.code, error.message, "Choose another name, or update that session with PUT.");
@@ -142,7 +142,7 @@ async function create(core: Core, { user }: Caller, fields: Fields): Promise<Sav
   const { session, losses } = sessionFrom(fields);
   refuseExpired(session);
   const options = { tags: session.tags, ttl: ttlOf(session), replace: false, reason: "create" };
-  const info = await saveNamed(name, session, options, core.hostOver(store));
+  const info = await saveNamed(name, session, options, core.appWithStore(store));
   return {
     info,
     losses,
@@ -176,7 +176,7 @@ async function update(
   const ttl = session.timestamps.expires === expires ? undefined : ttlOf(session);
   const ifRevision = matched ?? current.record.revision;
   const options = defined({ tags, ttl, ifRevision, force: true, reason: "update" });
-  const info = await saveNamed(name, session, options, core.hostOver(store));
+  const info = await saveNamed(name, session, options, core.appWithStore(store));
   return {
     info,
     losses,

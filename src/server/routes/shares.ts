@@ -2,7 +2,7 @@ import { PspError } from "../../base/errors.js";
 import { PERMISSIONS, ROUTES } from "../../contract/api.js";
 import { isWorking } from "../access/keys.js";
 import { demand } from "../access/permissions.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 
 export function shareRoutes(core: Core): void {
   const { catalog } = core.backend;

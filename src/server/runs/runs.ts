@@ -10,7 +10,7 @@ const MAX_KEPT = 500;
 
 interface Kept extends Pick<Run, "confirmed"> {
   report: RunReport;
-  /** By the server's clock. A confirmation is no sign of life, and does not move it. */
+  /** By the server's clock. Only the job's own reports update it. */
   heardAt: string;
 }
 
@@ -41,7 +41,10 @@ export class Runs {
     });
     if (!before) await this.#dropOldest(user);
     const run = toRun({ id, owner: user, value: value as Kept });
-    return { run, changed: !before || !isDeepStrictEqual(news(toRun(before)), news(run)) };
+    return {
+      run,
+      changed: !before || !isDeepStrictEqual(withoutHeartbeat(toRun(before)), withoutHeartbeat(run)),
+    };
   }
 
   async confirm(caller: Caller, id: string, interactionId: string): Promise<Run> {
@@ -79,7 +82,7 @@ function statusOf({ report: { endedAt, error, interaction }, heardAt }: Kept): R
   return interaction ? "waiting" : "running";
 }
 
-function news({ sequence: _, updatedAt: __, ...rest }: Run): object {
+function withoutHeartbeat({ sequence: _, updatedAt: __, ...rest }: Run): object {
   return rest;
 }
 

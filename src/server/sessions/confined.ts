@@ -10,19 +10,19 @@ export function confinedStore(
   id: string,
   wrote: () => Promise<void> | undefined,
 ): HostedStore {
-  const told = async <T>(write: Promise<T>): Promise<T> => {
+  const notifying = async <T>(write: Promise<T>): Promise<T> => {
     const result = await write;
     await wrote();
     return result;
   };
-  const telling = (lease: Lease): Lease => ({
+  const notifyingLease = (lease: Lease): Lease => ({
     name: lease.name,
     holder: lease.holder,
     lost: lease.lost,
     assertHeld: () => lease.assertHeld(),
-    commit: (...args) => told(lease.commit(...args)),
-    setHealth: (...args) => told(lease.setHealth(...args)),
-    release: () => told(lease.release()),
+    commit: (...args) => notifying(lease.commit(...args)),
+    setHealth: (...args) => notifying(lease.setHealth(...args)),
+    release: () => notifying(lease.release()),
   });
   const { leases } = store;
   return {
@@ -31,18 +31,18 @@ export function confinedStore(
     get: (_, options) => store.get(id, options),
     read: (_, options) => store.read(id, options),
     history: () => store.history(id),
-    save: (name, draft, options) => told(store.save(name, draft, { ...options, ifId: id })),
-    rename: (_, ...rest) => told(store.rename(id, ...rest)),
-    retag: (_, change) => told(store.retag(id, change)),
-    remove: (_, options) => told(store.remove(id, options)),
-    acquire: async (_, options) => telling(await told(store.acquire(id, options))),
-    breakLease: () => told(store.breakLease(id)),
+    save: (name, draft, options) => notifying(store.save(name, draft, { ...options, ifId: id })),
+    rename: (_, ...rest) => notifying(store.rename(id, ...rest)),
+    retag: (_, change) => notifying(store.retag(id, change)),
+    remove: (_, options) => notifying(store.remove(id, options)),
+    acquire: async (_, options) => notifyingLease(await notifying(store.acquire(id, options))),
+    breakLease: () => notifying(store.breakLease(id)),
     leases: {
-      claim: (_, claim) => told(leases.claim(id, claim)),
+      claim: (_, claim) => notifying(leases.claim(id, claim)),
       beat: (_, fence) => leases.beat(id, fence),
-      commit: (_, ...rest) => told(leases.commit(id, ...rest)),
-      setHealth: (_, ...rest) => told(leases.setHealth(id, ...rest)),
-      release: (_, fence) => told(leases.release(id, fence)),
+      commit: (_, ...rest) => notifying(leases.commit(id, ...rest)),
+      setHealth: (_, ...rest) => notifying(leases.setHealth(id, ...rest)),
+      release: (_, fence) => notifying(leases.release(id, fence)),
     },
   };
 }

@@ -26,7 +26,7 @@ export function sessionFrom(
   const report = emptyReport();
   const session = { ...parseSession(merged, { ignoreChecksum: true }, report) };
   if (whole && checksum !== undefined) refuseBadChecksum(fields as PSPSession);
-  // What was filled in must be marked, so that it is never applied, and what is now known must not be.
+  // Placeholder values stay marked, so that no browser is given them. Values that the client sent lose the mark.
   if (session.extensions && !(given.extensions && browserContext?.userAgent))
     session.extensions = defined({ ...session.extensions, placeholders: blank.extensions?.placeholders });
   return {

@@ -8,14 +8,14 @@ export function setEtag({ reply }: Exchange, revision: number): void {
   reply.header("etag", `"${revision}"`);
 }
 
-/** The revision that If-Match holds a write to, if it does. Throws if that is already past. */
+/** The revision that If-Match requires, if any. Throws if the session is at another. */
 export function matchedRevision(
   { request }: Exchange,
   session: SessionSummary | undefined,
 ): number | undefined {
   const header = request.headers["if-match"]?.trim();
   if (header === undefined || (header === "*" && session)) return undefined;
-  // A proxy that compresses an answer makes its tag weak, and a shell eats the quotes.
+  // A proxy that compresses an answer makes its tag weak, and a shell may strip the quotes.
   const tags = header.split(",").map((tag) => tag.replace(/^\s*(W\/)?"?|"?\s*$/g, ""));
   if (session && tags.includes(String(session.revision))) return session.revision;
   throw new PspError(

@@ -1,12 +1,12 @@
 import { canonicalJson, defined } from "../../base/json.js";
 import type { LoginSetup } from "../../contract/setup.js";
 import { digestOf } from "../../session/checksum.js";
-import type { Bus } from "../bus.js";
+import type { EventBus } from "../event-bus.js";
 import type { Records } from "../records.js";
 
-// The set-up in the store is obeyed by the server, and for the admin's sessions by local commands too.
-// So it holds only the owner's consents, and never a script or a profile that came through the API.
-// What else a user sends is kept apart, and shown only to them.
+// The server acts on the stored set-up, and so do local commands for the admin's sessions. So it holds
+// only the owner's consents, and never a script or a profile that came through the API. Anything else
+// that a user sends is stored separately, and shown only to that user.
 
 export interface Personal extends Pick<LoginSetup, "loginScript" | "profilePath"> {
   /** The digests of the probes and the proxy that a user other than the owner has agreed to. */
@@ -15,14 +15,17 @@ export interface Personal extends Pick<LoginSetup, "loginScript" | "profilePath"
 
 type Trustable = { trusted: boolean };
 
-const markOf = (item: Trustable): string => digestOf({ ...item, trusted: true });
+const consentDigest = (item: Trustable): string => digestOf({ ...item, trusted: true });
 
 function consentsIn({ probes, proxy }: LoginSetup): string[] {
-  return [...probes, proxy].flatMap((item) => (item?.trusted ? markOf(item) : []));
+  return [...probes, proxy].flatMap((item) => (item?.trusted ? consentDigest(item) : []));
 }
 
-function withConsents(setup: LoginSetup, marks: string[]): LoginSetup {
-  const judged = <T extends Trustable>(item: T): T => ({ ...item, trusted: marks.includes(markOf(item)) });
+function withConsents(setup: LoginSetup, digests: string[]): LoginSetup {
+  const judged = <T extends Trustable>(item: T): T => ({
+    ...item,
+    trusted: digests.includes(consentDigest(item)),
+  });
   return { ...setup, probes: setup.probes.map(judged), proxy: setup.proxy && judged(setup.proxy) };
 }
 
@@ -66,7 +69,7 @@ export function divideSetup(
 export class Setups {
   constructor(
     private readonly records: Records<Personal>,
-    bus: Bus,
+    bus: EventBus,
   ) {
     bus.subscribe((event) => {
       const gone =

@@ -1,55 +1,55 @@
 import { hasCode } from "../../base/errors.js";
 import { ADMIN, type ServerMessage, type SessionSummary } from "../../contract/api.js";
-import { permissionsOf } from "../backend/summary.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 import type { ServerEvent } from "../events.js";
+import { permissionsOf } from "../summary.js";
 import { frameOf, type Subscriber } from "./subscriber.js";
 
-/** No more revisions than these are kept in a row. */
-const MOST_REPLAYED = 10;
+/** The store keeps no more consecutive revisions than this. */
+const MAX_REPLAYED = 10;
 
-/** One subscriber's place in one session. */
-export interface Place {
+/** How far one subscriber has got in one session. */
+export interface Cursor {
   /** The last revision that it has. */
   seen: number;
-  /** The first that it still wants. One who returns after a time wants only the latest. */
+  /** The next revision to send it. After a reconnection, that is the latest one. */
   next: number;
-  /** The summary that it last got, if it may not read. */
-  print?: string;
+  /** The last summary sent, for a subscriber without the read permission. */
+  fingerprint?: string;
 }
 
 /** What has happened to a session since its subscribers were last served. */
-interface News {
+interface PendingChanges {
   changed: boolean;
   /** Users who could see it, and may no longer. */
   lost: Set<string>;
   messages: ServerMessage[];
 }
 
-type Follower = [Subscriber, Place];
+type Follower = [Subscriber, Cursor];
 
 /**
- * Who follows which session, and what they are sent. An event only says where to look: the session and
- * its shares are read again, once for all subscribers, so nothing goes to one who has lost the right.
+ * Who follows which session, and what they are sent. On each event the session and its shares are
+ * read again, once for all subscribers, so that nothing is sent to one who has lost access.
  */
 export class Feeds {
-  readonly #places = new Map<string, Map<Subscriber, Place>>();
+  readonly #cursors = new Map<string, Map<Subscriber, Cursor>>();
   readonly #followingAll = new Set<Subscriber>();
-  readonly #news = new Map<string, News>();
+  readonly #pending = new Map<string, PendingChanges>();
   readonly #serving = new Set<string>();
 
   constructor(private readonly core: Core) {}
 
-  follow(subscriber: Subscriber, sessionId: string, place: Place): void {
-    this.#places.set(sessionId, (this.#places.get(sessionId) ?? new Map()).set(subscriber, place));
+  follow(subscriber: Subscriber, sessionId: string, cursor: Cursor): void {
+    this.#cursors.set(sessionId, (this.#cursors.get(sessionId) ?? new Map()).set(subscriber, cursor));
     // It may have changed since the subscriber's permission was read.
     this.#report(sessionId, () => {});
   }
 
   unfollow(subscriber: Subscriber, sessionId: string): void {
     subscriber.sessions.delete(sessionId);
-    const places = this.#places.get(sessionId);
-    if (places?.delete(subscriber) && places.size === 0) this.#places.delete(sessionId);
+    const cursors = this.#cursors.get(sessionId);
+    if (cursors?.delete(subscriber) && cursors.size === 0) this.#cursors.delete(sessionId);
   }
 
   followAll(subscriber: Subscriber, wanted: boolean): void {
@@ -57,48 +57,48 @@ export class Feeds {
     else this.#followingAll.delete(subscriber);
   }
 
-  hear(event: ServerEvent): void {
+  onEvent(event: ServerEvent): void {
     if (event.type === "notify" && "sessionId" in event.audience)
-      this.#report(event.audience.sessionId, (news) => news.messages.push(event.message));
+      this.#report(event.audience.sessionId, (pending) => pending.messages.push(event.message));
     if (
       event.type === "session.changed" ||
       event.type === "session.deleted" ||
       event.type === "share.changed"
     )
-      this.#report(event.sessionId, (news) => {
-        news.changed = true;
-        if ("user" in event) news.lost.add(event.user);
+      this.#report(event.sessionId, (pending) => {
+        pending.changed = true;
+        if ("user" in event) pending.lost.add(event.user);
       });
   }
 
-  #report(sessionId: string, add: (news: News) => unknown): void {
-    if (!this.#places.has(sessionId) && this.#followingAll.size === 0) return;
-    const news = this.#news.get(sessionId) ?? { changed: false, lost: new Set<string>(), messages: [] };
-    this.#news.set(sessionId, news);
-    add(news);
+  #report(sessionId: string, add: (pending: PendingChanges) => unknown): void {
+    if (!this.#cursors.has(sessionId) && this.#followingAll.size === 0) return;
+    const pending = this.#pending.get(sessionId) ?? { changed: false, lost: new Set<string>(), messages: [] };
+    this.#pending.set(sessionId, pending);
+    add(pending);
     if (!this.#serving.has(sessionId)) void this.#serve(sessionId);
   }
 
   /** One round at a time for each session, which keeps its messages in order. */
   async #serve(sessionId: string): Promise<void> {
     this.#serving.add(sessionId);
-    for (let news = this.#news.get(sessionId); news; news = this.#news.get(sessionId)) {
-      this.#news.delete(sessionId);
+    for (let pending = this.#pending.get(sessionId); pending; pending = this.#pending.get(sessionId)) {
+      this.#pending.delete(sessionId);
       try {
-        await this.#round(sessionId, news);
+        await this.#deliver(sessionId, pending);
       } catch (error) {
         this.core.logError(error);
-        for (const subscriber of [...(this.#places.get(sessionId)?.keys() ?? []), ...this.#followingAll])
+        for (const subscriber of [...(this.#cursors.get(sessionId)?.keys() ?? []), ...this.#followingAll])
           subscriber.close("missedEvents");
       }
     }
     this.#serving.delete(sessionId);
   }
 
-  async #round(sessionId: string, { changed, lost, messages }: News): Promise<void> {
+  async #deliver(sessionId: string, { changed, lost, messages }: PendingChanges): Promise<void> {
     const { catalog } = this.core.backend;
-    // Whoever joins during the reads below may have been given a share that they do not show.
-    const followers = [...(this.#places.get(sessionId) ?? [])];
+    // Listed before the reads: a subscriber who joins during them may have a share that they miss.
+    const followers = [...(this.#cursors.get(sessionId) ?? [])];
     const [session] = await catalog.locate(ADMIN, sessionId);
     const shares = session ? await catalog.shares(sessionId) : [];
     const viewOf = ({ caller }: Subscriber): SessionSummary | undefined => {
@@ -119,7 +119,7 @@ export class Feeds {
     }
 
     const readers: Follower[] = [];
-    for (const [subscriber, place] of this.#still(sessionId, followers)) {
+    for (const [subscriber, cursor] of this.#stillFollowing(sessionId, followers)) {
       const summary = viewOf(subscriber);
       if (!summary) {
         this.unfollow(subscriber, sessionId);
@@ -129,13 +129,13 @@ export class Feeds {
       }
       audience.add(subscriber);
       if (summary.permissions.includes("read")) {
-        readers.push([subscriber, place]);
+        readers.push([subscriber, cursor]);
         continue;
       }
-      const print = JSON.stringify(summary);
-      if (print !== place.print && !told.has(subscriber))
+      const fingerprint = JSON.stringify(summary);
+      if (fingerprint !== cursor.fingerprint && !told.has(subscriber))
         subscriber.send({ type: "session.changed", sessionId, summary });
-      Object.assign(place, { print, seen: summary.revision, next: summary.revision + 1 });
+      Object.assign(cursor, { fingerprint, seen: summary.revision, next: summary.revision + 1 });
     }
     if (session) await this.#sendRevisions(session, readers);
     for (const frame of messages.map(frameOf)) for (const subscriber of audience) subscriber.send(frame);
@@ -145,27 +145,29 @@ export class Feeds {
   async #sendRevisions(session: SessionSummary, readers: Follower[]): Promise<void> {
     const { id: sessionId, revision: latest } = session;
     const first = readers.reduce((least, [, { next }]) => Math.min(least, next), latest + 1);
-    for (let revision = Math.max(first, latest - MOST_REPLAYED + 1); revision <= latest; revision++) {
+    for (let revision = Math.max(first, latest - MAX_REPLAYED + 1); revision <= latest; revision++) {
       const document = await this.core.documents.read(session, revision).catch((error: unknown) => {
         // The next one that is sent counts it as missed.
         if (!hasCode(error, "revision_not_found", "session_not_found", "store_damaged")) throw error;
       });
       if (!document) continue;
       const frames = new Map<number, Buffer>();
-      for (const [subscriber, place] of this.#still(sessionId, readers)) {
-        if (place.next > revision) continue;
-        const missed = Math.max(revision - place.seen - 1, 0);
+      for (const [subscriber, cursor] of this.#stillFollowing(sessionId, readers)) {
+        if (cursor.next > revision) continue;
+        const missed = Math.max(revision - cursor.seen - 1, 0);
         const frame = frames.get(missed) ?? updateFrame(sessionId, revision, missed, document.json);
         frames.set(missed, frame);
         subscriber.send(frame);
-        Object.assign(place, { seen: revision, next: revision + 1 });
+        Object.assign(cursor, { seen: revision, next: revision + 1 });
       }
     }
   }
 
   /** Those who have not unsubscribed meanwhile. */
-  #still(sessionId: string, followers: Follower[]): Follower[] {
-    return followers.filter(([subscriber, place]) => this.#places.get(sessionId)?.get(subscriber) === place);
+  #stillFollowing(sessionId: string, followers: Follower[]): Follower[] {
+    return followers.filter(
+      ([subscriber, cursor]) => this.#cursors.get(sessionId)?.get(subscriber) === cursor,
+    );
   }
 }
 

@@ -4,48 +4,51 @@ import { type WebSocket, WebSocketServer } from "ws";
 import { PspError } from "../../base/errors.js";
 import { SOCKET_PATH } from "../../contract/api.js";
 import type { Caller } from "../context.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 import type { ServerEvent } from "../events.js";
 import { SMALL_BODY_BYTES } from "../http/app.js";
 import { Feeds } from "./feeds.js";
 import { Requests } from "./requests.js";
 import { Subscriber } from "./subscriber.js";
 
-const MOST_FOR_A_KEY = 5000;
+const MAX_SOCKETS_PER_KEY = 5000;
 const PING_MS = 30_000;
 /** A revocation is announced, but the expiry of a key or a cookie is not. */
 const REVIEW_MS = 5000;
 
 /** The WebSocket of live updates. */
 export function liveUpdates(core: Core): void {
-  const hub = new Hub(core);
+  const subscribers = new Subscribers(core);
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: SMALL_BODY_BYTES,
     autoPong: false,
     clientTracking: false,
   });
-  const timers = [setInterval(() => hub.ping(), PING_MS), setInterval(() => hub.review(), REVIEW_MS)];
-  core.gauge("websockets", "Open WebSockets of live updates.", () => hub.all().length);
-  core.subscribe((event) => hub.hear(event));
+  const timers = [
+    setInterval(() => subscribers.ping(), PING_MS),
+    setInterval(() => subscribers.review(), REVIEW_MS),
+  ];
+  core.gauge("websockets", "Open WebSockets of live updates.", () => subscribers.all().length);
+  core.subscribe((event) => subscribers.onEvent(event));
   core.onShutdown(() => {
     for (const timer of timers) clearInterval(timer);
-    for (const subscriber of hub.all()) subscriber.close("shuttingDown");
+    for (const subscriber of subscribers.all()) subscriber.close("shuttingDown");
   });
 
   core.onUpgrade(SOCKET_PATH, async (request, socket, head) => {
     if (request.url?.split("?")[0] !== SOCKET_PATH)
       throw new PspError("not_found", "There is no such WebSocket.", `Use ${SOCKET_PATH}.`);
     const caller = await core.authenticate(request);
-    if (hub.ofKey(caller.keyId).size >= MOST_FOR_A_KEY) {
-      const message = `A key may have ${MOST_FOR_A_KEY} WebSockets open at most.`;
+    if (subscribers.ofKey(caller.keyId).size >= MAX_SOCKETS_PER_KEY) {
+      const message = `A key may have ${MAX_SOCKETS_PER_KEY} WebSockets open at most.`;
       throw new PspError("rate_limited", message, "Close some. One can follow many sessions.");
     }
-    sockets.handleUpgrade(request, socket, head, (opened) => hub.admit(opened, caller, request));
+    sockets.handleUpgrade(request, socket, head, (opened) => subscribers.admit(opened, caller, request));
   });
 }
 
-class Hub {
+class Subscribers {
   readonly #byKey = new Map<string, Set<Subscriber>>();
   readonly #feeds: Feeds;
   readonly #requests: Requests;
@@ -66,8 +69,8 @@ class Hub {
   admit(socket: WebSocket, caller: Caller, request: IncomingMessage): void {
     const { keyId } = caller;
     const subscriber = new Subscriber(socket, caller);
-    const visit = this.core.upgrades.visitOf(request);
-    this.core.gate.allow(visit);
+    const audited = this.core.upgrades.auditedOf(request);
+    this.core.accessControl.allow(audited);
     this.#byKey.set(keyId, this.ofKey(keyId).add(subscriber));
 
     const oneAtATime = new Mutex();
@@ -77,7 +80,7 @@ class Hub {
       // While messages wait their turn no more are read, so they cannot pile up.
       if (waiting++ === 1) socket.pause();
       void oneAtATime.runExclusive(async () => {
-        if (subscriber.open) await this.#requests.answer(subscriber, String(data), visit.address);
+        if (subscriber.open) await this.#requests.answer(subscriber, String(data), audited.address);
         if (--waiting === 0) socket.resume();
       });
     });
@@ -92,13 +95,13 @@ class Hub {
       this.#feeds.followAll(subscriber, false);
       if (this.ofKey(keyId).delete(subscriber) && this.ofKey(keyId).size === 0) this.#byKey.delete(keyId);
     });
-    // Either may have come about while its key was being looked up.
+    // A shutdown, revocation or sign-out may have happened while the key was being looked up.
     if (this.core.stopping.aborted) subscriber.close("shuttingDown");
     else void Promise.all([this.#checkKey(keyId), this.#checkCookie(subscriber)]);
   }
 
-  hear(event: ServerEvent): void {
-    this.#feeds.hear(event);
+  onEvent(event: ServerEvent): void {
+    this.#feeds.onEvent(event);
     if (event.type === "key.revoked") for (const one of this.ofKey(event.keyId)) one.close("keyRevoked");
     if (event.type === "cookie.ended")
       for (const one of this.all()) if (one.caller.cookieId === event.cookieId) one.close("signedOut");
@@ -124,7 +127,7 @@ class Hub {
     if (!(await this.core.stillSignedIn(subscriber.caller).catch(() => true))) subscriber.close("signedOut");
   }
 
-  /** While the store is away nothing is sent either, so an error ends nothing. */
+  /** An error leaves the sockets open: while the store is unreachable, nothing is sent on them anyway. */
   async #checkKey(keyId: string): Promise<void> {
     if (await this.core.keys.works(keyId).catch(() => true)) return;
     for (const subscriber of this.ofKey(keyId)) subscriber.close("keyRevoked");

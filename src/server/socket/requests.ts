@@ -4,12 +4,12 @@ import { ALL_SESSIONS, type ClientMessage, clientMessageSchema } from "../../con
 import { describeIssues } from "../../session/validate.js";
 import { isId } from "../../store/names.js";
 import { authorize, plainReference } from "../access/permissions.js";
-import type { Core } from "../core.js";
-import type { AuditedRequest } from "../http/gate.js";
+import type { Core } from "../core/core.js";
+import type { AuditedRequest } from "../http/access-control.js";
 import type { Feeds } from "./feeds.js";
 import type { Subscriber } from "./subscriber.js";
 
-const MOST_SUBSCRIPTIONS = 1000;
+const MAX_SUBSCRIPTIONS = 1000;
 const PAGE = 500;
 
 type Subscription = Extract<ClientMessage, { type: "subscribe" }>;
@@ -22,56 +22,56 @@ export class Requests {
   ) {}
 
   async answer(subscriber: Subscriber, text: string, address: string | undefined): Promise<void> {
-    const { gate } = this.core;
-    const visit: AuditedRequest = { action: "socketMessage", address };
+    const { accessControl } = this.core;
+    const audited: AuditedRequest = { action: "socketMessage", address };
     let sessionId: string | undefined;
     try {
-      gate.count(visit, subscriber.caller, "socket");
+      accessControl.countAgainstKey(audited, subscriber.caller, "socket");
       const message = parse(text);
       if (message.type === "ping") return subscriber.send({ type: "pong" });
       sessionId = message.sessionId;
       if (message.type === "unsubscribe") return this.#unsubscribe(subscriber, sessionId);
-      visit.action = "subscribe";
-      if (sessionId === ALL_SESSIONS) await this.#subscribeToAll(subscriber, message, visit);
-      else await this.#subscribe(subscriber, message, visit);
+      audited.action = "subscribe";
+      if (sessionId === ALL_SESSIONS) await this.#subscribeToAll(subscriber, message, audited);
+      else await this.#subscribe(subscriber, message, audited);
     } catch (cause) {
-      subscriber.send({ type: "error", sessionId, error: gate.refuse(visit, cause).error });
+      subscriber.send({ type: "error", sessionId, error: accessControl.refuse(audited, cause).error });
     }
   }
 
-  async #subscribe(subscriber: Subscriber, message: Subscription, visit: AuditedRequest): Promise<void> {
-    const { backend, gate } = this.core;
+  async #subscribe(subscriber: Subscriber, message: Subscription, audited: AuditedRequest): Promise<void> {
+    const { backend, accessControl } = this.core;
     const { session } = await authorize(
       backend.catalog,
       subscriber.caller,
       message.sessionId,
       "see",
-      (fields) => Object.assign(visit, fields),
+      (fields) => Object.assign(audited, fields),
     );
     const { id, revision } = session;
-    if (subscriber.sessions.size >= MOST_SUBSCRIPTIONS && !subscriber.sessions.has(id)) {
-      const limit = `A WebSocket may follow ${MOST_SUBSCRIPTIONS} sessions at most.`;
+    if (subscriber.sessions.size >= MAX_SUBSCRIPTIONS && !subscriber.sessions.has(id)) {
+      const limit = `A WebSocket may follow ${MAX_SUBSCRIPTIONS} sessions at most.`;
       throw new PspError("limit_exceeded", limit, "Unsubscribe from some, or follow * for them all.");
     }
     if (!subscriber.open) return;
-    gate.allow(visit);
+    accessControl.allow(audited);
     subscriber.send({ type: "subscribed", sessionId: id, revision });
     const seen = message.revision ?? revision;
     subscriber.sessions.set(id, plainReference(message.sessionId));
-    const place =
+    const cursor =
       seen === revision
-        ? { seen, next: revision + 1, print: JSON.stringify(session) }
+        ? { seen, next: revision + 1, fingerprint: JSON.stringify(session) }
         : { seen, next: revision };
-    this.feeds.follow(subscriber, id, place);
+    this.feeds.follow(subscriber, id, cursor);
   }
 
   async #subscribeToAll(
     subscriber: Subscriber,
     { known }: Subscription,
-    visit: AuditedRequest,
+    audited: AuditedRequest,
   ): Promise<void> {
     if (!subscriber.open) return;
-    this.core.gate.allow({ ...visit, detail: ALL_SESSIONS });
+    this.core.accessControl.allow({ ...audited, detail: ALL_SESSIONS });
     subscriber.send({ type: "subscribed", sessionId: ALL_SESSIONS });
     this.feeds.followAll(subscriber, true);
     if (!known) return;

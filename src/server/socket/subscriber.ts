@@ -3,17 +3,17 @@ import type { WebSocket } from "ws";
 import { type ServerMessage, SOCKET_CLOSE } from "../../contract/api.js";
 import type { Caller } from "../context.js";
 
-/** What may wait for one client, besides the two frames that a large session needs to keep up. */
+/** How much may be queued for one client, on top of two of its largest frames. */
 const BACKLOG_BYTES = 8 * 1024 * 1024;
-/** What Node holds for each frame that waits, so that many small ones count too. */
+/** Node's overhead for each queued frame, so that many small ones count too. */
 const FRAME_BYTES = 512;
-/** A goodbye waits behind the backlog, which a client that reads nothing would keep for ever. */
-const GOODBYE_MS = 2000;
+/** A close frame waits behind the queue, so a client that reads nothing is cut off after this long. */
+const CLOSE_MS = 2000;
 const DRAIN_MS = 30_000;
 
 export const frameOf = (message: ServerMessage): Buffer => Buffer.from(JSON.stringify(message));
 
-/** One client's WebSocket. Nothing is queued for it beyond a bound: it is closed, and catches up when it returns. */
+/** One client's WebSocket. If it falls too far behind it is closed, and catches up when it reconnects. */
 export class Subscriber {
   /** It has shown signs of life since the last ping. */
   alive = true;
@@ -41,7 +41,7 @@ export class Subscriber {
     this.#queue(data.length, (done) => this.socket.pong(data, false, done));
   }
 
-  /** For a long answer, which can wait for its reader. */
+  /** Waits until the queue is empty, so that a long answer does not overflow it. */
   async drained(): Promise<void> {
     for (const end = performance.now() + DRAIN_MS; this.open && this.#backlog > 0; await delay(10))
       if (performance.now() > end) this.close("tooSlow");
@@ -50,7 +50,7 @@ export class Subscriber {
   close(why: keyof typeof SOCKET_CLOSE): void {
     if (!this.open) return;
     this.socket.close(SOCKET_CLOSE[why], why);
-    setTimeout(() => this.socket.terminate(), GOODBYE_MS).unref();
+    setTimeout(() => this.socket.terminate(), CLOSE_MS).unref();
   }
 
   #queue(bytes: number, write: (done: () => void) => void): void {

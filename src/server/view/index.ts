@@ -6,7 +6,7 @@ import { MAX_MESSAGE_BYTES, VIEW_ROUTE } from "../../contract/live-view.js";
 import { TAKEN_OVER, turnAway, type Viewing } from "../../viewer/share.js";
 import { browsersOf } from "../browsers/index.js";
 import type { Access, Caller, ServerContext } from "../context.js";
-import { Stages } from "./stages.js";
+import { BrowserConnections } from "./connections.js";
 
 const [PREFIX = ""] = VIEW_ROUTE.split(":id");
 const PATH = new RegExp(`^${VIEW_ROUTE.replace(":id", "([\\w-]{1,64})")}(\\?|$)`);
@@ -44,7 +44,7 @@ export function viewPlugin(context: ServerContext): void {
     sockets.handleUpgrade(request, socket, head, (viewer) => {
       viewer.on("error", () => viewer.terminate());
       views.serve(viewer, request, caller, browserId).catch((error: unknown) => {
-        // A page cannot read why a handshake was refused, so it is told after one.
+        // A page cannot read why a handshake was refused, so the reason is sent after the handshake.
         if (error instanceof PspError && hasCode(error, "not_found", "forbidden"))
           return turnAway(viewer, `${error.message} ${error.fix}`);
         context.logError(error);
@@ -56,7 +56,7 @@ export function viewPlugin(context: ServerContext): void {
 
 class Views {
   readonly viewers = new Set<Viewer>();
-  readonly #stages = new Stages();
+  readonly #connections = new BrowserConnections();
 
   constructor(private readonly context: ServerContext) {}
 
@@ -82,7 +82,7 @@ class Views {
     await context.publish(TAKEN_TOPIC, { browserId, replica: context.replicaId });
 
     const reach = () => browsers.endpoint(caller, browserId);
-    await this.#stages.using(browserId, reach, async (shared) => {
+    await this.#connections.using(browserId, reach, async (shared) => {
       if (socket.readyState !== socket.OPEN) return;
       // A view keeps its browser from being idle, so a forgotten one would hold the lease for ever.
       const idle = setTimeout(() => viewing.end("The view was left unused for too long."), idleTimeoutMs);
@@ -90,7 +90,7 @@ class Views {
       const viewer = { browserId, access, viewing };
       const reviews = setInterval(() => this.review(viewer), REVIEW_MS);
       this.viewers.add(viewer);
-      // A revocation while it connected found no viewer to end.
+      // Access may have been revoked while the viewer was connecting.
       void this.review(viewer);
       await viewing.closed;
       this.viewers.delete(viewer);
@@ -99,7 +99,7 @@ class Views {
     });
   }
 
-  /** While the database is away nothing can be revoked, so an error ends nothing. */
+  /** An error leaves the view open: while the database is unreachable, nothing can be revoked. */
   async review({ access, viewing }: Viewer): Promise<void> {
     try {
       if (!(await this.context.stillAllowed(access, "connect")))
@@ -113,6 +113,6 @@ class Views {
 
   async giveUp(browserId: string): Promise<void> {
     for (const viewer of this.viewers) if (viewer.browserId === browserId) viewer.viewing.end(TAKEN_OVER);
-    await this.#stages.release(browserId);
+    await this.#connections.release(browserId);
   }
 }

@@ -79,7 +79,7 @@ export const serve: CommandSpec<Flags> = {
     const options = await optionsOf(flags);
     // The log's reader may go away, and the browsers must still be written back.
     process.stderr.on("error", () => {});
-    const server = await import("../../../server/serve.js");
+    const server = await import("../../../server/start/serve.js");
     await server.serve(options, cli.settings, {
       signal: cli.signal,
       onReady(ready) {

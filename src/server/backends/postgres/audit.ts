@@ -1,8 +1,8 @@
 import type { Query } from "../../../store/postgres/connection.js";
 import { withoutNul } from "../../../store/postgres/rows.js";
-import type { AuditTable } from "../backend.js";
+import type { AuditTable } from "../../backend.js";
 
-/** Each batch is short, so that a first sweep of a long log meets no deadline. */
+/** Old entries are deleted in batches, so that clearing a long log does not time out. */
 const DROP_BATCH = 50_000;
 
 const clean = (text: string | undefined): string | undefined => text && withoutNul(text).slice(0, 200);

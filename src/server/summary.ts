@@ -1,5 +1,5 @@
-import { PERMISSIONS, type Permission, type SessionSummary, type Share } from "../../contract/api.js";
-import type { SessionInfo } from "../../store/store.js";
+import { PERMISSIONS, type Permission, type SessionSummary, type Share } from "../contract/api.js";
+import type { SessionInfo } from "../store/store.js";
 
 export function summaryOf(
   { record, health, holder }: SessionInfo,

@@ -2,27 +2,29 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { listen } from "../http/listen.js";
-import { isLoopback } from "../session/site.js";
-import { announceServer } from "../store/remote/local-server.js";
-import type { Settings } from "../system/settings.js";
-import { settleFirstKey } from "./access/first-key.js";
-import { type Core, openCore } from "./core.js";
-import { inUrl } from "./http/front.js";
-import { servePages } from "./http/pages.js";
-import { openApiRoute } from "./openapi.js";
-import type { ServerOptions } from "./options.js";
-import { PLUGINS } from "./plugins.js";
-import { keepRetention, retentionMs } from "./retention.js";
-import { contentRoutes } from "./routes/contents.js";
-import { fileRoutes } from "./routes/files.js";
-import { historyRoutes } from "./routes/history.js";
-import { keyRoutes } from "./routes/keys.js";
-import { leaseRoutes } from "./routes/leases.js";
-import { serviceRoutes } from "./routes/service.js";
-import { sessionRoutes } from "./routes/sessions.js";
-import { shareRoutes } from "./routes/shares.js";
-import { liveUpdates } from "./socket/index.js";
+import { listen } from "../../http/listen.js";
+import { isLoopback } from "../../session/site.js";
+import { announceServer } from "../../store/remote/local-server.js";
+import type { Settings } from "../../system/settings.js";
+import { browsersPlugin } from "../browsers/index.js";
+import { type Core, openCore } from "../core/core.js";
+import { hostForUrl } from "../http/network-policy.js";
+import type { ServerOptions } from "../options.js";
+import { contentRoutes } from "../routes/contents.js";
+import { dashboardRoutes } from "../routes/dashboard.js";
+import { fileRoutes } from "../routes/files.js";
+import { historyRoutes } from "../routes/history.js";
+import { keyRoutes } from "../routes/keys.js";
+import { leaseRoutes } from "../routes/leases.js";
+import { openApiRoute } from "../routes/openapi.js";
+import { serviceRoutes } from "../routes/service.js";
+import { sessionRoutes } from "../routes/sessions.js";
+import { shareRoutes } from "../routes/shares.js";
+import { runsPlugin } from "../runs/index.js";
+import { liveUpdates } from "../socket/index.js";
+import { viewPlugin } from "../view/index.js";
+import { registerFirstKey } from "./first-key.js";
+import { enforceRetention, retentionMs } from "./retention.js";
 
 /** How long requests that are under way get to finish, once the browsers are written back. */
 const DRAIN_MS = 15_000;
@@ -38,14 +40,17 @@ const PARTS = [
   serviceRoutes,
   openApiRoute,
   liveUpdates,
-  servePages,
+  dashboardRoutes,
+  browsersPlugin,
+  runsPlugin,
+  viewPlugin,
 ];
 
 export interface Ready {
-  /** Reaches it from this machine. */
+  /** The server's address from this machine. */
   url: string;
   store: "directory" | "postgres";
-  /** Unless the admin key came from PSP_API_KEY, or is another replica's. */
+  /** Absent if the admin key came from PSP_API_KEY, or from another replica. */
   adminKeyFile?: string;
 }
 
@@ -64,12 +69,12 @@ export async function serve(
   );
   server.on("upgrade", (request, socket, head) => core.upgrades.handle(request, socket, head));
   try {
-    const adminKeyFile = await settleFirstKey(core);
-    for (const part of [...PARTS, ...PLUGINS]) await part(core);
+    const adminKeyFile = await registerFirstKey(core);
+    for (const part of PARTS) await part(core);
     await core.app.ready();
     const url = localUrl(options, await listen(server, options.host, options.port));
     await announceServer(url, settings).catch(core.logError);
-    keepRetention(core);
+    enforceRetention(core);
     warnOfPlainHttp(core);
     onReady({ url, store: core.backend.kind, adminKeyFile });
     if (!signal.aborted) await once(signal, "abort");
@@ -83,15 +88,15 @@ export async function serve(
 }
 
 function localUrl({ host, tls }: ServerOptions, port: number): string {
-  const near = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
+  const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
   // A certificate more often names localhost than its address.
   return tls
-    ? `https://${near === "127.0.0.1" ? "localhost" : inUrl(near)}:${port}`
-    : `http://${inUrl(near)}:${port}`;
+    ? `https://${reachable === "127.0.0.1" ? "localhost" : hostForUrl(reachable)}:${port}`
+    : `http://${hostForUrl(reachable)}:${port}`;
 }
 
 function warnOfPlainHttp({ options: { host, tls, trustProxy, publicUrl }, log }: Core): void {
-  if (isLoopback(inUrl(host)) || tls || trustProxy.length > 0 || publicUrl?.startsWith("https:")) return;
+  if (isLoopback(hostForUrl(host)) || tls || trustProxy.length > 0 || publicUrl?.startsWith("https:")) return;
   log.warn(
     "This is plain HTTP beyond loopback, so the network can read keys and sessions. Give --tls-cert and --tls-key, or put a TLS proxy in front.",
   );

@@ -1,6 +1,6 @@
 import type { Query } from "../../../store/postgres/connection.js";
 import { withoutNul } from "../../../store/postgres/rows.js";
-import type { RecordTable, Row } from "../backend.js";
+import type { RecordTable, Row } from "../../backend.js";
 
 const ROWS = `select id, owner, body as text, extract(epoch from updated_at)::float8 * 1000 as "updatedAt"
   from psp_records`;

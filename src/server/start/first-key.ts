@@ -1,15 +1,15 @@
 import { PspError } from "../../base/errors.js";
 import { serverToken } from "../../http/token.js";
 import { ADMIN_KEY_FILE } from "../../store/remote/local-server.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 
-const SHORTEST_EXPOSED = 16;
+const MIN_EXPOSED_LENGTH = 16;
 
-/** Settles the admin key that the server starts with, and gives the file that holds it, if one does. */
-export async function settleFirstKey(core: Core): Promise<string | undefined> {
+/** Registers the admin key that the server starts with. Returns the file that holds it, if there is one. */
+export async function registerFirstKey(core: Core): Promise<string | undefined> {
   const { token, file } = await serverToken(ADMIN_KEY_FILE, core.settings);
-  if (core.exposed && token.length < SHORTEST_EXPOSED) {
-    const message = `Others can reach this server, so its admin key needs at least ${SHORTEST_EXPOSED} characters.`;
+  if (core.exposed && token.length < MIN_EXPOSED_LENGTH) {
+    const message = `Others can reach this server, so its admin key needs at least ${MIN_EXPOSED_LENGTH} characters.`;
     throw new PspError("invalid_key", message, "Set PSP_API_KEY to the output of `openssl rand -hex 32`.");
   }
   // A folder has one server. In a database, one mistyped replica must not lock the admin out of the rest.

@@ -7,10 +7,10 @@ import { hostnameOf, isOwnHost, isOwnOrigin } from "../../http/guards.js";
 import { isLoopback } from "../../session/site.js";
 import type { ServerOptions } from "../options.js";
 
-export const inUrl = (host: string): string => (isIP(host) === 6 ? `[${host}]` : host);
+export const hostForUrl = (host: string): string => (isIP(host) === 6 ? `[${host}]` : host);
 
-/** How the server is reached: its names, the pages that may call it, and the proxies that it believes. */
-export class Front {
+/** The host names that the server accepts, the pages that may call it, and the proxies that it trusts. */
+export class NetworkPolicy {
   readonly exposed: boolean;
   readonly #hostnames: string[];
   readonly #publicOrigin: string | undefined;
@@ -19,7 +19,7 @@ export class Front {
 
   constructor(private readonly options: ServerOptions) {
     const { host, publicUrl, allowHosts, allowOrigins, trustProxy } = options;
-    const listensWidely = !isLoopback(inUrl(host));
+    const listensWidely = !isLoopback(hostForUrl(host));
     this.exposed = listensWidely || publicUrl !== undefined || trustProxy.length + allowHosts.length > 0;
     this.#publicOrigin = publicUrl === undefined ? undefined : originIn(publicUrl, "--public-url");
     this.#otherOrigins = allowOrigins.map((url) => originIn(url, "--allow-origin"));
@@ -32,9 +32,9 @@ export class Front {
   }
 
   /** Throws `forbidden` for a foreign Host or Origin. No message quotes a header. */
-  admit(request: IncomingMessage, kind: "request" | "upgrade"): void {
+  checkHostAndOrigin(request: IncomingMessage, kind: "request" | "upgrade"): void {
     const { headers } = request;
-    // Rebinding needs a name, so a bare address is always the server's own.
+    // DNS rebinding needs a host name, so a bare IP address is safe to accept.
     const known =
       isOwnHost(headers, { hostnames: this.#hostnames }) ||
       (this.exposed && isIP(hostnameOf(headers)?.replace(/^\[|\]$/g, "") ?? "") > 0);

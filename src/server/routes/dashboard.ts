@@ -1,9 +1,9 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { loadUi, type UiFile } from "../../http/ui.js";
-import type { Core } from "../core.js";
+import type { Core } from "../core/core.js";
 
 /** The dashboard's files, which hold nothing of any session and so need no key. */
-export async function servePages({ app, log }: Core): Promise<void> {
+export async function dashboardRoutes({ app, log }: Core): Promise<void> {
   const files = await loadUi("dashboard").catch((error: unknown) => {
     if (!hasCode(error, "ENOENT")) throw error;
     log.warn("This build has no dashboard. Run `npm run build` to make one.");
@@ -15,7 +15,7 @@ export async function servePages({ app, log }: Core): Promise<void> {
     );
 
   app.setNotFoundHandler(async ({ method, url, headers }, reply) => {
-    // The dashboard decides for itself what a person's address means.
+    // The dashboard does its own routing, so any other page's address gets its index.
     const index =
       method === "GET" && !url.startsWith("/api/") && headers.accept?.includes("text/html") && files.get("/");
     if (index) return reply.headers(index.headers).send(index.body);

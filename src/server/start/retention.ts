@@ -1,6 +1,6 @@
-import { hasCode } from "../base/errors.js";
-import { parseDuration } from "../session/expiry.js";
-import type { Core } from "./core.js";
+import { hasCode } from "../../base/errors.js";
+import { parseDuration } from "../../session/expiry.js";
+import type { Core } from "../core/core.js";
 
 const EVERY_MS = 600_000;
 const SHORTEST_PAUSE_MS = 1000;
@@ -10,8 +10,8 @@ export function retentionMs(text: string): number | undefined {
   return text === "forever" ? undefined : parseDuration(text);
 }
 
-/** Deletes what has outlived the stated retention. Every replica does, and it is harmless twice. */
-export function keepRetention(core: Core): void {
+/** Deletes what has outlived the stated retention. Every replica runs this, which is harmless. */
+export function enforceRetention(core: Core): void {
   const expired = retentionMs(core.options.retention.expired);
   const audit = retentionMs(core.options.retention.audit);
   const pause = Math.max(SHORTEST_PAUSE_MS, Math.min(EVERY_MS, expired ?? EVERY_MS, audit ?? EVERY_MS));

@@ -1,5 +1,5 @@
 import type { Settings } from "../../system/settings.js";
-import type { Backend, BackendHooks } from "./backend.js";
+import type { Backend, BackendHooks } from "../backend.js";
 import { openDirectory } from "./directory/index.js";
 
 /** The one place that decides which backend the settings mean. */

@@ -1,65 +1,65 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import type { AppContext } from "../app/context.js";
-import { hasCode } from "../base/errors.js";
-import { PERMISSIONS, type SessionSummary } from "../contract/api.js";
-import { addressGuard } from "../http/address-guard.js";
-import type { HostedStore } from "../store/hosted.js";
-import type { SessionInfo } from "../store/store.js";
-import type { Settings } from "../system/settings.js";
-import { Credentials } from "./access/credentials.js";
-import { Keys } from "./access/keys.js";
-import { authorize } from "./access/permissions.js";
-import { AuditLog } from "./audit.js";
-import type { Backend } from "./backend/backend.js";
-import { openBackend } from "./backend/open.js";
-import { summaryOf } from "./backend/summary.js";
-import { Bus } from "./bus.js";
-import type { Call, ServerContext } from "./context.js";
-import { createApp, readCertificate } from "./http/app.js";
-import { Front } from "./http/front.js";
-import { Gate } from "./http/gate.js";
-import { Routing } from "./http/routing.js";
-import { Upgrades } from "./http/upgrades.js";
-import { logError, openLog } from "./log.js";
-import { Metrics } from "./metrics.js";
-import type { ServerOptions } from "./options.js";
-import { Records } from "./records.js";
-import { confinedStore } from "./sessions/confined.js";
-import { Documents } from "./sessions/documents.js";
-import { Setups } from "./sessions/setups.js";
+import type { AppContext } from "../../app/context.js";
+import { hasCode } from "../../base/errors.js";
+import { PERMISSIONS, type SessionSummary } from "../../contract/api.js";
+import { addressGuard } from "../../http/address-guard.js";
+import type { HostedStore } from "../../store/hosted.js";
+import type { SessionInfo } from "../../store/store.js";
+import type { Settings } from "../../system/settings.js";
+import { Keys } from "../access/keys.js";
+import { authorize } from "../access/permissions.js";
+import { AuditLog } from "../audit.js";
+import type { Backend } from "../backend.js";
+import { openBackend } from "../backends/open.js";
+import type { Call, ServerContext } from "../context.js";
+import { EventBus } from "../event-bus.js";
+import { AccessControl } from "../http/access-control.js";
+import { createApp, readCertificate } from "../http/app.js";
+import { Credentials } from "../http/credentials.js";
+import { NetworkPolicy } from "../http/network-policy.js";
+import { Routing } from "../http/routing.js";
+import { Upgrades } from "../http/upgrades.js";
+import { logError, openLog } from "../log.js";
+import { Metrics } from "../metrics.js";
+import type { ServerOptions } from "../options.js";
+import { Records } from "../records.js";
+import { confinedStore } from "../sessions/confined.js";
+import { DocumentCache } from "../sessions/document-cache.js";
+import { Setups } from "../sessions/setups.js";
+import { summaryOf } from "../summary.js";
 
-/** The context, with what only the server's own routes may touch. */
+/** The server's context, plus the inner parts that its REST routes and its WebSocket need. */
 export interface Core extends ServerContext {
   readonly backend: Backend;
   readonly keys: Keys;
-  readonly gate: Gate;
+  readonly accessControl: AccessControl;
   readonly routing: Routing;
   readonly upgrades: Upgrades;
   readonly auditLog: AuditLog;
   readonly metrics: Metrics;
-  readonly documents: Documents;
+  readonly documents: DocumentCache;
   readonly setups: Setups;
   /** One session's store, whose history names `user`. It checks no permission. */
   storeFor(user: string, session: Pick<SessionSummary, "id" | "owner">): HostedStore;
-  /** For a save by name among a user's own sessions, which `created` must follow. */
+  /** The store of a user's own sessions. Call `created` after saving a new one in it. */
   ownStore(user: string): HostedStore;
-  /** Announces such a save, and names it in the request's audit entry. */
+  /** Announces a new session, and names it in the request's audit entry. */
   created(call: Pick<Call, "caller" | "note">, info: SessionInfo): Promise<SessionSummary>;
-  hostOver(store: HostedStore): AppContext;
-  /** Aborts `stopping`, and runs what asked to be run then. */
+  appWithStore(store: HostedStore): AppContext;
+  /** Aborts `stopping`, and runs the `onShutdown` hooks. */
   stop(): Promise<void>;
 }
 
 /** Opens the backend and joins the server's parts. It has no route yet, and does not listen. */
 export async function openCore(options: ServerOptions, settings: Settings): Promise<Core> {
-  const front = new Front(options);
+  const network = new NetworkPolicy(options);
   const certificate = await readCertificate(options);
   const guard = addressGuard({ allow: options.allowPrivate.filter((place) => place !== "all") });
-  const serving = front.exposed && !options.allowPrivate.includes("all") ? { guard } : {};
+  const serving = network.exposed && !options.allowPrivate.includes("all") ? { guard } : {};
   const log = openLog(options.logLevel);
   const onError = (error: unknown): void => logError(log, error);
-  const bus = new Bus(onError);
+  const bus = new EventBus(onError);
   const backend = await openBackend(settings, { onEvent: (event) => bus.emit(event), onError });
 
   const stop = new AbortController();
@@ -69,37 +69,37 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
   const keys = new Keys(backend, bus);
   const auditLog = new AuditLog(backend.audit, onError);
   const metrics = new Metrics();
-  const credentials = new Credentials(keys, front, records("cookies"), records("tickets"));
-  const gate = new Gate(front, credentials, auditLog, log, options.rateLimit);
-  const app = createApp(gate, metrics, stop.signal, certificate);
-  const routing = new Routing(app, gate, backend.catalog, options.maxBodyBytes);
-  const upgrades = new Upgrades(gate, stop.signal);
+  const credentials = new Credentials(keys, network, records("cookies"), records("tickets"));
+  const accessControl = new AccessControl(network, credentials, auditLog, log, options.rateLimit);
+  const app = createApp(accessControl, metrics, stop.signal, certificate);
+  const routing = new Routing(app, accessControl, backend.catalog, options.maxBodyBytes);
+  const upgrades = new Upgrades(accessControl, stop.signal);
   const storeOf = (owner: string, by: string): HostedStore => backend.store(owner, { by, pid: process.pid });
 
   const core: Core = {
     options,
     settings,
     replicaId: randomUUID(),
-    exposed: front.exposed,
+    exposed: network.exposed,
     stopping: stop.signal,
     log,
     logError: onError,
     app,
     backend,
     keys,
-    gate,
+    accessControl,
     routing,
     upgrades,
     auditLog,
     metrics,
-    documents: new Documents(({ owner }) => storeOf(owner, owner), bus),
+    documents: new DocumentCache(({ owner }) => storeOf(owner, owner), bus),
     setups: new Setups(records("setups"), bus),
     records,
     route: (name, spec, handler) => routing.route(name, spec, handler),
     sessionRoute: (name, spec, need, handler) => routing.sessionRoute(name, spec, need, handler),
     onUpgrade: (prefix, handler) => upgrades.add(prefix, handler),
     authenticate: (request) => upgrades.authenticate(request),
-    addressOf: (request) => front.address(request),
+    addressOf: (request) => network.address(request),
     stillSignedIn: (caller) => credentials.stillSignedIn(caller),
     authorize: (caller, reference, need) => authorize(backend.catalog, caller, reference, need),
     async stillAllowed({ caller, session }, need) {
@@ -120,8 +120,8 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
       await backend.wrote?.(user, id);
       return summaryOf(info, user, [...PERMISSIONS]);
     },
-    hostOver: (store) => ({ settings, store, serving }),
-    hostFor: ({ caller, session }) => core.hostOver(core.storeFor(caller.user, session)),
+    appWithStore: (store) => ({ settings, store, serving }),
+    appFor: ({ caller, session }) => core.appWithStore(core.storeFor(caller.user, session)),
     audit: (entry) => auditLog.add(entry),
     publish: (topic, data) => backend.publish({ type: "topic", topic, data }),
     notify: (audience, message) => backend.publish({ type: "notify", audience, message }),

@@ -6,7 +6,7 @@ import { hasCode } from "../../../base/errors.js";
 import { jsonOrNothing } from "../../../base/json.js";
 import { readIfPresent, unreadable } from "../../../store/disk.js";
 import { syncFolder, writePrivateFile } from "../../../system/files.js";
-import type { RecordTable, Row } from "../backend.js";
+import type { RecordTable, Row } from "../../backend.js";
 
 type Stored = Row & { expires?: number };
 

@@ -8,10 +8,10 @@ import type { AnyDraft } from "../../store/hosted.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
 import type { SessionInfo } from "../../store/store.js";
 import type { Caller } from "../context.js";
-import type { Core } from "../core.js";
-import { divideSetup } from "./setups.js";
+import type { Core } from "../core/core.js";
+import { divideSetup } from "../sessions/setups.js";
 
-/** A session is sealed end to end for all its life, or never: its history would otherwise belie it. */
+/** A session is encrypted end to end always or never: otherwise its history would hold readable revisions. */
 export function refuseOtherKind(session: SessionSummary, sealed: boolean): void {
   if (Boolean(session.sealed) === sealed) return;
   if (session.sealed) throw sessionSealed(session.name);
@@ -22,25 +22,25 @@ export function refuseOtherKind(session: SessionSummary, sealed: boolean): void 
   );
 }
 
-/** Has `write` store what may be stored of a client's draft. Without `onto`, the session is a new one. */
+/** Checks a client's draft, and passes `write` the part that may be stored. `existing` is absent for a new session. */
 export async function writeDraft(
   core: Core,
   caller: Caller,
-  onto: SessionSummary | undefined,
+  existing: SessionSummary | undefined,
   draft: ApiDraft,
   write: (draft: AnyDraft) => Promise<SessionInfo>,
 ): Promise<SessionInfo> {
-  if (onto) refuseOtherKind(onto, "sealed" in draft);
+  if (existing) refuseOtherKind(existing, "sealed" in draft);
   if ("sealed" in draft) return write({ ...draft, sealed: parseSealed(draft.sealed), health: OPAQUE_HEALTH });
   validateSession(draft.session);
-  const earlier = (onto && (await storedSetup(core, caller, onto))) ?? { probes: [] };
+  const earlier = (existing && (await storedSetup(core, caller, existing))) ?? { probes: [] };
   const { stored, personal } = divideSetup(
     draft.setup,
     earlier,
-    (onto?.owner ?? caller.user) === caller.user,
+    (existing?.owner ?? caller.user) === caller.user,
   );
   const info = await write({ ...draft, setup: stored });
-  // The write stands whatever comes of this, and a consent that is lost is only asked for again.
+  // A failure here must not fail the save: a lost consent is simply asked for again.
   await core.setups.keep(info.record.id, caller.user, personal).catch(core.logError);
   return info;
 }

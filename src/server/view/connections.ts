@@ -7,15 +7,15 @@ import type { BrowserEndpoint } from "../browsers/browsers.js";
 /** A viewer that is back within this finds its tabs' order and their open dialogs as they were. */
 const LINGER_MS = 15_000;
 
-interface Stage {
+interface Connection {
   ready: Promise<{ shared: SharedBrowser; close(): Promise<void> }>;
   users: number;
   timer?: NodeJS.Timeout;
 }
 
 /** This replica's connections to the browsers that are being viewed, one to each. */
-export class Stages {
-  readonly #stages = new Map<string, Stage>();
+export class BrowserConnections {
+  readonly #connections = new Map<string, Connection>();
 
   /** Keeps the connection for the length of `work`. `reach` is called only if there is none yet. */
   async using(
@@ -23,37 +23,38 @@ export class Stages {
     reach: () => Promise<BrowserEndpoint>,
     work: (shared: SharedBrowser) => Promise<void>,
   ): Promise<void> {
-    const stage = this.#stages.get(id) ?? this.#open(id, reach);
-    clearTimeout(stage.timer);
-    stage.users++;
+    const connection = this.#connections.get(id) ?? this.#open(id, reach);
+    clearTimeout(connection.timer);
+    connection.users++;
     try {
-      await work((await stage.ready).shared);
+      await work((await connection.ready).shared);
     } finally {
-      if (--stage.users === 0) stage.timer = setTimeout(() => this.#close(id, stage), LINGER_MS).unref();
+      if (--connection.users === 0)
+        connection.timer = setTimeout(() => this.#close(id, connection), LINGER_MS).unref();
     }
   }
 
   /** For a browser that another replica now shows. */
   async release(id: string): Promise<void> {
-    const stage = this.#stages.get(id);
-    if (stage) await this.#close(id, stage);
+    const connection = this.#connections.get(id);
+    if (connection) await this.#close(id, connection);
   }
 
-  #open(id: string, reach: () => Promise<BrowserEndpoint>): Stage {
-    const gone = (): void => void this.#close(id, stage);
-    const stage: Stage = { users: 0, ready: reach().then((endpoint) => connect(endpoint, gone)) };
-    stage.ready.catch(gone);
-    this.#stages.set(id, stage);
-    return stage;
+  #open(id: string, reach: () => Promise<BrowserEndpoint>): Connection {
+    const gone = (): void => void this.#close(id, connection);
+    const connection: Connection = { users: 0, ready: reach().then((endpoint) => connect(endpoint, gone)) };
+    connection.ready.catch(gone);
+    this.#connections.set(id, connection);
+    return connection;
   }
 
-  async #close(id: string, stage: Stage): Promise<void> {
-    if (this.#stages.get(id) === stage) this.#stages.delete(id);
-    await stage.ready.then(({ close }) => close()).catch(ignoreGone);
+  async #close(id: string, connection: Connection): Promise<void> {
+    if (this.#connections.get(id) === connection) this.#connections.delete(id);
+    await connection.ready.then(({ close }) => close()).catch(ignoreGone);
   }
 }
 
-async function connect(endpoint: BrowserEndpoint, onGone: () => void): Stage["ready"] {
+async function connect(endpoint: BrowserEndpoint, onGone: () => void): Connection["ready"] {
   try {
     const connection = await connectCdp(new URL(endpoint.wsUrl));
     const shared = new SharedBrowser(await trackTabs(connection));

@@ -12,7 +12,7 @@ export interface Watched {
 
 /** Notices what other processes do to the folders. It polls, since shared volumes report no changes. */
 export class Watcher {
-  readonly #known = new Map<string, { owner: string; print: string }>();
+  readonly #known = new Map<string, { owner: string; fingerprint: string }>();
   #timer: NodeJS.Timeout | undefined;
   #stopped = false;
 
@@ -58,9 +58,9 @@ export class Watcher {
 
   #see(owner: string, info: SessionInfo): void {
     const { id } = info.record;
-    const print = JSON.stringify(info);
-    if (this.#known.get(id)?.print === print) return;
-    this.#known.set(id, { owner, print });
+    const fingerprint = JSON.stringify(info);
+    if (this.#known.get(id)?.fingerprint === fingerprint) return;
+    this.#known.set(id, { owner, fingerprint });
     this.watched.onChange(id);
   }
 }

@@ -4,7 +4,7 @@ import { jsonOrNothing } from "../../../base/json.js";
 import type { AuditEntry } from "../../../contract/api.js";
 import { makeFolder, readIfPresent } from "../../../store/disk.js";
 import { writeError } from "../../../system/files.js";
-import type { AuditFilter, AuditTable } from "../backend.js";
+import type { AuditFilter, AuditTable } from "../../backend.js";
 import { namesIn } from "./records.js";
 
 const FILE_ENTRIES = 10_000;

@@ -5,15 +5,15 @@ import { announce } from "../../../store/postgres/channel.js";
 import type { Database } from "../../../store/postgres/database.js";
 import { EVERY_TAG, relist } from "../../../store/postgres/listing.js";
 import { INFO_COLUMNS, type InfoRow, infoOf, lockSession, withoutNul } from "../../../store/postgres/rows.js";
+import type { Catalog, ListQuery } from "../../backend.js";
 import type { ServerEvent } from "../../events.js";
-import type { Catalog, ListQuery } from "../backend.js";
-import { summaryOf } from "../summary.js";
-import { gathered } from "./gather.js";
+import { summaryOf } from "../../summary.js";
+import { batched } from "./batch.js";
 
 const summaryColumns = (user: string): string => `${INFO_COLUMNS}, s.owner, case when s.owner <> ${user} then
   (select permissions from psp_shares where session_id = s.id and viewer = ${user}) end as permissions`;
 
-// The inner selects hide the arrays' length, for which the database would plan each batch anew.
+// The inner selects hide the arrays' length. Otherwise PostgreSQL would plan the query again for each batch.
 const BY_IDS = `select ${summaryColumns("asked.who")}
   from unnest((select $1::text[]), (select $2::uuid[])) with ordinality as asked (who, id, place)
   left join lateral (select * from psp_sessions where id = asked.id limit 1) as s on true
@@ -46,7 +46,7 @@ const UNDER_ONE_TAG = page(
   "select coalesce(sum(total), 0) from psp_counts where viewer = $1 and tag = $4",
 );
 
-// An exact total must count every match, so this one grows with them.
+// An exact total must count every match, so this query slows as matches grow.
 const MATCHING = page(
   `(select name, id as session_id from psp_sessions
     where ($4::text[] is null or tags @> $4) and ($5::text is null or search like $5)
@@ -57,7 +57,7 @@ const MATCHING = page(
 export function postgresCatalog(database: Database): Catalog {
   const { query } = database;
   // Nearly every request begins with this.
-  const byId = gathered((asked: { user: string; id: string }[]) =>
+  const byId = batched((asked: { user: string; id: string }[]) =>
     query<SummaryRow>(BY_IDS, [asked.map(({ user }) => user), asked.map(({ id }) => id)]),
   );
 

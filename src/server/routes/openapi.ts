@@ -1,11 +1,11 @@
 import * as z from "zod";
-import * as api from "../contract/api.js";
-import { manifestSchema } from "../contract/manifest.js";
-import { sessionSchema } from "../session/schema.js";
-import { sealedSchema } from "../session/seal.js";
-import { packageVersion } from "../system/version.js";
-import type { Core } from "./core.js";
-import type { Registered } from "./http/routing.js";
+import * as api from "../../contract/api.js";
+import { manifestSchema } from "../../contract/manifest.js";
+import { sessionSchema } from "../../session/schema.js";
+import { sealedSchema } from "../../session/seal.js";
+import { packageVersion } from "../../system/version.js";
+import type { Core } from "../core/core.js";
+import type { Registered } from "../http/routing.js";
 
 const NEEDS = {
   see: "Needs any share of the session.",
@@ -16,7 +16,7 @@ const NEEDS = {
 };
 const CONDITIONAL = ["updateSession", "deleteSession", "saveContents", "rollbackSession"];
 
-/** Described from the routes that are really registered, a plugin's too. */
+/** The OpenAPI document is made from the registered routes, so it cannot drift from them. */
 export function openApiRoute(core: Core): void {
   let json: Buffer | undefined;
   core.route("getOpenApi", api.ROUTES.getOpenApi, async () => {
@@ -98,7 +98,7 @@ function operationOf({ name, spec, need }: Registered): object {
   };
 }
 
-/** As an input, which allows unknown fields, so that a later addition breaks no generated client. */
+/** Uses zod's input form, which allows unknown fields, so that a later addition breaks no generated client. */
 function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
   return rest;

@@ -2,8 +2,8 @@ import type { ServerEvent } from "./events.js";
 
 type Listener = (event: ServerEvent) => unknown;
 
-/** Hands the backend's events to this replica's parts. One that fails does not keep it from the rest. */
-export class Bus {
+/** Passes the backend's events to this replica's listeners. A listener that fails does not stop the others. */
+export class EventBus {
   readonly #listeners = new Set<Listener>();
 
   constructor(private readonly onError: (error: unknown) => void) {}

@@ -4,9 +4,9 @@ import { withPortableSetup } from "../../named/setup.js";
 import type { PSPSession } from "../../session/schema.js";
 import type { SealedSession } from "../../session/seal.js";
 import type { HostedStore, Payload } from "../../store/hosted.js";
-import type { Bus } from "../bus.js";
+import type { EventBus } from "../event-bus.js";
 
-const MOST_BYTES = 32 * 1024 * 1024;
+const MAX_BYTES = 32 * 1024 * 1024;
 
 export interface Document {
   revision: number;
@@ -18,39 +18,40 @@ export function documentOf(payload: Payload): PSPSession | SealedSession {
   return "sealed" in payload ? payload.sealed : withPortableSetup(payload);
 }
 
-/** All that a document takes from its record. */
-const printOf = ({ revision, savedAt, name, tags }: SessionRecord): string =>
+/** The fields of a record that go into its document. If they are unchanged, so is the document. */
+const fingerprintOf = ({ revision, savedAt, name, tags }: SessionRecord): string =>
   JSON.stringify([revision, savedAt, name, tags]);
 
 /**
- * Sessions as JSON. The latest ones are kept, since a team's runners ask for the same few. A kept one
- * is given only for a record that has just been read and still matches, so it is never stale.
+ * Sessions as JSON. The latest ones are kept, since a team's jobs ask for the same few. A cached
+ * one is returned only if it matches the record that was just read, so it is never stale.
  */
-export class Documents {
-  readonly #kept = new Map<string, Document & { print: string }>();
+export class DocumentCache {
+  readonly #kept = new Map<string, Document & { fingerprint: string }>();
   #bytes = 0;
 
   constructor(
     private readonly storeOf: (session: SessionSummary) => HostedStore,
-    bus: Bus,
+    bus: EventBus,
   ) {
     bus.subscribe((event) => event.type === "session.deleted" && this.#drop(event.sessionId));
   }
 
-  /** By default the latest, which may by now be later than the summary's. */
+  /** Reads the latest revision by default, which may be newer than `session.revision`. */
   async read(session: SessionSummary, wanted?: number): Promise<Document> {
     const { id } = session;
     const kept = this.#kept.get(id);
-    if (kept?.print === printOf(session) && (wanted ?? kept.revision) === kept.revision) return kept;
+    if (kept?.fingerprint === fingerprintOf(session) && (wanted ?? kept.revision) === kept.revision)
+      return kept;
     const stored = await this.storeOf(session).read(id, { revision: wanted });
     const revision = wanted ?? stored.record.revision;
     const json = Buffer.from(JSON.stringify(documentOf(stored)));
-    if (revision === stored.record.revision && json.length <= MOST_BYTES / 8) {
+    if (revision === stored.record.revision && json.length <= MAX_BYTES / 8) {
       this.#drop(id);
-      this.#kept.set(id, { revision, json, print: printOf(stored.record) });
+      this.#kept.set(id, { revision, json, fingerprint: fingerprintOf(stored.record) });
       this.#bytes += json.length;
       for (const oldest of this.#kept.keys()) {
-        if (this.#bytes <= MOST_BYTES) break;
+        if (this.#bytes <= MAX_BYTES) break;
         this.#drop(oldest);
       }
     }

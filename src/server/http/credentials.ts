@@ -3,22 +3,22 @@ import type { IncomingMessage } from "node:http";
 import { fastifyCookie } from "@fastify/cookie";
 import { PspError } from "../../base/errors.js";
 import { bearerOf } from "../../http/guards.js";
+import type { Keys } from "../access/keys.js";
 import type { Caller } from "../context.js";
-import type { Front } from "../http/front.js";
 import type { Records } from "../records.js";
-import type { Keys } from "./keys.js";
+import type { NetworkPolicy } from "./network-policy.js";
 
 const TICKET_MS = 30_000;
 const COOKIE_MS = 12 * 3_600_000;
 
 const idOf = (token: string): string => createHash("sha256").update(token).digest("hex");
 
-/** The three ways to show a key: itself, the dashboard's cookie, and a WebSocket's ticket. */
+/** The three ways to authenticate: an API key, the dashboard's cookie, and a WebSocket's ticket. */
 export class Credentials {
   constructor(
     private readonly keys: Keys,
-    private readonly front: Front,
-    /** Both give the key's id for a token's hash. */
+    private readonly network: NetworkPolicy,
+    /** Both map a token's hash to the id of its key. */
     private readonly cookies: Records<string>,
     private readonly tickets: Records<string>,
   ) {}
@@ -71,20 +71,20 @@ export class Credentials {
       maxAge: ms / 1000,
       httpOnly: true,
       sameSite: "strict",
-      secure: this.front.origin(request).startsWith("https:"),
+      secure: this.network.origin(request).startsWith("https:"),
     });
   }
 
   /** Browsers share cookies between ports, so two servers on one machine need two names. */
   #cookieName(request: IncomingMessage): string {
-    const origin = this.front.origin(request);
+    const origin = this.network.origin(request);
     return `${origin.startsWith("https:") ? "__Host-" : ""}psp${/:(\d+)$/.exec(origin)?.[1] ?? ""}`;
   }
 
-  /** SameSite lets other ports and sibling hosts send it too, so it counts only from the server's own pages. */
+  /** SameSite lets other ports and sibling hosts send the cookie too, so only the server's own pages count. */
   #cookieOf(request: IncomingMessage): string | undefined {
     const { cookie = "", "sec-fetch-site": site = "none" } = request.headers;
-    if (!this.front.isOwnPage(request) || !["same-origin", "none"].includes(String(site))) return undefined;
+    if (!this.network.isOwnPage(request) || !["same-origin", "none"].includes(String(site))) return undefined;
     return fastifyCookie.parse(cookie)[this.#cookieName(request)];
   }
 }

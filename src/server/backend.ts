@@ -1,7 +1,7 @@
-import type { AuditEntry, SessionSummary, Share } from "../../contract/api.js";
-import type { Actor, HostedStore } from "../../store/hosted.js";
-import type { Listing } from "../../store/store.js";
-import type { ServerEvent } from "../events.js";
+import type { AuditEntry, SessionSummary, Share } from "../contract/api.js";
+import type { Actor, HostedStore } from "../store/hosted.js";
+import type { Listing } from "../store/store.js";
+import type { ServerEvent } from "./events.js";
 
 export interface ListQuery {
   tags: string[];
@@ -13,7 +13,7 @@ export interface ListQuery {
 
 /** Sessions across owners. Every summary carries the permissions of the `user` who asked. */
 export interface Catalog {
-  /** For an id, that session, even if the user has no permission. For a name, theirs and those shared. */
+  /** By id: that session, even without permission. By name: the user's own, or else those shared with them. */
   locate(user: string, reference: string): Promise<SessionSummary[]>;
   list(
     user: string,
@@ -34,7 +34,7 @@ export interface Row {
   updatedAt: number;
 }
 
-/** Small rows by kind and id. One that has expired is as good as absent. */
+/** Small rows by kind and id. An expired row counts as absent. */
 export interface RecordTable {
   get(kind: string, id: string): Promise<Row | undefined>;
   list(kind: string, owner?: string): Promise<Row[]>;
@@ -67,7 +67,7 @@ export interface AuditTable {
 /** Everything that a server keeps, in a directory or in PostgreSQL. */
 export interface Backend {
   readonly kind: "directory" | "postgres";
-  /** What it is all sealed with. */
+  /** The key that encrypts all of it. */
   readonly key: Buffer;
   readonly catalog: Catalog;
   readonly records: RecordTable;
@@ -76,7 +76,7 @@ export interface Backend {
   /** Called after a write to a session, for a backend that would otherwise notice it only later. */
   wrote?(owner: string, sessionId: string): Promise<void>;
   publish(event: ServerEvent): Promise<void>;
-  /** Throws unless it can serve. */
+  /** Throws if the storage cannot be reached. */
   ping(): Promise<void>;
   close(): Promise<void>;
 }

@@ -5,8 +5,8 @@ import { Database } from "../../../store/postgres/database.js";
 import { clearLapsedLeases } from "../../../store/postgres/leases.js";
 import { PostgresStore } from "../../../store/postgres/store.js";
 import type { Settings } from "../../../system/settings.js";
+import type { Backend, BackendHooks } from "../../backend.js";
 import type { ServerEvent } from "../../events.js";
-import type { Backend, BackendHooks } from "../backend.js";
 import { postgresAudit } from "./audit.js";
 import { postgresCatalog } from "./catalog.js";
 import { postgresRecords } from "./records.js";
@@ -28,7 +28,7 @@ export async function openPostgresBackend(
     throw error;
   });
   const timer = setInterval(() => {
-    // In an outage, which the listener reports, these would only pile up.
+    // Skipped while the database is unreachable, where the queries would only pile up.
     if (listener.listening) clearLapsedLeases(database).catch(onError);
   }, LAPSE_WATCH_MS);
 

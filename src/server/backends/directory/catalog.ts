@@ -2,10 +2,10 @@ import { ADMIN, PERMISSIONS, type SessionSummary, type Share } from "../../../co
 import { isId } from "../../../store/names.js";
 import { searchText } from "../../../store/search.js";
 import type { Listing, SessionStore } from "../../../store/store.js";
+import type { Catalog } from "../../backend.js";
 import type { ServerEvent } from "../../events.js";
 import type { Records } from "../../records.js";
-import type { Catalog } from "../backend.js";
-import { permissionsOf, summaryOf } from "../summary.js";
+import { permissionsOf, summaryOf } from "../../summary.js";
 
 export interface Folders {
   owners(): Promise<string[]>;
