@@ -13,6 +13,7 @@ const ZONES: Record<string, number> = {
   ...{ z: 0, ut: 0, utc: 0, gmt: 0, cet: 1, cest: 2, eet: 2, eest: 3, msk: 3, jst: 9, kst: 9 },
   ...{ est: -5, edt: -4, cst: -6, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 },
 };
+const UNAMBIGUOUS_DAY = /^(\d\d? [a-z]+ (\d\d|\d{4})|[a-z]+ \d\d? \d{4})$/i;
 const YEAR_ONE_SECONDS = -62_135_596_800;
 
 /** Unix seconds. A date with no zone is taken as UTC. An ambiguous one, such as 01/02/2040, is not read. */
@@ -39,14 +40,15 @@ export function dateSeconds(given: string): number | undefined {
 }
 
 function midnightOf(parts: string[]): number | undefined {
-  // tough-cookie skips words that it does not know, and one of them could change the date.
   if (parts.length !== 3) return undefined;
   // Go and .NET write the year 1 for "no date". tough-cookie refuses a year before 1601.
-  if (parts.includes("0001")) return YEAR_ONE_SECONDS;
+  if (parts.some((part) => /^\d{4}$/.test(part) && Number(part) < 1601)) return YEAR_ONE_SECONDS;
   const day = parts.every((part) => /^\d+$/.test(part)) ? withMonthName(parts) : parts.join(" ");
+  // tough-cookie takes the parts in any order and skips what it does not know, which would be a guess.
+  if (day === undefined || !UNAMBIGUOUS_DAY.test(day)) return undefined;
   // Loaded here, because few files have dates as text and it would slow the start of every command.
   const { parseDate }: typeof ToughCookie = createRequire(import.meta.url)("tough-cookie");
-  const date = day === undefined ? undefined : parseDate(`${day} 00:00:00`);
+  const date = parseDate(`${day} 00:00:00`);
   return date && date.getTime() / 1000;
 }
 

@@ -9,8 +9,8 @@ export function decodeText(bytes: Uint8Array): string {
   } catch {
     throw notText();
   }
-  // UTF-16 with no mark passes as UTF-8, with a NUL beside each letter.
-  if (text.includes("\0")) throw notText();
+  // UTF-16 with no mark passes as UTF-8, with a NUL beside its first letter.
+  if (text.slice(0, 2).includes("\0")) throw notText();
   return text;
 }
 

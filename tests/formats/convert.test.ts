@@ -105,6 +105,13 @@ test.each([
   }
 });
 
+test("a stray NUL costs one cookie, and not the whole file", async () => {
+  using dir = tempDir();
+  writeFileSync(dir.file("cookies.txt"), fixture("cookies.txt").replace("\tsid\t", "\tsid\0\t"));
+  const { report } = await readSessionFile(dir.file("cookies.txt"), {}, host());
+  expect(report).toMatchObject({ moved: { cookies: 3 }, losses: [{ code: "cookie_invalid" }] });
+});
+
 test("agent-browser's encrypted file is read and written with its key", async () => {
   using dir = tempDir();
   const nonce = randomBytes(12);

@@ -107,10 +107,17 @@ describe("cookie spellings", () => {
     `/Date(${FAR}000)/`,
   ])("expiry %s", (expires) => expect(one({ expires }).expires).toBeCloseTo(FAR, 2));
 
-  test.each([0, -1, -1000, null, "", "Session", "1969-12-31T23:59:59.000Z", "0001-01-01T00:00:00Z"])(
-    "%j marks a session cookie",
-    (expires) => expect(one({ expires }).expires).toBe(-1),
-  );
+  test.each([
+    0,
+    -1,
+    -1000,
+    null,
+    "",
+    "Session",
+    "1969-12-31T23:59:59.000Z",
+    "0001-01-01T00:00:00Z",
+    "0000-12-31T19:00:00-05:00",
+  ])("%j marks a session cookie", (expires) => expect(one({ expires }).expires).toBe(-1));
 
   test("a two-digit year is in the century that a browser gives it", () =>
     expect(one({ expires: "Fri, 01-Jan-55 00:00:00 GMT" }).expires).toBe(Date.UTC(2055, 0) / 1000));
@@ -182,6 +189,8 @@ describe("cookie spellings", () => {
     { expires: "01/02/40" },
     { expires: "2040-02-31" },
     { expires: "2040-13-01" },
+    { expires: "Mar-05-10" },
+    { expires: "Mar 2040 5pm" },
     { expires: "mar., 1 janv. 2040" },
     { expires: "1 Jan 2040 00:00:00 IST" },
     { value: "", encrypted_value: "v10" },
