@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import type { BridgeReady } from "../src/bridge/bridge.js";
 import { connectCdp } from "../src/driver/cdp/connect.js";
+import { chromiumForAPerson, endpointIn } from "../tests/support/port-browser.js";
 import { tempDir } from "../tests/support/temp.js";
 import { startXvfb } from "../tests/support/xvfb.js";
 import { interleave, median, printHeading, printRow, settle, timed } from "./measure.js";
@@ -24,6 +24,8 @@ export async function benchBridge({ rounds = 9, trips = 1000, cli = CLI } = {}):
       PSP_HOME: home.path,
       PSP_HOST_BRIDGE_PROFILE_ROOT: home.path,
       DISPLAY: screen?.display,
+      // The direct route needs a debugging port.
+      PSP_BROWSER_PATH: chromiumForAPerson(home.path),
     },
     stdio: ["ignore", "pipe", "ignore"],
   });
@@ -32,9 +34,8 @@ export async function benchBridge({ rounds = 9, trips = 1000, cli = CLI } = {}):
     const [line] = await once(bridge.stdout, "data", { signal: AbortSignal.timeout(90_000) });
     const { url, token }: BridgeReady = JSON.parse(String(line));
     if (!url) throw new Error(`The bridge did not start: ${line}`);
-    const [port, path] = readFileSync(home.file("bench/DevToolsActivePort"), "utf8").split("\n");
     const pages = await Promise.all(
-      [`ws://127.0.0.1:${port}${path}`, `${url}/?token=${token}`].map(firstPage),
+      [endpointIn(home.file("bench")), `${url}/?token=${token}`].map(firstPage),
     );
     await settle();
     printHeading("Direct", "Bridge");

@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chromium, type Page } from "playwright-core";
-import { launchBrowser } from "../../src/browsers/launch.js";
 import { runChild } from "../../src/system/child.js";
 import { readSettings } from "../../src/system/settings.js";
+import { chromiumWithPort } from "../../tests/support/port-browser.js";
 import { startDemoSite } from "./site.js";
 
 const PSP = fileURLToPath(new URL("../../dist/cli/main.cjs", import.meta.url));
@@ -33,8 +33,8 @@ async function serverSays(browserUrl: string, act: (page: Page) => Promise<unkno
 
 try {
   using site = await startDemoSite();
-  await using first = await launchBrowser({ headless: true }, readSettings(process.env));
-  await using second = await launchBrowser({ headless: true }, readSettings(process.env));
+  await using first = await chromiumWithPort({ headless: true }, readSettings(process.env));
+  await using second = await chromiumWithPort({ headless: true }, readSettings(process.env));
   const visit = (page: Page) => page.goto(site.url);
 
   console.log(`A local site at ${site.url} needs an HttpOnly cookie and a token in IndexedDB.\n`);

@@ -2,6 +2,7 @@ import { hasCode, PspError } from "../base/errors.js";
 import type { BidiConnection } from "../driver/bidi/connection.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
+import { listenParsed } from "../driver/channel.js";
 import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
 import { DEFAULT_TIMEOUT_MS, disconnected, noAnswer, RpcChannel } from "../driver/rpc.js";
@@ -88,7 +89,7 @@ async function findCdp(capabilities: Capabilities, tabId: string): Promise<Brows
 async function joinBidi(address: string, capabilities: Capabilities): Promise<BidiConnection> {
   const socket = await openSocket(parseBrowserUrl(address), {});
   const channel = new RpcChannel((message) => socket.send(message));
-  socket.listen((message) => channel.receive(message));
+  listenParsed(socket, (message) => channel.receive(message));
   return {
     ...aboutFirefox((name) => capabilities.get(name), address),
     send: (method, params, timeoutMs) => channel.send(method, params, timeoutMs) as never,

@@ -76,7 +76,7 @@ async function serve(
   };
   const gateway = await listenGateway(
     {
-      upstream: browser.wsUrl,
+      browser: browser.running,
       gate: { token, hostnames: binding.hostnames },
       confine: { ownProxy: false, filesIn: browser.filesIn },
       stages: (link) => [describing, interactions(announce, link)],

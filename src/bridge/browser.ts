@@ -4,19 +4,28 @@ import { dirname } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { findBrowser } from "../browsers/find.js";
-import type { LaunchedBrowser, LaunchOptions } from "../browsers/launch.js";
-import { launchPatchright } from "../browsers/launch-patchright.js";
+import { HIDE_AUTOMATION, type LaunchedBrowser, launchChromium } from "../browsers/launch-chromium.js";
+import type { LaunchOptions } from "../browsers/options.js";
 import { chooseProfile } from "../browsers/profiles/choose.js";
 import { offeredEndpoint } from "../browsers/profiles/chromium-endpoint.js";
 import { titleOf } from "../browsers/profiles/profile.js";
 import { FOR_A_PROGRAM, inBrowser } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
 import type { UseOptions } from "../checkout/options.js";
+import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { CONSENT_MS, KEEPS_IDENTITY } from "../providers/bridge.js";
 import { forgetTabs, launchFor } from "../providers/local.js";
 import { profileFolder } from "../providers/profile-folder.js";
-import { shareConnection } from "../providers/shared-connection.js";
 import type { Settings } from "../system/settings.js";
+
+const SWITCHES = [
+  ...FOR_A_PROGRAM,
+  HIDE_AUTOMATION,
+  // A job's window must keep its pace while the person's other windows cover it.
+  "--disable-background-timer-throttling",
+  "--disable-backgrounding-occluded-windows",
+  "--disable-renderer-backgrounding",
+];
 
 export interface BrowserChoice {
   /** A dedicated profile's name. With `dailyChrome`, one of the browser's own profiles. */
@@ -30,7 +39,7 @@ export interface BrowserChoice {
 
 /** The browser that a bridge serves. */
 export interface HostBrowser {
-  readonly wsUrl: string;
+  readonly running: RunningBrowser;
   readonly title: string;
   /** Absent for a temporary profile. */
   readonly profilePath?: string;
@@ -67,22 +76,22 @@ export async function openBrowser(
   const launch = async (asked: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> => {
     if (folder) await forgetTabs(folder);
     profilePath = folder ?? asked.userDataDir;
-    launched = await launchPatchright(
+    launched = await launchChromium(
       { ...asked, browser: choice.browser, userDataDir: profilePath },
       settings,
     );
     return launched;
   };
-  const visible = { headless: false, args: FOR_A_PROGRAM, signal: options.signal, launch };
+  const visible = { headless: false, args: SWITCHES, signal: options.signal, launch };
   const hosting = (own: LaunchedBrowser): HostBrowser => ({
-    ...{ wsUrl: own.wsUrl, title: own.browser.title, profilePath, close: own.close },
+    ...{ running: own, title: own.browser.title, profilePath, close: own.close },
     filesIn: own.browser.sharedDir ?? tmpdir(),
     ended: own.exited.then(({ code }) => (code === 0 ? undefined : crashed())),
   });
   if (choice.session === undefined) return hosting(await launchFor({ probes: [] }, visible, app));
 
-  const jars = inBrowser({ ...visible, keepIdentity: true, ignoreProfile: folder !== undefined }, app);
-  const checkout = await Checkout.start(choice.session, jars, { ...options, purpose: "bridge" }, app);
+  const browsers = inBrowser({ ...visible, keepIdentity: true, ignoreProfile: folder !== undefined }, app);
+  const checkout = await Checkout.start(choice.session, browsers, { ...options, purpose: "bridge" }, app);
   options.onNotice?.(KEEPS_IDENTITY);
   const lost = [...new Set(checkout.live.report.losses.map(({ code }) => code))];
   if (lost.length > 0) options.onNotice?.(`Not all of the session could be restored (${lost.join(", ")}).`);
@@ -95,7 +104,6 @@ export async function openBrowser(
   };
 }
 
-/** One connection stands for all of the bridge's, since the browser asks its owner about each. */
 async function everydayBrowser(
   choice: BrowserChoice,
   { signal, onNotice }: UseOptions,
@@ -113,9 +121,16 @@ async function everydayBrowser(
     );
   }
   onNotice?.(`If ${title} asks about remote debugging, click Allow.`);
-  const { wsUrl, closed, close } = await shareConnection(offered.href, { signal, timeoutMs: CONSENT_MS });
+  const running = await connectBrowser(offered.href, { signal, timeoutMs: CONSENT_MS });
   const filesIn = (packaging && findBrowser(settings, name).sharedDir) || tmpdir();
-  return { wsUrl, title, profilePath: path, filesIn, close, ended: closed.then(crashed) };
+  return {
+    running,
+    title,
+    profilePath: path,
+    filesIn,
+    close: running.close,
+    ended: running.exited.then(crashed),
+  };
 }
 
 function crashed(): PspError {

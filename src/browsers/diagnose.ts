@@ -31,7 +31,7 @@ export function profileInUse({ title }: InstalledBrowser, profile: string, pid?:
   );
 }
 
-/** Says why a browser ended before it offered an endpoint. */
+/** Says why a browser ended before it answered. */
 export function earlyExit(
   browser: InstalledBrowser,
   profile: string,
@@ -52,7 +52,7 @@ export function earlyExit(
 export function notReady({ title }: InstalledBrowser, ms: number, output: string): PspError {
   return new PspError(
     "timeout",
-    `${title} offered no debugging endpoint within ${ms / 1000} s.${lastWords(output)}`,
+    `${title} did not answer within ${ms / 1000} s.${lastWords(output)}`,
     fixFor(output) ?? "Check that it starts by hand, and that no policy turns remote debugging off.",
   );
 }

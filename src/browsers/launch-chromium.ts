@@ -1,9 +1,16 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import type { Writable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { PspError } from "../base/errors.js";
-import { type Launcher, type LaunchOptions, type Preferences, proxyUrl } from "./options.js";
+import { Multiplexer } from "../driver/cdp/multiplexer.js";
+import { pipeChannel } from "../driver/cdp/pipe.js";
+import { type RunningBrowser, sessionsFrom } from "../driver/cdp/running-browser.js";
+import type { Settings } from "../system/settings.js";
+import { isBrowserName } from "./catalog.js";
+import { browserAt, findBrowser } from "./find.js";
+import { type Launched, type Launcher, launch } from "./launch.js";
+import { type LaunchOptions, type Preferences, proxyUrl } from "./options.js";
 import { lockHolder } from "./process.js";
 
 const QUIET = [
@@ -38,9 +45,31 @@ const FEATURES_OFF = [
 const DISABLE_FEATURES = "--disable-features=";
 const PROFILE_DIRECTORY = "--profile-directory=";
 
-export const chromiumLauncher: Launcher = {
-  protocol: "cdp",
+/** A debugged Chromium otherwise sets `navigator.webdriver`, and some sites then refuse a person. */
+export const HIDE_AUTOMATION = "--disable-blink-features=AutomationControlled";
 
+export type LaunchedBrowser = Launched & Omit<RunningBrowser, "exited">;
+
+/**
+ * Starts a browser of the Chromium family. It has no debugging port, which every user of the machine
+ * could reach: its pipe to this process is the only way in. Throws `browser_not_found`, or as `launch` does.
+ */
+export async function launchChromium(options: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> {
+  const { browser: name, executable } = options;
+  const browser = executable
+    ? browserAt(executable, settings, name && isBrowserName(name) ? name : undefined)
+    : findBrowser(settings, name);
+  if (browser.family !== "chromium")
+    throw new PspError(
+      "bad_usage",
+      `This needs Chrome, Chromium, Edge or Brave, and ${browser.executable} is ${browser.title}.`,
+      "Set PSP_BROWSER_PATH to one of those, or unset it.",
+    );
+  const { connection, ...launched } = await launch(browser, chromiumLauncher, options, settings);
+  return { ...launched, ...sessionsFrom((targetId) => connection.openChannel(targetId)) };
+}
+
+const chromiumLauncher: Launcher<Multiplexer> = {
   prepare(profile, options) {
     const args = commandLine(profile, options);
     const [folder = "Default"] = valuesOf(PROFILE_DIRECTORY, args);
@@ -53,12 +82,13 @@ export const chromiumLauncher: Launcher = {
     return lockHolder(join(profile, "SingletonLock"), (prefix) => prefix === `${hostname()}-`);
   },
 
-  // The same URL goes to DevToolsActivePort, but in a kept profile that file may be an earlier run's.
-  endpoint: (output) => /DevTools listening on (ws:\/\/\S+)\s/.exec(output)?.[1],
-
-  async quit(child) {
-    (child.stdio[3] as Writable).write(`${JSON.stringify({ id: 1, method: "Browser.close" })}\0`);
+  async connect({ stdio }, timeoutMs) {
+    const connection = new Multiplexer(pipeChannel(stdio[3] as Writable, stdio[4] as Readable));
+    await connection.root.send("Browser.getVersion", undefined, timeoutMs);
+    return connection;
   },
+
+  quit: ({ root }) => root.send("Browser.close"),
 };
 
 function commandLine(profile: string, options: LaunchOptions): string[] {
@@ -67,7 +97,6 @@ function commandLine(profile: string, options: LaunchOptions): string[] {
   const server = proxy && proxyUrl(proxy);
   return [
     `--user-data-dir=${profile}`,
-    "--remote-debugging-port=0",
     // The browser quits when this pipe closes, so it cannot outlive PSP.
     "--remote-debugging-pipe",
     ...QUIET,

@@ -1,7 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Launcher, type Preferences, type ProxyOptions, proxyUrl } from "./options.js";
-import { lockHolder } from "./process.js";
+import { connectBidi } from "../driver/bidi/connect.js";
+import type { BidiConnection } from "../driver/bidi/connection.js";
+import type { Settings } from "../system/settings.js";
+import { findBrowser } from "./find.js";
+import { type Launched, type Launcher, launch } from "./launch.js";
+import { type LaunchOptions, type Preferences, type ProxyOptions, proxyUrl } from "./options.js";
+import { type BrowserProcess, lockHolder } from "./process.js";
 
 const QUIET: Preferences = {
   "app.normandy.enabled": false,
@@ -28,8 +33,18 @@ const QUIET: Preferences = {
 };
 const OURS = " // Set by PSP";
 
-export const firefoxLauncher: Launcher = {
-  protocol: "bidi",
+/**
+ * Starts Firefox. It has no pipe, but its port allows one session at a time, so PSP takes that at once
+ * and keeps it until the browser has quit. Throws `browser_not_found`, or as `launch` does.
+ */
+export function launchFirefox(
+  options: Omit<LaunchOptions, "browser" | "executable">,
+  settings: Settings,
+): Promise<Launched & { connection: BidiConnection }> {
+  return launch(findBrowser(settings, "firefox"), firefoxLauncher, options, settings);
+}
+
+export const firefoxLauncher: Launcher<BidiConnection> = {
   // A release build ignores services.settings.server without the first.
   env: { MOZ_REMOTE_SETTINGS_DEVTOOLS: "1", MOZ_CRASHREPORTER_DISABLE: "1" },
 
@@ -41,27 +56,28 @@ export const firefoxLauncher: Launcher = {
 
   profileHolder: (profile) => lockHolder(join(profile, "lock"), (prefix) => /:\+?$/.test(prefix)),
 
-  endpoint(output) {
-    const base = /WebDriver BiDi listening on (ws:\/\/\S+)\s/.exec(output)?.[1];
-    return base && `${base}/session`;
+  async connect(child, timeoutMs) {
+    const connection = await connectBidi(await announcedEndpoint(child), { timeoutMs });
+    // Ending the session would free it for someone else.
+    return { ...connection, close: async () => {} };
   },
 
-  async quit(child, wsUrl) {
-    const { WebSocket } = await import("ws");
-    const socket = new WebSocket(wsUrl);
-    const send = (id: number, method: string, params: object): void =>
-      socket.send(JSON.stringify({ id, method, params }));
-    // Firefox allows one session. While another client holds it, only a signal is left, and
-    // that skips the last write to the profile.
-    const signal = (): void => void child.kill("SIGTERM");
-    socket.on("error", signal);
-    socket.once("open", () => send(1, "session.new", { capabilities: {} }));
-    socket.once("message", (reply) => {
-      if (String(reply).includes('"type":"success"')) send(2, "browser.close", {});
-      else signal();
-    });
-  },
+  quit: (connection) => connection.send("browser.close", {}),
 };
+
+/** Resolves once Firefox has printed where it listens. */
+export function announcedEndpoint({ stderr }: BrowserProcess): Promise<URL> {
+  let text = "";
+  return new Promise((resolve) => {
+    stderr?.on("data", function read(chunk: Buffer) {
+      text += chunk.toString();
+      const base = /WebDriver BiDi listening on (ws:\/\/\S+)\s/.exec(text)?.[1];
+      if (!base) return;
+      stderr.off("data", read);
+      resolve(new URL(`${base}/session`));
+    });
+  });
+}
 
 /** Replaces the lines of an earlier launch, and keeps the owner's. */
 function writePreferences(profile: string, prefs: Preferences): void {

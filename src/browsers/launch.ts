@@ -6,12 +6,9 @@ import { hasCode, messageOf, PspError } from "../base/errors.js";
 import { onExit } from "../system/cleanup.js";
 import { cancelled, unlessAborted, withDeadline } from "../system/deadline.js";
 import type { Environment, Settings } from "../system/settings.js";
-import { isBrowserName } from "./catalog.js";
 import { earlyExit, noDisplay, notReady, profileInUse } from "./diagnose.js";
-import { browserAt, findBrowser, type InstalledBrowser } from "./find.js";
-import { chromiumLauncher } from "./launch-chromium.js";
-import { firefoxLauncher } from "./launch-firefox.js";
-import type { Launcher, LaunchOptions } from "./options.js";
+import type { InstalledBrowser } from "./find.js";
+import type { LaunchOptions } from "./options.js";
 import {
   type BrowserExit,
   type BrowserProcess,
@@ -20,51 +17,50 @@ import {
   spawnBrowser,
 } from "./process.js";
 
-export type { LaunchOptions } from "./options.js";
+/** What differs between the browser families. `Connection` is PSP's way into the running browser. */
+export interface Launcher<Connection> {
+  /** Added to the browser's environment. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Writes the preferences into the profile and returns the command line. */
+  prepare(profile: string, options: LaunchOptions): string[];
+  /** The running process that holds this profile, where its lock says so. */
+  profileHolder(profile: string): number | undefined;
+  /** Resolves once the browser answers. */
+  connect(child: BrowserProcess, timeoutMs: number): Promise<Connection>;
+  /** Asks for an orderly exit, which writes the profile to disk. */
+  quit(connection: Connection, child: BrowserProcess): Promise<unknown>;
+}
 
-export interface LaunchedBrowser extends AsyncDisposable {
+/** A browser that PSP started. */
+export interface Launched extends AsyncDisposable {
   readonly browser: InstalledBrowser;
-  readonly protocol: "cdp" | "bidi";
-  readonly wsUrl: string;
-  readonly httpUrl: string;
-  /** `host:port`, as chromedriver wants it. */
-  readonly debuggerAddress: string;
   readonly pid: number;
   readonly userDataDir: string;
   /** Resolves when the browser has ended, for whatever reason. */
   readonly exited: Promise<BrowserExit>;
-  /**
-   * Asks the browser to quit, ends whatever is left, and removes a temporary profile.
-   * End any BiDi session first, or Firefox cannot be asked and its latest writes may be lost.
-   */
+  /** Asks the browser to quit, ends whatever is left, and removes a temporary profile. */
   close(): Promise<void>;
 }
 
-export const START_MS = 60_000;
+const START_MS = 60_000;
 /** A kept profile is worth a longer wait than one that is about to be removed. */
-export const QUIT_MS = { kept: 20_000, temporary: 3_000 };
+const QUIT_MS = { kept: 20_000, temporary: 3_000 };
 const OUTPUT_CHARS = 16_384;
 
 /**
- * Starts a browser with a debugging endpoint on a free loopback port. Throws `browser_not_found`,
- * `no_display`, `profile_in_use`, `browser_launch_failed`, `timeout` or `cancelled`, and then
- * leaves nothing behind.
+ * Starts a browser's process. Throws `no_display`, `profile_in_use`, `browser_launch_failed`, `timeout`
+ * or `cancelled`, and then leaves nothing behind.
  */
-export function launchBrowser(options: LaunchOptions, settings: Settings): Promise<LaunchedBrowser> {
-  return launchWith(start, options, settings);
-}
-
-/** What every way of starting a browser shares: the choice of program, the display, and the errors. */
-export async function launchWith(
-  starter: typeof start,
+export async function launch<Connection>(
+  browser: InstalledBrowser,
+  launcher: Launcher<Connection>,
   options: LaunchOptions,
   settings: Settings,
-): Promise<LaunchedBrowser> {
+): Promise<Launched & { connection: Connection }> {
   if (options.signal?.aborted) throw cancelled();
-  const browser = chooseBrowser(options, settings);
   if (!options.headless && !hasDisplay(settings)) throw noDisplay(browser);
   try {
-    return await starter(browser, options, settings);
+    return await start(browser, launcher, options, settings);
   } catch (cause) {
     if (cause instanceof PspError) throw cause;
     throw new PspError(
@@ -76,12 +72,12 @@ export async function launchWith(
   }
 }
 
-async function start(
+async function start<Connection>(
   browser: InstalledBrowser,
+  launcher: Launcher<Connection>,
   options: LaunchOptions,
   settings: Settings,
-): Promise<LaunchedBrowser> {
-  const launcher = browser.family === "firefox" ? firefoxLauncher : chromiumLauncher;
+): Promise<Launched & { connection: Connection }> {
   const profile = makeProfile(browser, options.userDataDir);
   const temporary = options.userDataDir && !options.disposable ? undefined : profile;
   let child: BrowserProcess | undefined;
@@ -125,33 +121,33 @@ async function start(
   };
 
   const { timeoutMs = START_MS, signal } = options;
-  const output = watchOutput(running, launcher);
+  const output = watchOutput(running);
   const died = exited.then(async (exit) => {
     await waitAtMost(output.complete, 1000);
     throw earlyExit(browser, profile, exit, output.text());
   });
-  const ready = unlessAborted(Promise.race([output.endpoint, died]), signal);
-  const wsUrl = await withDeadline(ready, timeoutMs, () => notReady(browser, timeoutMs, output.text())).catch(
-    async (error: unknown) => {
-      await kill();
-      throw error;
-    },
-  );
+  // A browser that hangs up is about to exit, and how it exits says more.
+  const answered = launcher
+    .connect(running, timeoutMs)
+    .catch((error: unknown) => (hasCode(error, "browser_disconnected") ? died : Promise.reject(error)));
+  const ready = unlessAborted(Promise.race([answered, died]), signal);
+  const tooLate = (): PspError => notReady(browser, timeoutMs, output.text());
+  const connection = await withDeadline(ready, timeoutMs, tooLate).catch(async (error: unknown) => {
+    await kill();
+    throw hasCode(error, "timeout") ? tooLate() : error;
+  });
 
   const quit = async (): Promise<void> => {
-    if (!ended) await launcher.quit(running, wsUrl);
+    // A browser may exit before it answers.
+    if (!ended) launcher.quit(connection, running).catch(() => {});
     await waitAtMost(exited, temporary ? QUIT_MS.temporary : QUIT_MS.kept);
     await kill();
   };
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= quit());
-  const { host } = new URL(wsUrl);
   return {
     browser,
-    protocol: launcher.protocol,
-    wsUrl,
-    httpUrl: `http://${host}`,
-    debuggerAddress: host,
+    connection,
     pid: running.pid,
     userDataDir: profile,
     exited,
@@ -160,16 +156,11 @@ async function start(
   };
 }
 
-function chooseBrowser({ browser, executable }: LaunchOptions, settings: Settings): InstalledBrowser {
-  if (!executable) return findBrowser(settings, browser);
-  return browserAt(executable, settings, browser && isBrowserName(browser) ? browser : undefined);
-}
-
-export function hasDisplay({ platform, env }: Settings): boolean {
+function hasDisplay({ platform, env }: Settings): boolean {
   return platform === "darwin" || platform === "win32" || Boolean(env.DISPLAY || env.WAYLAND_DISPLAY);
 }
 
-export function makeProfile({ sharedDir }: InstalledBrowser, kept: string | undefined): string {
+function makeProfile({ sharedDir }: InstalledBrowser, kept: string | undefined): string {
   const folder = kept ? resolve(kept) : (sharedDir ?? tmpdir());
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return kept ? folder : mkdtempSync(join(folder, "psp-profile-"));
@@ -182,25 +173,14 @@ export function browserEnv(env: Environment): Environment {
   );
 }
 
-interface Output {
-  readonly endpoint: Promise<string>;
-  readonly complete: Promise<unknown>;
-  text(): string;
-}
-
 /** Keeps reading for the browser's whole life, since a full pipe would block it. */
-function watchOutput(child: BrowserProcess, launcher: Launcher): Output {
+function watchOutput(child: BrowserProcess): { complete: Promise<unknown>; text(): string } {
   let text = "";
-  const endpoint = new Promise<string>((found) => {
-    const read = (chunk: Buffer): void => {
+  for (const stream of [child.stdout, child.stderr])
+    stream?.on("data", (chunk: Buffer) => {
       text = text.slice(-OUTPUT_CHARS) + chunk.toString();
-      const url = launcher.endpoint(text);
-      if (url) found(url);
-    };
-    child.stdout?.on("data", read);
-    child.stderr?.on("data", read);
-  });
-  return { endpoint, complete: new Promise((done) => child.once("close", done)), text: () => text };
+    });
+  return { complete: new Promise((done) => child.once("close", done)), text: () => text };
 }
 
 async function waitAtMost(event: Promise<unknown>, ms: number): Promise<void> {

@@ -1,5 +1,4 @@
 import { PspError } from "../base/errors.js";
-import type { BrowserProcess } from "./process.js";
 
 export type Preferences = Readonly<Record<string, string | number | boolean>>;
 
@@ -11,7 +10,7 @@ export interface ProxyOptions {
 }
 
 export interface LaunchOptions {
-  /** chrome, chromium, edge, brave or firefox. By default, any of the Chromium family. */
+  /** chrome, chromium, edge or brave. By default, any of those. */
   readonly browser?: string;
   /** The program to start, in place of a search. */
   readonly executable?: string;
@@ -33,21 +32,6 @@ export interface LaunchOptions {
   readonly timeoutMs?: number;
   /** Cancels the start. It does not close a browser that has started. */
   readonly signal?: AbortSignal;
-}
-
-/** What differs between the browser families. */
-export interface Launcher {
-  readonly protocol: "cdp" | "bidi";
-  /** Added to the browser's environment. */
-  readonly env?: Readonly<Record<string, string>>;
-  /** Writes the preferences into the profile and returns the command line. */
-  prepare(profile: string, options: LaunchOptions): string[];
-  /** The running process that holds this profile, where its lock says so. */
-  profileHolder(profile: string): number | undefined;
-  /** The WebSocket URL, once the browser has printed it. */
-  endpoint(output: string): string | undefined;
-  /** Asks for an orderly exit, which writes the profile to disk. */
-  quit(child: BrowserProcess, wsUrl: string): Promise<void>;
 }
 
 export function proxyUrl({ server }: ProxyOptions): URL {

@@ -1,6 +1,7 @@
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { type QuietTabs, watchToQuiet } from "../driver/cdp/quiet-tabs.js";
+import type { Gateway, GatewayOptions } from "../gateway/gateway.js";
 import { listenGateway } from "../gateway/listen.js";
 import { browserProbe } from "../health/browser-probe.js";
 import type { ProbeRunner } from "../health/runner.js";
@@ -15,7 +16,7 @@ import type { Endpoint } from "./options.js";
 /** Tools start their own browsers this way, and expect a script to be able to open a window. */
 export const FOR_A_PROGRAM = ["--disable-popup-blocking"];
 
-export interface Guest extends Endpoint {
+export interface Guest extends Endpoint, Pick<Gateway, "connect"> {
   /** Cuts the program off, and closes its tabs once their requests have been answered. */
   leave(): Promise<void>;
 }
@@ -24,7 +25,7 @@ export interface LiveBrowser extends LiveSession, Pick<SessionBrowser, "browser"
   readonly runner: ProbeRunner;
   readonly traffic: QuietTabs;
   /** Lets one more program in, with tabs of its own. One that is `alone` starts in the session's tabs, if it has any. */
-  admit(options?: { alone?: boolean }): Promise<Guest>;
+  admit(options?: { alone?: boolean } & Pick<GatewayOptions, "stages">): Promise<Guest>;
 }
 
 export function inBrowser(options: SessionBrowserOptions, app: AppContext): LiveSessionKind<LiveBrowser> {
@@ -33,7 +34,7 @@ export function inBrowser(options: SessionBrowserOptions, app: AppContext): Live
     async open(stored) {
       const live = await openSessionBrowser(stored, options, app);
       try {
-        return withGuests(live, await watchToQuiet(live.browser.wsUrl), options);
+        return withGuests(live, await watchToQuiet(await live.browser.connect()), options);
       } catch (error) {
         await live.close();
         throw error;
@@ -65,16 +66,18 @@ function withGuests(
       await closeGateways();
       await traffic.settle(traffic.tabs());
     },
-    async admit({ alone } = {}) {
+    async admit({ alone, stages } = {}) {
       // A tool takes the first tab that it finds, and a blank one knows nothing of a login in sessionStorage.
       const gateway = await listenGateway({
-        upstream: live.browser.wsUrl,
+        browser: live.browser,
+        stages,
         isolate: { common, blankTab: !alone || common.length === 0 },
       });
       gateways.add(gateway);
       return {
-        cdpUrl: gateway.wsUrl,
-        debuggerAddress: gateway.address,
+        cdpUrl: gateway.cdpUrl,
+        debuggerAddress: gateway.debuggerAddress,
+        connect: gateway.connect,
         async leave() {
           gateways.delete(gateway);
           await gateway.close();

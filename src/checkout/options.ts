@@ -1,5 +1,6 @@
 import type { Report } from "../base/report.js";
 import type { Manifest } from "../contract/manifest.js";
+import type { Gateway, GatewayOptions } from "../gateway/gateway.js";
 import type { Requirement } from "../health/require.js";
 import type { TaskOptions } from "../system/task.js";
 import type { LeasedSession } from "./leased-session.js";
@@ -44,7 +45,7 @@ export interface CheckoutOptions extends UseOptions {
 /** Where a program finds its browser. */
 export interface Endpoint {
   cdpUrl: string;
-  /** `host:port`, as Selenium wants it. */
+  /** The same for Selenium, as `SECRET.localhost:PORT`. */
   debuggerAddress: string;
 }
 
@@ -59,6 +60,8 @@ export interface UseRequest extends UseOptions {
   headed?: boolean;
   /** What others see in the lease. */
   purpose?: string;
+  /** More rules for the program's connections. A shared browser is in another process, and takes none. */
+  stages?: GatewayOptions["stages"];
 }
 
 /**
@@ -79,6 +82,8 @@ export interface SessionAccess extends Partial<Endpoint> {
 }
 
 export interface SessionInUse extends SessionAccess {
+  /** PSP's own view of what `cdpUrl` shows. Absent where the browser is not in this process. */
+  connect?: Gateway["connect"];
   /** Checks and saves now. */
   save(): Promise<void>;
   /** Makes the periodic save now. Absent where this process does not hold the lease. */

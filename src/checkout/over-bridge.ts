@@ -1,12 +1,13 @@
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
+import { lendBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { ignoreGone } from "../driver/cdp/session.js";
+import { fileTransfer } from "../gateway/file-transfer.js";
 import { hiding } from "../gateway/hiding.js";
 import { OwnContext } from "../gateway/own-context.js";
+import { withStages } from "../gateway/staged-channel.js";
 import { startInJar } from "../operations/use.js";
 import { type BridgeLink, KEEPS_IDENTITY } from "../providers/bridge.js";
-import { nearGateway } from "../providers/job-sources.js";
-import type { RunningBrowser } from "../providers/local.js";
 import { inBrowser, type LiveBrowser } from "./browser-session.js";
 import type { LiveSessionKind } from "./live-session.js";
 import type { SessionChoice, SessionInUse, UseRequest } from "./options.js";
@@ -20,7 +21,7 @@ export async function useOverBridge(
 ): Promise<SessionInUse> {
   const { signal, onProgress, onNotice } = request;
   const provide = (): Promise<RunningBrowser> => privateContext(bridge);
-  const jars = inBrowser(
+  const browsers = inBrowser(
     { headless: false, ignoreProfile: true, keepIdentity: true, provide, signal, onProgress },
     app,
   );
@@ -30,16 +31,22 @@ export async function useOverBridge(
       if (stored.setup.proxy) throw notOverBridge("A session with a proxy of its own");
       if (stored.setup.profilePath)
         onNotice?.("This session's kept profile stays here, and is not used over the bridge.");
-      return jars.open(stored);
+      return browsers.open(stored);
     },
   };
   try {
     if (request.shared) throw notOverBridge("A --shared run");
-    const use = await startInJar(choice, kind, (live) => live.admit({ alone: true }), request, app);
+    const use = await startInJar(
+      choice,
+      kind,
+      (live) => live.admit({ alone: true, stages: request.stages }),
+      request,
+      app,
+    );
     onNotice?.(KEEPS_IDENTITY);
-    return { ...use, finish: () => use.finish().finally(bridge.connection.close) };
+    return { ...use, finish: () => use.finish().finally(bridge.browser.close) };
   } catch (error) {
-    await bridge.connection.close();
+    await bridge.browser.close();
     throw error;
   }
 }
@@ -55,12 +62,13 @@ async function privateContext(bridge: BridgeLink): Promise<RunningBrowser> {
   });
   await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
   const own = new OwnContext(browserContextId);
-  const gateway = await nearGateway(bridge, { stages: (link) => [own.stage(), hiding(own, link)] });
+  const browser = lendBrowser(bridge.browser, (channel) =>
+    withStages(channel, (link) => [fileTransfer(connection, link), own.stage(), hiding(own, link)]),
+  );
   return {
-    wsUrl: gateway.wsUrl,
-    exited: Promise.race([gateway.ended, connection.closed]),
+    ...browser,
     async close() {
-      await gateway.close();
+      await browser.close();
       for (const id of own.all())
         await connection.send("Target.disposeBrowserContext", { browserContextId: id }).catch(ignoreGone);
     },

@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../base/errors.js";
-import { connectCdp } from "../driver/cdp/connect.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import type { ViewerConnection } from "../viewer/frames.js";
-import type { Line, RemoteBrowser } from "./remote/remote.js";
+import type { RemoteBrowser } from "./remote/remote.js";
 
 const HEARTBEAT_MS = 5000;
 const ANSWER_MS = 20_000;
@@ -13,14 +13,14 @@ const FIRST_TAB_MS = 3000;
 
 /** One stretch of being connected. */
 export interface Contact {
-  wsUrl: string;
+  browser: RunningBrowser;
   connection: ViewerConnection;
 }
 
 /** The way to one browser, mended whenever it drops. */
 export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }> {
   contact: Contact | undefined;
-  #line: Line | undefined;
+  #browser: RunningBrowser | undefined;
   readonly #over = new AbortController();
   #closing: Promise<void> | undefined;
 
@@ -34,13 +34,13 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
   }
 
   async connect(signal: AbortSignal): Promise<Contact> {
-    await this.#line?.close();
-    this.#line = await this.remote.connect(signal);
-    if (this.signal.aborted) await this.#line.close();
-    const { wsUrl } = this.#line;
-    const connection = await connectCdp(new URL(wsUrl), { signal });
+    await this.#browser?.close();
+    this.#browser = await this.remote.connect(signal);
+    if (this.signal.aborted) await this.#browser.close();
+    const browser = this.#browser;
+    const connection = await browser.connect();
     await ensureTab(connection);
-    this.contact = { wsUrl, connection };
+    this.contact = { browser, connection };
     return this.contact;
   }
 
@@ -60,7 +60,7 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
   /** Also ends the browser, where that is the provider's way. */
   close(): Promise<void> {
     this.#over.abort();
-    this.#closing ??= this.remote.close().finally(() => this.#line?.close());
+    this.#closing ??= this.remote.close().finally(() => this.#browser?.close());
     return this.#closing;
   }
 

@@ -3,8 +3,9 @@ import { infoIn, openStore } from "../app/open-store.js";
 import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
 import type { NamedSession } from "../contract/desktop.js";
-import { connectDriver } from "../driver/connect.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { isHarmless } from "../health/harmless.js";
+import { driverFor } from "../live/attach.js";
 import { hasExpired, refuseExpiredRecord } from "../named/records.js";
 import { saveNamed } from "../named/save.js";
 import { sitePage } from "../named/site-page.js";
@@ -43,14 +44,14 @@ export async function checkFree(
 
 /** Stores all that a browser holds under a name. */
 export async function storeBrowser(
-  wsUrl: string,
+  browser: RunningBrowser,
   { name, replace = false, visited }: { name: string; replace?: boolean; visited: ReadonlySet<string> },
   app: AppContext,
 ): Promise<Report> {
   const taken = await openStore(app).find(checkName(name));
   if (taken && !replace) throw alreadyExists(name);
   if (taken?.holder) throw leaseHeld(name, taken.holder);
-  const driver = await connectDriver(wsUrl);
+  const driver = await driverFor(browser);
   const alsoRead = [...visited].map((origin) => ({ origin }));
   const session = finishCapture(await readDriver(driver, { alsoRead }).finally(() => driver.close()), {
     name,

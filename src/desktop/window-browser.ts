@@ -54,7 +54,7 @@ export class WindowBrowser {
       this.windowState.set({ connection: { status: "reconnecting" } });
     });
     void link.keepUp(async (contact) => {
-      await this.#checkout?.live.adopt(contact.wsUrl);
+      await this.#checkout?.live.adopt(contact.browser);
       await this.#show(link, contact);
     });
   }
@@ -65,20 +65,20 @@ export class WindowBrowser {
   }
 
   async save(name: string, replace: boolean | undefined): Promise<void> {
-    const wsUrl = this.link?.contact?.wsUrl;
-    if (!wsUrl) throw disconnected();
+    const browser = this.link?.contact?.browser;
+    if (!browser) throw disconnected();
     if (this.#checkout && name === this.name) {
       await this.#checkout.save();
       if (this.#checkout.awaitingLogin) this.#inform(`Nothing was saved, since ${name} is still logged out.`);
       return;
     }
     const { visited } = this.tabStrip;
-    this.#reportLosses(await storeBrowser(wsUrl, { name, replace, visited }, this.context.app), "saved");
+    this.#reportLosses(await storeBrowser(browser, { name, replace, visited }, this.context.app), "saved");
     const earlier = this.#checkout;
     this.#checkout = undefined;
     if (earlier) earlier.live.onClose = undefined;
     await earlier?.abandon();
-    await this.#checkOut(name, (live) => live.adopt(wsUrl));
+    await this.#checkOut(name, (live) => live.adopt(browser));
   }
 
   /** Shows who the window is logged in as. */
@@ -120,12 +120,12 @@ export class WindowBrowser {
   }
 
   async #fill(live: WindowSession, setup: LoginSetup): Promise<void> {
-    const { wsUrl, connection } = await this.#startBrowser(setup);
+    const { browser, connection } = await this.#startBrowser(setup);
     const borrowed = this.context.config.provider === "cdp";
     if (borrowed && (await connection.send("Storage.getCookies", {})).cookies.length > 0)
       this.#inform("This browser was not empty. The session is added to what it holds.");
     this.#step("Restoring the session…");
-    await live.fill(wsUrl);
+    await live.fill(browser);
     this.#reportLosses(live.report, "restored");
     this.#step("Checking the login…");
   }

@@ -2,9 +2,9 @@ import type { AppContext } from "../app/context.js";
 import { emptyReport, type Report } from "../base/report.js";
 import { inBrowser, type LiveBrowser } from "../checkout/browser-session.js";
 import type { LiveSession } from "../checkout/live-session.js";
+import { lendBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { disconnected } from "../driver/rpc.js";
 import type { ProbeRunner } from "../health/runner.js";
-import { shareConnection } from "../providers/shared-connection.js";
 import type { StateChange } from "../session/change.js";
 import type { PSPSession } from "../session/schema.js";
 import { emptyArea, emptyState, type State, stateOf, withState } from "../session/state.js";
@@ -18,11 +18,11 @@ export interface WindowSessionOptions extends TaskOptions {
   borrowed: boolean;
   /** The browser has an identity of its own, which the session's would contradict. */
   keepIdentity: boolean;
-  /** The origins that tabs have shown, also while no jar was watching. */
+  /** The origins that tabs have shown, also while no session was loaded. */
   visited: ReadonlySet<string>;
 }
 
-/** A window's login. Unlike other jars it outlasts a connection, and can take over a browser that is in use. */
+/** A window's login. Unlike other live sessions it outlasts a connection, and can take over a browser that is in use. */
 export class WindowSession implements LiveSession {
   report: Report = emptyReport();
   /** Runs before the lease is released. */
@@ -43,24 +43,24 @@ export class WindowSession implements LiveSession {
   }
 
   /** Restores the session. */
-  async fill(wsUrl: string): Promise<void> {
-    const inner = await this.#open(wsUrl, this.stored.session, this.options.local);
+  async fill(browser: RunningBrowser): Promise<void> {
+    const inner = await this.#open(browser, this.stored.session, this.options.local);
     this.report = inner.report;
     this.#base = (await inner.read()).base;
   }
 
   /** Takes a browser that holds the login already, and writes nothing to it. */
-  async adopt(wsUrl: string): Promise<void> {
+  async adopt(browser: RunningBrowser): Promise<void> {
     await this.#inner?.close();
-    await this.#open(wsUrl, withState(this.stored.session, emptyState()), false);
-    // A stored tab that is not open now was not closed in this jar's sight.
+    await this.#open(browser, withState(this.stored.session, emptyState()), false);
+    // A stored tab that is not open now was not closed while PSP was watching.
     this.#base = { ...this.#base, tabs: [] };
   }
 
   async read(): Promise<StateChange> {
     const inner = this.#attached();
     const base = this.#base;
-    // A jar reads the origins of its base, even empty ones.
+    // The origins of the base are read, even empty ones.
     const areas = [...base.areas, ...[...this.options.visited].map((origin) => emptyArea({ origin }))];
     inner.saved({ base, mine: { ...base, areas }, coverage: undefined });
     return { ...(await inner.read()), base };
@@ -77,7 +77,7 @@ export class WindowSession implements LiveSession {
   async close(): Promise<void> {
     const traffic = this.#inner?.traffic;
     if (this.onClose && !this.options.borrowed) await traffic?.freeze(traffic.tabs());
-    // The browser goes first, since its pages are quiet only while this jar is attached.
+    // The browser goes first, since its pages are quiet only while PSP is attached.
     await this.onClose?.();
     await this.#inner?.close();
   }
@@ -87,13 +87,9 @@ export class WindowSession implements LiveSession {
     return this.#inner;
   }
 
-  async #open(wsUrl: string, session: PSPSession, ownProfile: boolean): Promise<LiveBrowser> {
+  async #open(browser: RunningBrowser, session: PSPSession, ownProfile: boolean): Promise<LiveBrowser> {
     const { signal, onProgress, keepIdentity } = this.options;
-    // Closing this ends all of the jar's connections, and not the browser.
-    const provide = async () => {
-      const shared = await shareConnection(wsUrl, { signal });
-      return { ...shared, exited: shared.closed };
-    };
+    const provide = async (): Promise<RunningBrowser> => lendBrowser(browser);
     const how = { headless: false, ignoreProfile: !ownProfile, keepIdentity, provide, signal, onProgress };
     const stored = { ...this.stored, session: withoutColorScheme(session) };
     this.#inner = await inBrowser({ ...how, borrowed: true }, this.app).open(stored);

@@ -2,15 +2,17 @@ import { get as httpGet } from "node:http";
 import { get as httpsGet } from "node:https";
 import { PspError } from "../base/errors.js";
 import { cancelled } from "../system/deadline.js";
-import { CONNECT_TIMEOUT_MS, type ConnectOptions, networkReason, unreachable } from "./socket.js";
+import { BrowserUnreachable, CONNECT_TIMEOUT_MS, type ConnectOptions, networkFailure } from "./socket.js";
 
 const MAX_REPLY_BYTES = 65_536;
 const FRONT_PAGE_MS = 5000;
 const BIDI_PATH = "/session";
+/** PSP_DEBUGGER_ADDRESS. Its secret moves to the path, since a host is sent to DNS and quoted in errors. */
+const SECRET_HOST = /(?<=^|\/\/)([\da-f]{32})\.localhost:(\d+)/;
 
 /** Takes a URL, `host:port`, or a bare port. */
 export function parseBrowserUrl(address: string): URL {
-  const text = address.trim().replace(/^\d+$/, "127.0.0.1:$&");
+  const text = address.trim().replace(/^\d+$/, "127.0.0.1:$&").replace(SECRET_HOST, "127.0.0.1:$2/$1");
   const full = text.includes("://") ? text : `http://${text}`;
   if (URL.canParse(full) && /^(http|ws)s?:/i.test(full)) {
     const url = Object.assign(new URL(full), { hash: "" });
@@ -65,10 +67,9 @@ function notAnEndpoint(url: URL, status: number | undefined, body: string): PspE
       "Give its IP address, or localhost: Chromium accepts no other name.",
     );
   }
-  const { code, message, fix } = unreachable(
-    url,
-    `the server there is not a debugging endpoint (HTTP ${status} for /json/version)`,
-  );
+  const { code, message, fix } = new BrowserUnreachable(url, {
+    reason: `the server there is not a debugging endpoint (HTTP ${status} for /json/version)`,
+  });
   // In consent mode, the browser shows this very address and then answers it with 404.
   const consent = status === 404 ? " For a browser in consent mode, use --browser NAME instead." : "";
   return new PspError(code, message, fix + consent);
@@ -86,7 +87,7 @@ function fetchText(url: URL, options: ConnectOptions): Promise<{ status?: number
   const { headers, signal, timeoutMs = CONNECT_TIMEOUT_MS } = options;
   return new Promise((resolve, reject) => {
     const fail = (error: unknown): void =>
-      reject(signal?.aborted ? cancelled() : unreachable(url, networkReason(error)));
+      reject(signal?.aborted ? cancelled() : new BrowserUnreachable(url, networkFailure(error)));
     const get = url.protocol === "https:" ? httpsGet : httpGet;
     const request = get(url, { headers, signal, agent: false }, (response) => {
       let body = "";

@@ -3,14 +3,12 @@ import type { BrowserSession } from "../driver/cdp/session.js";
 import type { ClientTabs } from "./client-tabs.js";
 import type { TargetView } from "./hiding.js";
 
-const PROTOCOL_TIMEOUT_MS = 10_000;
-
 export interface Discovery {
   control: BrowserSession;
   views: TargetView[];
   tabs?: ClientTabs;
-  /** The browser's `host:port`, where clients may also have its tabs' own sockets and HTTP commands. */
-  direct?: string;
+  /** Clients may also open tabs over HTTP, and connect to a single tab. */
+  unconfined: boolean;
 }
 
 export interface Question {
@@ -26,14 +24,12 @@ export const BROWSER_PATH = "/devtools/browser/psp";
 
 /** What Chromium's HTTP endpoints would say, or nothing if there is no such one. */
 export async function discover(from: Discovery, question: Question): Promise<unknown> {
-  const { control, views, tabs, direct } = from;
+  const { control, views, tabs, unconfined } = from;
   const { method, path, search, socketUrl } = question;
   const [, command, targetId = ""] = /^\/json(?:\/(\w+)(?:\/(\w+))?)?\/?$/.exec(path) ?? ["", "none"];
-  const shows = async (target: Protocol.Target.TargetInfo): Promise<boolean> =>
-    (await Promise.all(views.map((view) => view.shows(target)))).every(Boolean);
   const listing = ({ targetId: id, type, title, url }: Protocol.Target.TargetInfo): object => ({
     ...{ id, type, title, url, description: "" },
-    webSocketDebuggerUrl: direct && socketUrl(`/devtools/page/${id}`),
+    webSocketDebuggerUrl: unconfined ? socketUrl(`/devtools/page/${id}`) : undefined,
   });
 
   if (command === "version") {
@@ -50,22 +46,16 @@ export async function discover(from: Discovery, question: Question): Promise<unk
   }
   if (command === undefined || command === "list") {
     const { targetInfos } = await control.send("Target.getTargets");
-    const verdicts = await Promise.all(targetInfos.map(shows));
+    const verdicts = await Promise.all(targetInfos.map((target) => isShown(views, target)));
     return targetInfos.filter((_, at) => verdicts[at]).map(listing);
   }
   if (command === "activate" || command === "close") {
-    if (!targetId || !(await shows((await control.send("Target.getTargetInfo", { targetId })).targetInfo)))
-      return undefined;
+    if (!targetId || !(await showsTarget(from, targetId))) return undefined;
     await control.send(command === "close" ? "Target.closeTarget" : "Target.activateTarget", { targetId });
     return command === "close" ? "Target is closing" : "Target activated";
   }
-  if (!direct) return undefined;
-  if (command === "protocol") {
-    const signal = AbortSignal.timeout(PROTOCOL_TIMEOUT_MS);
-    return (await fetch(`http://${direct}/json/protocol`, { signal })).json();
-  }
   // Any page can cause a GET.
-  if (command !== "new" || method !== "PUT") return undefined;
+  if (!unconfined || command !== "new" || method !== "PUT") return undefined;
   const opening = control
     .send("Target.createTarget", { url: decodeURIComponent(search.slice(1)) || "about:blank" })
     .then((opened) => {
@@ -74,4 +64,14 @@ export async function discover(from: Discovery, question: Question): Promise<unk
     });
   tabs?.expect(opening.catch(() => {}));
   return listing((await control.send("Target.getTargetInfo", await opening)).targetInfo);
+}
+
+/** Whether there is such a target, and clients may have it. */
+export async function showsTarget({ control, views }: Discovery, targetId: string): Promise<boolean> {
+  const found = await control.send("Target.getTargetInfo", { targetId }).catch(() => undefined);
+  return found !== undefined && isShown(views, found.targetInfo);
+}
+
+async function isShown(views: TargetView[], target: Protocol.Target.TargetInfo): Promise<boolean> {
+  return (await Promise.all(views.map((view) => view.shows(target)))).every(Boolean);
 }

@@ -1,21 +1,21 @@
-import { once } from "node:events";
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
-import WebSocket, { WebSocketServer } from "ws";
-import { connectCdp } from "../driver/cdp/connect.js";
+import { type WebSocket, WebSocketServer } from "ws";
+import { cdpOver } from "../driver/cdp/connect.js";
+import { lendBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
-import { CONNECT_TIMEOUT_MS } from "../driver/socket.js";
-import { isLoopback } from "../session/site.js";
-import { type GatewayGate, gatewayRefusal } from "./admission.js";
+import type { Channel } from "../driver/channel.js";
+import { type Admission, examineRequest, type GatewayGate, socketUrl } from "./admission.js";
 import { ClientTabs } from "./client-tabs.js";
 import { Confinement, type ConfineOptions } from "./confinement.js";
-import { BROWSER_PATH, discover } from "./discovery.js";
+import { BROWSER_PATH, discover, showsTarget } from "./discovery.js";
 import { hiding } from "./hiding.js";
 import { guardOwnPort } from "./own-port.js";
-import { relay } from "./relay.js";
-import { BROWSER_SOCKET, CLIENT_SOCKET, closeSocket, UNMASKED } from "./sockets.js";
+import { closeSocket, relay } from "./relay.js";
 import type { Link, Stage } from "./stage.js";
+import { withStages } from "./staged-channel.js";
 
+const CLIENT_SOCKET = { perMessageDeflate: false, skipUTF8Validation: true, maxPayload: 128 * 2 ** 20 };
 const KEEP_ALIVE_MS = 30_000;
 
 export type GatewayEvent = { peer: string } & (
@@ -27,21 +27,16 @@ export type GatewayEvent = { peer: string } & (
 );
 
 export interface GatewayOptions {
-  /** The browser's `ws:` or `wss:` URL. Each connection to it must reach the same browser. */
-  upstream: string;
-  upstreamHeaders?: Record<string, string>;
-  /** Without one there is no token, and only loopback's names are answered. */
-  gate?: GatewayGate;
+  browser: RunningBrowser;
+  gate: GatewayGate;
   /** The path that it is mounted under, such as `/browsers/ID`. */
   prefix?: string;
   /** Keeps clients off the host's disk. Without it they can do all that the browser can. */
   confine?: ConfineOptions;
   /** Clients see only the tabs that they open (with `blankTab`, one to begin with) and the `common` ones. */
   isolate?: { common: readonly string[]; blankTab: boolean };
-  /** More rules for each connection. `control` is the gateway's own connection to the browser. */
+  /** More rules for each connection. `control` is the gateway's own session on the browser. */
   stages?(link: Link, control: BrowserSession): Stage[];
-  /** How long the browser may take to accept a connection. */
-  connectTimeoutMs?: number;
   /** Holds no secret. */
   onEvent?(event: GatewayEvent): void;
 }
@@ -57,6 +52,8 @@ export interface Gateway {
   request(incoming: IncomingMessage, response: ServerResponse): void;
   /** The URL that works as it is, token and all, given the server's `http(s)://host:port`. */
   urlAt(origin: string): string;
+  /** A client in this process, under the same rules as the others. */
+  connect(): Promise<Required<BrowserSession>>;
   clients(): number;
   /** When a client last came, went or sent something, as `Date.now()`. At first, when the gateway opened. */
   lastActivity(): number;
@@ -68,14 +65,13 @@ export interface Gateway {
   close(reason?: string): Promise<void>;
 }
 
-/** Throws `browser_unreachable`, or `browser_error` if the browser cannot be confined. */
+/** Throws `browser_disconnected`, or `browser_error` if the browser cannot be confined. */
 export async function createGateway(options: GatewayOptions): Promise<Gateway> {
-  const { gate, prefix = "", confine, isolate, upstreamHeaders: headers, onEvent } = options;
-  const upstream = new URL(options.upstream);
-  const { connectTimeoutMs: timeoutMs = CONNECT_TIMEOUT_MS } = options;
-  const control = await connectCdp(upstream, { headers, timeoutMs });
+  const { gate, prefix = "", confine, isolate, onEvent } = options;
+  const browser = lendBrowser(options.browser);
+  const control = await browser.connect();
   const tabs = isolate && new ClientTabs(control, isolate.common);
-  const ownPort = confine && isLoopback(upstream.hostname) ? upstream.port : undefined;
+  const ownPort = confine && browser.debuggingPort;
   let confinement: Confinement | undefined;
   try {
     confinement = confine && new Confinement(control, confine);
@@ -85,44 +81,36 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
         (await control.send("Target.createTarget", { url: "about:blank", newWindow: true })).targetId,
       );
   } catch (error) {
-    await Promise.all([control.close(), confinement?.close()]);
+    await Promise.all([browser.close(), confinement?.close()]);
     throw error;
   }
   const views = [confinement, tabs].filter((view) => view !== undefined);
-  const isBare = isLoopback(upstream.hostname) && !upstream.search && !headers;
-  const direct = isBare && !confine ? upstream.host : undefined;
+  const discovery = { control, views, tabs, unconfined: !confine };
   const server = new WebSocketServer({ noServer: true, ...CLIENT_SOCKET });
+  let clients = 0;
   let lastActivity = Date.now();
   let closing: Promise<void> | undefined;
-  const touch = (): void => {
-    lastActivity = Date.now();
-  };
 
-  const socketUrl = (origin: string, path: string): string =>
-    `${origin.replace(/^http/, "ws").replace(/\/$/, "")}${prefix}${path}${gate ? `?token=${encodeURIComponent(gate.token)}` : ""}`;
-
-  const examine = (
-    incoming: IncomingMessage,
-    peer = peerOf(incoming),
-  ): { path: string; search: string; refusal?: Answer } => {
-    const [, whole = "", search = ""] = /^([^?]*)(.*)$/s.exec(incoming.url ?? "") ?? [];
-    const refusal = gatewayRefusal(incoming, new URLSearchParams(search), gate);
-    if (refusal) onEvent?.({ type: "refused", peer, reason: refusal.message });
-    const path = whole.startsWith(prefix) ? whole.slice(prefix.length) : "?";
-    return { path, search, refusal: refusal ?? (closing && NO_BROWSER) };
-  };
-
-  const serve = (client: WebSocket, browser: WebSocket, peer: string): void => {
-    const quitting: Stage = {
+  /** Makes a client of a new channel to the browser. */
+  const underRules = (channel: Channel, onQuit: () => void): Channel => {
+    const first: Stage = {
       command({ method }) {
+        lastActivity = Date.now();
         if (method !== "Browser.close") return undefined;
-        setImmediate(() => onEvent?.({ type: "quit", peer }));
-        return { result: {}, quit: true };
+        setImmediate(onQuit);
+        return { result: {} };
       },
     };
-    relay(client, browser, (link) =>
+    clients++;
+    lastActivity = Date.now();
+    void channel.closed.then(() => {
+      lastActivity = Date.now();
+      clients--;
+      return confinement?.clientLeft(clients === 0);
+    });
+    return withStages(channel, (link) =>
       [
-        quitting,
+        first,
         tabs?.stage(),
         ...views.map((view) => hiding(view, link)),
         ...(options.stages?.(link, control) ?? []),
@@ -131,13 +119,29 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
         confinement?.stage(),
       ].filter((stage) => stage !== undefined),
     );
-    touch();
+  };
+
+  const serve = (client: WebSocket, channel: Channel, peer: string): void => {
+    const quit = (): void => {
+      onEvent?.({ type: "quit", peer });
+      closeSocket(client, 1000);
+    };
+    relay(client, underRules(channel, quit));
     onEvent?.({ type: "connected", peer });
-    client.on("message", touch).once("close", (code) => {
-      touch();
-      onEvent?.({ type: "disconnected", peer, code });
-    });
-    browser.once("close", () => void confinement?.clientLeft(server.clients.size === 0));
+    client.once("close", (code) => onEvent?.({ type: "disconnected", peer, code }));
+  };
+
+  /** Undefined if there is no socket at this path. */
+  const channelAt = async (path: string): Promise<Channel | undefined> => {
+    if (/^(\/|\/devtools\/browser(\/[\w-]*)?)?$/.test(path)) return browser.openChannel();
+    const tab = /^\/devtools\/page\/(\w+)$/.exec(path)?.[1];
+    return tab && !confine && (await showsTarget(discovery, tab)) ? browser.openChannel(tab) : undefined;
+  };
+
+  const examine = (incoming: IncomingMessage, peer = peerOf(incoming)): Admission => {
+    const admission = examineRequest(incoming, gate, prefix);
+    if (admission.refusal) onEvent?.({ type: "refused", peer, reason: admission.refusal.message });
+    return admission;
   };
 
   const close = (code: number, reason: string): Promise<void> => {
@@ -145,48 +149,47 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       const left = [...server.clients].map((client) => new Promise((done) => client.once("close", done)));
       for (const client of server.clients) closeSocket(client, code, reason);
       server.close();
-      await Promise.all([...left, control.close()]);
+      await Promise.all([...left, browser.close()]);
       await confinement?.close();
     })();
     return closing;
   };
 
   return {
-    urlAt: (origin) => socketUrl(origin, BROWSER_PATH),
-    clients: () => server.clients.size,
+    urlAt: (origin) => socketUrl(gate, origin.replace(/\/$/, "") + prefix, BROWSER_PATH),
+    clients: () => clients,
     lastActivity: () => lastActivity,
     ownTabs: () => tabs?.own() ?? [],
     ended: control.closed.then(() => close(1011, "The browser has gone.")),
     close: (reason = "The gateway is closing.") => close(1001, reason),
 
+    async connect() {
+      const channel = await browser.openChannel();
+      return cdpOver(underRules(channel, channel.close));
+    },
+
     upgrade(incoming, socket, head, peer = peerOf(incoming)) {
       socket.on("error", () => socket.destroy());
       const { path, refusal } = examine(incoming, peer);
-      const isTab = direct && /^\/devtools\/page\/\w+$/.test(path);
-      if (refusal || !(isTab || /^(\/|\/devtools\/browser(\/[\w-]*)?)?$/.test(path)))
-        return turnAway(socket, refusal ?? NOT_FOUND);
+      if (refusal) return turnAway(socket, refusal);
       // A container that is stopped says no goodbye.
       incoming.socket.setKeepAlive(true, KEEP_ALIVE_MS);
-      const browser = new WebSocket(isTab ? `ws://${direct}${path}` : upstream, {
-        ...BROWSER_SOCKET,
-        ...(isLoopback(upstream.hostname) && UNMASKED),
-        headers,
-        handshakeTimeout: timeoutMs,
-      }).on("error", () => {});
-      const abandon = (): void => browser.terminate();
-      socket.once("close", abandon);
-      once(browser, "open").then(
-        () =>
+      channelAt(path).then(
+        (channel) => {
+          if (!channel) return turnAway(socket, NOT_FOUND);
+          if (socket.destroyed) return channel.close();
+          socket.once("close", channel.close);
           server.handleUpgrade(incoming, socket, head, (client) => {
-            socket.off("close", abandon);
-            serve(client, browser, peer);
-          }),
+            socket.off("close", channel.close);
+            serve(client, channel, peer);
+          });
+        },
         () => turnAway(socket, NO_BROWSER),
       );
     },
 
     request(incoming, response) {
-      const { path, search, refusal } = examine(incoming);
+      const { path, search, host, refusal } = examine(incoming);
       const send = ({ status, message, headers }: Answer, type = "text/plain"): void =>
         void response
           .writeHead(status, {
@@ -195,12 +198,12 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
             "cache-control": "no-store",
           })
           .end(message);
-      if (refusal) return send(refusal);
+      if (refusal || closing) return send(refusal ?? NO_BROWSER);
       if (path === "" || path === "/") return send({ status: 200, message: "PSP's gateway to a browser." });
       const isSecure = "encrypted" in incoming.socket || incoming.headers["x-forwarded-proto"] === "https";
-      const origin = `${isSecure ? "https" : "http"}://${incoming.headers.host}`;
-      const question = { method: incoming.method, path, search, socketUrl: socketUrl.bind(null, origin) };
-      discover({ control, views, tabs, direct }, question).then(
+      const base = `${isSecure ? "https" : "http"}://${host}${prefix}`;
+      const question = { method: incoming.method, path, search, socketUrl: socketUrl.bind(null, gate, base) };
+      discover(discovery, question).then(
         (body) => {
           if (body === undefined) send(NOT_FOUND);
           else if (typeof body === "string") send({ status: 200, message: body });
@@ -221,7 +224,8 @@ interface Answer {
 const NOT_FOUND: Answer = { status: 404, message: "There is nothing at this path." };
 const NO_BROWSER: Answer = { status: 502, message: "The browser did not answer." };
 
-function turnAway(socket: Duplex, { status, message, headers }: Answer): void {
+/** Refuses an upgrade. */
+export function turnAway(socket: Duplex, { status, message, headers }: Answer): void {
   const fields = { ...headers, connection: "close", "content-length": Buffer.byteLength(message) };
   const lines = Object.entries(fields).map(([name, value]) => `${name}: ${value}\r\n`);
   socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("")}\r\n${message}`, () =>

@@ -12,7 +12,7 @@ export interface TargetView {
 
 /** Keeps from a client the targets that `view` does not show. */
 export function hiding(view: TargetView, link: Link): Stage {
-  const shown = new Map<string, { targetId: string; parent?: string }>();
+  const shown = new Map<string, { targetId: string; type: string; parent?: string }>();
   const hidden = new Set<string>();
 
   const detach = (sessionId: string, parent: string | undefined): Promise<unknown> =>
@@ -56,9 +56,11 @@ export function hiding(view: TargetView, link: Link): Stage {
       }
       if (!targetInfo) return (await view.hides(targetId)) ? undefined : event;
       const attached = event.method === "Target.attachedToTarget";
-      const shows = await view.shows(targetInfo, attached && Boolean(event.sessionId));
-      if (attached && shows) shown.set(sessionId, { targetId: targetInfo.targetId, parent: event.sessionId });
-      else if (attached) void letGo(sessionId, event.sessionId);
+      const parent = event.sessionId;
+      const nested = attached && parent !== undefined && shown.get(parent)?.type !== "browser";
+      const shows = await view.shows(targetInfo, nested);
+      if (attached && shows) shown.set(sessionId, { ...targetInfo, parent });
+      else if (attached) void letGo(sessionId, parent);
       return shows ? event : undefined;
     },
   };

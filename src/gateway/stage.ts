@@ -1,6 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import { isRecord } from "../base/json.js";
 import type { CdpSession } from "../driver/cdp/session.js";
+import { refuseDeepNesting } from "../session/text.js";
 
 export type Params = Record<string, unknown>;
 export type TargetFacts = Pick<Protocol.Target.TargetInfo, "targetId" | "type"> & {
@@ -28,8 +29,8 @@ export interface Message {
 }
 
 export type Handling =
-  /** Answers in the browser's place. `quit` then ends the connection. */
-  | { result: object; quit?: boolean }
+  /** Answers in the browser's place. */
+  | { result: object }
   /** Sees the reply as soon as it comes, and gives what the client gets. */
   | { onReply(reply: Message): Awaitable<Message> };
 
@@ -68,6 +69,8 @@ export function extension<T = unknown>(
 export function parseCommand(text: string): Command | undefined {
   try {
     const { id, method, params, sessionId } = JSON.parse(text);
+    // The browser would refuse it with no id, and on a shared connection nobody would hear that.
+    refuseDeepNesting(params);
     const isValid =
       Number.isInteger(id) &&
       typeof method === "string" &&

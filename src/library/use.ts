@@ -14,7 +14,7 @@ import { requirementsOf, type WithRequirements } from "./sessions.js";
  * await withSession("work", ({ storageState }) => console.log(storageState), options);
  * ```
  */
-export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose">>;
+export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose" | "stages">>;
 type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
 
 /**

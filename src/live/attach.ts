@@ -1,16 +1,16 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
-import { type LaunchedBrowser, launchBrowser } from "../browsers/launch.js";
-import { connectCdp } from "../driver/cdp/connect.js";
+import { type LaunchedBrowser, launchChromium } from "../browsers/launch-chromium.js";
+import { cdpDriver } from "../driver/cdp/driver.js";
 import { OwnPages } from "../driver/cdp/pages.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
 import { POLL_MS } from "../driver/cdp/traffic.js";
 import { type TabWatch, type WatchOptions, watchTabs } from "../driver/cdp/watch-tabs.js";
-import { connectDriver } from "../driver/connect.js";
 import type { Driver } from "../driver/driver.js";
 import { disconnected } from "../driver/rpc.js";
-import { forgetTabs, type RunningBrowser } from "../providers/local.js";
+import { forgetTabs } from "../providers/local.js";
 import { isSessionCookie } from "../session/cookies.js";
 import { uniqueKeys } from "../session/storage-key.js";
 import { withDeadline } from "../system/deadline.js";
@@ -44,11 +44,10 @@ export async function attachTo(
   app: AppContext,
   onTab?: WatchOptions["onTab"],
 ): Promise<Attachment> {
-  const connect = (): Promise<BrowserSession> => connectCdp(new URL(browser.wsUrl));
   const [driver, connection, watching] = await Promise.all([
-    connectDriver(browser.wsUrl),
-    connect(),
-    connect(),
+    driverFor(browser),
+    browser.connect(),
+    browser.connect(),
   ]);
   const pages = new OwnPages(connection, undefined);
   const watch = await watchTabs(watching, { isOwn: (id) => pages.owns(id), onTab });
@@ -97,6 +96,10 @@ export async function attachTo(
   };
 }
 
+export async function driverFor(browser: RunningBrowser): Promise<Driver> {
+  return cdpDriver(await browser.connect(), undefined);
+}
+
 /** A browser that quit in good order has written its profile, which is read with no tab open. */
 async function reopened(
   { browser, userDataDir }: LaunchedBrowser,
@@ -104,7 +107,7 @@ async function reopened(
   read: (driver: Driver) => Promise<Reading>,
 ): Promise<Reading> {
   await forgetTabs(userDataDir);
-  const again = await launchBrowser(
+  const again = await launchChromium(
     {
       executable: browser.executable,
       headless: true,
@@ -117,7 +120,7 @@ async function reopened(
     settings,
   );
   try {
-    const reading = await read(await connectDriver(again.wsUrl));
+    const reading = await read(await driverFor(again));
     // Where the browser has dropped its session cookies after all, that is not the site deleting them.
     reading.coverage.cookies = reading.state.cookies.some(isSessionCookie);
     return reading;

@@ -1,9 +1,10 @@
 import type { AppContext } from "../app/context.js";
 import { emptyReport, type Report } from "../base/report.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { TabStorage } from "../driver/cdp/tab-storage.js";
 import { settle, watchTraffic } from "../driver/cdp/traffic.js";
 import type { ContextSettings, Driver } from "../driver/driver.js";
-import { type LaunchForOptions, launchFor, type RunningBrowser, usableHere } from "../providers/local.js";
+import { type LaunchForOptions, launchFor, usableHere } from "../providers/local.js";
 import type { StateChange } from "../session/change.js";
 import { cookieId } from "../session/cookies.js";
 import { knownContext } from "../session/create.js";
@@ -31,7 +32,7 @@ export interface SessionBrowserOptions extends TaskOptions, LaunchForOptions {
   keepIdentity?: boolean;
   /** Gets an empty browser from elsewhere, in place of launching one. */
   provide?: () => Promise<RunningBrowser>;
-  /** That browser goes on after the jar has closed. */
+  /** That browser goes on after the session has closed. */
   borrowed?: boolean;
 }
 
@@ -54,7 +55,7 @@ export interface SessionBrowser extends AsyncDisposable {
    */
   read(options?: { quiet?: boolean }): Promise<StateChange>;
   saved(change: StateChange): void;
-  /** Resolves once the last tab has closed, or the browser has ended. The jar can still be read. */
+  /** Resolves once the last tab has closed, or the browser has ended. The session can still be read. */
   windowsClosed(): Promise<void>;
   close(): Promise<void>;
 }

@@ -2,11 +2,12 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { emptyReport, type Reported } from "../base/report.js";
-import type { LaunchedBrowser } from "../browsers/launch.js";
+import { HIDE_AUTOMATION, type LaunchedBrowser } from "../browsers/launch-chromium.js";
 import type { LoginSetup } from "../contract/setup.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import { settle, type Traffic, watchTraffic } from "../driver/cdp/traffic.js";
 import type { WatchedTab } from "../driver/cdp/watch-tabs.js";
+import { listenGateway } from "../gateway/listen.js";
 import { domainOf, homeDomains, type Trail } from "../health/candidates.js";
 import { isHarmless } from "../health/harmless.js";
 import { type Attachment, attachTo } from "../live/attach.js";
@@ -25,8 +26,6 @@ const TIMEOUT_MS = { person: 30 * 60_000, script: 5 * 60_000 };
 const QUIET_MS = 700;
 const SETTLE_MS = 10_000;
 const CLOSE_TABS_MS = 3000;
-/** The debugging port makes a page believe that a robot is typing, and some then refuse a person. */
-const FOR_A_PERSON = ["--disable-blink-features=AutomationControlled"];
 
 export interface RecordOptions extends TaskOptions {
   /** Show the browser while a script runs. A person always sees it. */
@@ -92,11 +91,11 @@ async function openBrowser(
     const userAgent = await (await import("./remote.js")).usualUserAgent(signal, app);
     return launchFor(
       setup,
-      { headless: true, args: [...FOR_A_PERSON, `--user-agent=${userAgent}`], signal },
+      { headless: true, args: [HIDE_AUTOMATION, `--user-agent=${userAgent}`], signal },
       app,
     );
   }
-  const how = setup.loginScript ? { headless: !headed } : { headless: false, args: FOR_A_PERSON };
+  const how = setup.loginScript ? { headless: !headed } : { headless: false, args: [HIDE_AUTOMATION] };
   return launchFor(setup, { ...how, signal }, app).catch((error: unknown) => {
     if (!hasCode(error, "no_display") || setup.loginScript) throw error;
     throw new PspError(
@@ -118,8 +117,9 @@ async function logIn(
   const over = new AbortController();
   const timer = setTimeout(() => over.abort("timeout"), Math.min(timeoutMs, 2 ** 31 - 1));
   const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
-  const ended = (): Promise<unknown> => {
-    const told = until ? [until({ url, cdpUrl: browser.wsUrl, signal })] : [];
+  const ended = async (): Promise<unknown> => {
+    // The gateway ends with the browser.
+    const told = until ? [until({ url, cdpUrl: (await listenGateway({ browser })).cdpUrl, signal })] : [];
     return unlessAborted(Promise.race([windowsClosed(), ...told]), signal);
   };
   try {

@@ -1,6 +1,5 @@
 import type { AppContext } from "../app/context.js";
-import type { LaunchedBrowser } from "../browsers/launch.js";
-import { connectCdp } from "../driver/cdp/connect.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { loadUi } from "../http/ui.js";
 import { launchFor } from "../providers/local.js";
 import { servePage } from "../viewer/page-server.js";
@@ -17,7 +16,7 @@ export interface RemoteOptions {
 export async function usualUserAgent(signal: AbortSignal | undefined, app: AppContext): Promise<string> {
   const browser = await launchFor({ probes: [] }, { headless: true, signal }, app);
   try {
-    const connection = await connectCdp(new URL(browser.wsUrl), { signal });
+    const connection = await browser.connect();
     return (await connection.send("Browser.getVersion")).userAgent.replace("HeadlessChrome/", "Chrome/");
   } finally {
     await browser.close();
@@ -26,12 +25,12 @@ export async function usualUserAgent(signal: AbortSignal | undefined, app: AppCo
 
 /** Shows the browser on a web page, until the person presses Done there or `ended` settles. */
 export async function showRemotely(
-  browser: LaunchedBrowser,
+  browser: RunningBrowser,
   loginUrl: string,
   { port = 0, onReady }: RemoteOptions,
   ended: () => Promise<unknown>,
 ): Promise<void> {
-  const connection = await connectCdp(new URL(browser.wsUrl));
+  const connection = await browser.connect();
   try {
     // A download would land on this machine, where the person is not.
     await connection.send("Browser.setDownloadBehavior", { behavior: "deny" });

@@ -2,7 +2,8 @@ import { realpath, stat } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
-import type { LaunchedBrowser } from "../browsers/launch.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
+import { listenGateway } from "../gateway/listen.js";
 import { runChild } from "../system/child.js";
 import { programEnv } from "../system/program-env.js";
 
@@ -57,17 +58,20 @@ export async function findScript(path: string): Promise<string> {
 /** Runs the user's program against the browser. Its output goes to standard error. */
 export async function runScript(
   script: string,
-  { browser, url, signal }: { browser: LaunchedBrowser; url: string; signal: AbortSignal },
+  { browser, url, signal }: { browser: RunningBrowser; url: string; signal: AbortSignal },
   { settings }: AppContext,
 ): Promise<void> {
   const [command = script, ...args] = commandFor(await realpath(script), settings.platform);
+  const gateway = await listenGateway({ browser });
   const env = {
     ...programEnv(settings.env),
-    PSP_CDP_URL: browser.wsUrl,
-    PSP_DEBUGGER_ADDRESS: browser.debuggerAddress,
+    PSP_CDP_URL: gateway.cdpUrl,
+    PSP_DEBUGGER_ADDRESS: gateway.debuggerAddress,
     PSP_LOGIN_URL: url,
   };
-  const { status } = await runChild(command, args, { env, signal, stdio: ["ignore", 2, 2] });
+  const { status } = await runChild(command, args, { env, signal, stdio: ["ignore", 2, 2] }).finally(
+    gateway.close,
+  );
   if (status === 0) return;
   throw new PspError(
     "login_failed",

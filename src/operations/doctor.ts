@@ -2,8 +2,12 @@ import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { plural } from "../base/words.js";
 import { findBrowser, installedBrowsers } from "../browsers/find.js";
-import { launchBrowser } from "../browsers/launch.js";
+import { launchChromium } from "../browsers/launch-chromium.js";
+import { launchFirefox } from "../browsers/launch-firefox.js";
+import { bidiDriver } from "../driver/bidi/driver.js";
+import { cdpDriver } from "../driver/cdp/driver.js";
 import { connectDriver } from "../driver/connect.js";
+import type { Driver } from "../driver/driver.js";
 import { NEUTRAL_KEY } from "../driver/stub-route.js";
 import { rawKey } from "../session/keys.js";
 import { unlessAborted } from "../system/deadline.js";
@@ -29,8 +33,10 @@ export async function doctor(
   const checks: Record<string, () => Outcome | Promise<Outcome>> = {
     Node: checkNode,
     Browsers: () => checkInstalled(settings, browserUrl === undefined),
-    Connection: () =>
-      browserUrl === undefined ? checkLaunch(settings, signal) : checkBrowser(browserUrl, signal),
+    Connection: async () =>
+      browserUrl === undefined
+        ? checkLaunch(settings, signal)
+        : checkBrowser(await connectDriver(browserUrl, { signal }), signal),
     Key: () => checkKey(settings),
     Store: () => checkFolder(settings.storageDir),
   };
@@ -61,13 +67,16 @@ function checkInstalled(settings: Settings, needed: boolean): Outcome {
 }
 
 async function checkLaunch(settings: Settings, signal: AbortSignal | undefined): Promise<Outcome> {
-  await using browser = await launchBrowser({ headless: true, signal }, settings);
-  return await checkBrowser(browser.wsUrl, signal);
+  if (findBrowser(settings).family === "firefox") {
+    await using firefox = await launchFirefox({ headless: true, signal }, settings);
+    return await checkBrowser(await bidiDriver(firefox.connection, undefined), signal);
+  }
+  await using browser = await launchChromium({ headless: true, signal }, settings);
+  return await checkBrowser(await cdpDriver(await browser.connect(), undefined), signal);
 }
 
 /** Tries the two things that capture rests on: listing origins, and running in a stub page. */
-async function checkBrowser(address: string, signal: AbortSignal | undefined): Promise<Outcome> {
-  const driver = await connectDriver(address, { signal });
+async function checkBrowser(driver: Driver, signal: AbortSignal | undefined): Promise<Outcome> {
   const work = async (): Promise<Outcome> => {
     const { product, notices } = await driver.describe();
     const { complete } = await driver.listStorageKeys();

@@ -3,12 +3,12 @@ import type { AppContext } from "../app/context.js";
 import { inBrowser, type LiveBrowser } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
 import type { UseOptions } from "../checkout/options.js";
-import { connectCdp } from "../driver/cdp/connect.js";
+import { listenGateway } from "../gateway/listen.js";
 import { checkPageUrl, sitePage } from "../named/site-page.js";
 
 export interface OpenOptions extends UseOptions {
   url?: string;
-  /** Called once the window shows the site. `url` is the browser's CDP endpoint. */
+  /** Called once the window shows the site. `url` is the browser's CDP endpoint, and a credential. */
   onReady?: (ready: { name: string; url: string }) => void;
 }
 
@@ -22,7 +22,8 @@ export async function openWindow(name: string, options: OpenOptions, app: AppCon
   try {
     const url = options.url ?? (live.report.moved.tabs > 0 ? undefined : sitePage(leased.stored));
     if (url) await show(live, url);
-    options.onReady?.({ name: leased.stored.record.name, url: live.browser.wsUrl });
+    const { cdpUrl } = await listenGateway({ browser: live.browser });
+    options.onReady?.({ name: leased.stored.record.name, url: cdpUrl });
     const stop = AbortSignal.any([checkout.signal, ...(signal ? [signal] : [])]);
     if (!stop.aborted) await Promise.race([live.windowsClosed(), once(stop, "abort")]);
   } finally {
@@ -32,7 +33,7 @@ export async function openWindow(name: string, options: OpenOptions, app: AppCon
 
 /** The first tab is used, since it is blank or holds the session's sessionStorage. */
 export async function show({ browser, traffic }: LiveBrowser, url: string): Promise<void> {
-  const connection = await connectCdp(new URL(browser.wsUrl));
+  const connection = await browser.connect();
   try {
     const [first] = traffic.tabs();
     if (first) await (await connection.attach(first)).send("Page.navigate", { url });

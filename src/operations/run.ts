@@ -4,8 +4,10 @@ import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
 import type { SessionAccess, SessionChoice, SessionInUse, UseRequest } from "../checkout/options.js";
 import { useOverBridge } from "../checkout/over-bridge.js";
+import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
+import { listenGateway } from "../gateway/listen.js";
 import { chooseBridge } from "../providers/job-sources.js";
-import { openRunChannel, type RunChannel } from "../runs/run-channel.js";
+import { type RunChannel, runChannel } from "../runs/run-channel.js";
 import { RunLog } from "../runs/run-log.js";
 import { type ChildOptions, runChild } from "../system/child.js";
 import { programEnv } from "../system/program-env.js";
@@ -33,8 +35,9 @@ export async function runCommand(
 ): Promise<Ran> {
   const log = new RunLog({ name: jobName(command), onNotice: request.onNotice }, app.settings);
   try {
-    const use = await acquire(choice, request, log, app);
-    const { failure, ...ran } = await runIn(use, command, request, log, app);
+    const channel = app.settings.serverUrl ? runChannel(log) : undefined;
+    const use = await acquire(choice, { ...request, stages: channel?.stages }, log, app);
+    const { failure, ...ran } = await runIn(use, command, request, channel, app);
     await log.end(failure ?? ran.problem);
     return ran;
   } catch (error) {
@@ -60,13 +63,13 @@ async function runIn(
   use: SessionInUse,
   [program = "", ...args]: string[],
   request: RunRequest,
-  log: RunLog,
+  channel: RunChannel | undefined,
   { settings }: AppContext,
 ): Promise<Ran & { failure?: PspError }> {
   let status: number;
-  let channel: RunChannel | undefined;
+  let remote: RunningBrowser | undefined;
   const finish = async (): Promise<PspError | undefined> => {
-    await channel?.close();
+    await remote?.close();
     return use.finish().then(
       () => undefined,
       (error: unknown) => (error instanceof PspError ? error : Promise.reject(error)),
@@ -74,11 +77,15 @@ async function runIn(
   };
   try {
     request.onReport?.(use.report);
-    if (settings.serverUrl && use.cdpUrl) channel = await openRunChannel(use.cdpUrl, log);
+    // A shared browser is in another process, so the channel needs a gateway in this one.
+    if (channel && request.shared && use.cdpUrl) remote = await connectBrowser(use.cdpUrl);
+    const cdpUrl = remote
+      ? (await listenGateway({ browser: remote, stages: channel?.stages })).cdpUrl
+      : use.cdpUrl;
     // Without the lease, the program would be a second jar spending the same token.
     const signal = AbortSignal.any([use.signal, ...(request.signal ? [request.signal] : [])]);
     ({ status } = await runChild(program, args, {
-      env: childEnv(settings.env, { ...use, cdpUrl: channel?.cdpUrl ?? use.cdpUrl }),
+      env: childEnv(settings.env, { ...use, cdpUrl }),
       stdio: request.stdio,
       signal,
     }));

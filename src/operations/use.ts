@@ -31,14 +31,20 @@ export async function useSession(
     { headless: !headed, args: FOR_A_PROGRAM, ignoreProfile: readOnly, signal, onProgress },
     app,
   );
-  return startInJar(choice, browsers, (live) => live.admit({ alone: true }), request, app);
+  return startInJar(
+    choice,
+    browsers,
+    (live) => live.admit({ alone: true, stages: request.stages }),
+    request,
+    app,
+  );
 }
 
 /** The same, in any kind of jar. */
 export async function startInJar<J extends LiveSession>(
   choice: SessionChoice,
   kind: LiveSessionKind<J>,
-  handOut: (live: J) => Promise<Partial<SessionAccess>>,
+  handOut: (live: J) => Promise<Partial<SessionInUse>>,
   request: UseRequest,
   app: AppContext,
 ): Promise<SessionInUse> {
@@ -46,7 +52,7 @@ export async function startInJar<J extends LiveSession>(
     ? await startReadOnly(choice, kind, request, app)
     : await Checkout.start(choice, kind, { purpose: "run", ...request }, app);
   const { record, health } = checkout.stored;
-  const { cdpUrl, debuggerAddress, storageState } = await handOut(checkout.live).catch(
+  const { cdpUrl, debuggerAddress, storageState, connect } = await handOut(checkout.live).catch(
     async (error: unknown) => {
       await checkout.finish();
       throw error;
@@ -54,7 +60,7 @@ export async function startInJar<J extends LiveSession>(
   );
   return {
     ...{ name: record.name, manifest: manifestOf(record, health), report: checkout.live.report },
-    ...{ cdpUrl, debuggerAddress, storageState },
+    ...{ cdpUrl, debuggerAddress, storageState, connect },
     signal: checkout.signal,
     save: () => checkout.save(),
     checkpoint: checkout instanceof Checkout ? () => checkout.checkpoint() : undefined,
@@ -69,7 +75,7 @@ export async function withSession<T>(
   app: AppContext,
   work: (access: SessionAccess) => T | Promise<T>,
 ): Promise<T> {
-  const { save: _, checkpoint: __, finish, ...access } = await useSession(choice, request, app);
+  const { save: _, checkpoint: __, connect: ___, finish, ...access } = await useSession(choice, request, app);
   let result: T;
   try {
     result = await work(access);

@@ -1,7 +1,7 @@
 import type { PspError } from "../base/errors.js";
 import type { Loss } from "../base/report.js";
 import { listed, plural } from "../base/words.js";
-import type { LaunchOptions } from "../browsers/launch.js";
+import type { LaunchOptions } from "../browsers/options.js";
 import { COOKIE_FILES, narrowCookies, type StoredCookie } from "../browsers/profiles/chromium-cookies.js";
 import type { ChromiumCopy } from "../browsers/profiles/chromium-copy.js";
 import { type BrowserProfile, titleOf } from "../browsers/profiles/profile.js";

@@ -4,7 +4,7 @@ import type { Loss } from "../base/report.js";
 import type { InstalledBrowser } from "../browsers/find.js";
 import { type ChromiumCopy, copyChromiumProfile, launchOnCopy } from "../browsers/profiles/chromium-copy.js";
 import type { BrowserProfile } from "../browsers/profiles/profile.js";
-import { connectDriver } from "../driver/connect.js";
+import { cdpDriver } from "../driver/cdp/driver.js";
 import type { Driver } from "../driver/driver.js";
 import { siteScope } from "../session/scope.js";
 import type { CaptureOptions } from "../transfer/capture-session.js";
@@ -37,7 +37,7 @@ export async function readThroughCopy(
     const onDisk = localStorageOnDisk(copy, options, losses);
 
     await using launched = await launchOnCopy(browser, copy, { ...sources[attempt], signal }, settings);
-    const driver = await connectDriver(launched.wsUrl, { signal });
+    const driver = await cdpDriver(await launched.connect(), undefined);
     try {
       const jar = await readBrowserCookies(driver, profile, losses, options);
       const failure = decryptionFailure(profile, stored, jar, losses);

@@ -4,10 +4,9 @@ import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import type { Loss } from "../base/report.js";
 import { findBrowser, type InstalledBrowser } from "../browsers/find.js";
-import { launchBrowser } from "../browsers/launch.js";
+import { launchFirefox } from "../browsers/launch-firefox.js";
 import { copyProfile, type ProfileCopy } from "../browsers/profiles/copy.js";
 import { lastVersion } from "../browsers/profiles/firefox-files.js";
-import { connectBidi } from "../driver/bidi/connect.js";
 import type { BidiConnection } from "../driver/bidi/connection.js";
 import { parseStorageFolder } from "../driver/bidi/origin-attributes.js";
 import { keyLabel } from "../session/storage-key.js";
@@ -61,27 +60,22 @@ export async function withCopy<T>(
 
   onProgress?.({ step: `Starting ${installed.title}` });
   const launch = {
-    browser: "firefox",
     headless: true,
     args: ["--offline"],
     prefs: OFFLINE_PREFERENCES,
     signal,
   };
-  await using browser = await launchBrowser(
+  await using browser = await launchFirefox(
     { ...launch, userDataDir: copy.path, disposable: true },
     settings,
   );
-  const connection = await connectBidi(new URL(browser.wsUrl), { signal });
-  try {
-    const [own, reader] = [await lastVersion(profile), Number.parseInt(connection.browserVersion, 10)];
-    if (own !== undefined && own > reader) throw tooNew(own, reader, installed);
-    const result = await read({ connection, losses, sameVersion: own === reader });
-    // Firefox sets a damaged database aside and goes on without its cookies.
-    if (existsSync(join(copy.path, "cookies.sqlite.bak"))) throw unreadableCookies(profile, "is damaged");
-    return result;
-  } finally {
-    await connection.close();
-  }
+  const { connection } = browser;
+  const [own, reader] = [await lastVersion(profile), Number.parseInt(connection.browserVersion, 10)];
+  if (own !== undefined && own > reader) throw tooNew(own, reader, installed);
+  const result = await read({ connection, losses, sameVersion: own === reader });
+  // Firefox sets a damaged database aside and goes on without its cookies.
+  if (existsSync(join(copy.path, "cookies.sqlite.bak"))) throw unreadableCookies(profile, "is damaged");
+  return result;
 }
 
 function skippedLosses({ skipped }: ProfileCopy, profile: string): Loss[] {

@@ -1,10 +1,9 @@
-import { randomBytes } from "node:crypto";
-import { launchBrowser } from "../browsers/launch.js";
+import { HIDE_AUTOMATION, launchChromium } from "../browsers/launch-chromium.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import { fileTransfer } from "../gateway/file-transfer.js";
 import type { GatewayOptions } from "../gateway/gateway.js";
-import { type ListeningGateway, listenGateway } from "../gateway/listen.js";
+import { listenGateway } from "../gateway/listen.js";
 import type { Settings } from "../system/settings.js";
 import { type BridgeLink, connectBridge } from "./bridge.js";
 import { readBridgeSettings, refuseUnseenWindow } from "./bridge-settings.js";
@@ -29,7 +28,7 @@ export interface Source {
 }
 
 // As in the bridge's browser, a script may open a window, and pages are not told of automation.
-const LOCAL_ARGS = ["--disable-popup-blocking", "--disable-blink-features=AutomationControlled"];
+const LOCAL_ARGS = ["--disable-popup-blocking", HIDE_AUTOMATION];
 
 /** The URL of the browser that `psp run` has given this program, if it has. */
 export function runsBrowser({ env }: Settings): string | undefined {
@@ -48,67 +47,48 @@ export async function chooseBridge(
   return undefined;
 }
 
-/** The bridge's browser at a private loopback URL, where paths mean this machine's files. */
-export function nearGateway(
-  { endpoint }: BridgeLink,
-  more: Partial<GatewayOptions>,
-): Promise<ListeningGateway> {
-  return listenGateway({
-    ...endpoint,
-    ...more,
-    gate: { token: randomBytes(24).toString("base64url") },
-    stages: (link, control) => [fileTransfer(control, link), ...(more.stages?.(link, control) ?? [])],
-  });
-}
-
 export async function openSource(
   options: SourceOptions,
   settings: Settings,
   warn: (message: string) => void,
 ): Promise<Source> {
   const given = runsBrowser(settings);
-  if (given) return connected("run", given, async () => {});
+  if (given) {
+    const connection = await connectCdp(new URL(given));
+    return { kind: "run", cdpUrl: given, connection, close: connection.close };
+  }
   const userDataDir = options.profile === undefined ? undefined : profileFolder(options.profile, settings);
   const bridge = await chooseBridge(options, settings, warn);
-  if (bridge) return bridgeSource(bridge);
+  if (bridge)
+    return behindGateway("bridge", {
+      browser: bridge.browser,
+      // The job gets a window of its own in the bridge's profile, so that several can work side by side.
+      isolate: { common: [], blankTab: true },
+      stages: (link, control) => [fileTransfer(control, link)],
+    });
   const { headed, signal } = options;
-  const browser = await launchBrowser(
+  const browser = await launchChromium(
     { headless: !headed, userDataDir, passwordStore: "basic", args: LOCAL_ARGS, signal },
     settings,
   );
-  return connected("local", browser.wsUrl, browser.close);
+  return behindGateway("local", { browser });
 }
 
-/** The job gets a window of its own in the bridge's profile, so that several can work side by side. */
-async function bridgeSource(bridge: BridgeLink): Promise<Source> {
-  const { connection, endpoint } = bridge;
-  const gateway = await nearGateway(bridge, { isolate: { common: [], blankTab: true } }).catch(
-    async (error: unknown) => {
-      await connection.close();
-      throw error;
-    },
-  );
-  const close = async (): Promise<void> => {
-    await gateway.close();
-    const closeTab = (targetId: string): Promise<unknown> =>
-      connection.send("Target.closeTarget", { targetId });
-    await Promise.all(gateway.ownTabs().map((id) => closeTab(id).catch(ignoreGone)));
-    await connection.close();
-  };
-  return connected("bridge", gateway.wsUrl, close, endpoint.connectTimeoutMs);
-}
-
-async function connected(
-  kind: Source["kind"],
-  cdpUrl: string,
-  close: () => Promise<void>,
-  timeoutMs?: number,
-): Promise<Source> {
+/** Takes over the browser: `close` closes the job's own tabs, and then that. */
+async function behindGateway(kind: Source["kind"], options: Omit<GatewayOptions, "gate">): Promise<Source> {
+  const { browser } = options;
   try {
-    const connection = await connectCdp(new URL(cdpUrl), { timeoutMs });
-    return { kind, cdpUrl, connection, close: () => connection.close().then(close) };
+    const [gateway, control] = await Promise.all([listenGateway(options), browser.connect()]);
+    const close = async (): Promise<void> => {
+      await gateway.close();
+      const closeTab = (targetId: string): Promise<unknown> =>
+        control.send("Target.closeTarget", { targetId }).catch(ignoreGone);
+      await Promise.all(gateway.ownTabs().map(closeTab));
+      await browser.close();
+    };
+    return { kind, cdpUrl: gateway.cdpUrl, connection: await gateway.connect(), close };
   } catch (error) {
-    await close();
+    await browser.close();
     throw error;
   }
 }

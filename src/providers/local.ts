@@ -2,24 +2,16 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
-import { type LaunchedBrowser, launchBrowser } from "../browsers/launch.js";
+import { type LaunchedBrowser, launchChromium } from "../browsers/launch-chromium.js";
 import type { LoginSetup } from "../contract/setup.js";
-import { connectCdp } from "../driver/cdp/connect.js";
 import { programEnv } from "../system/program-env.js";
-
-/** What a jar needs of its browser, which may be another machine's. */
-export interface RunningBrowser {
-  readonly wsUrl: string;
-  readonly exited: Promise<unknown>;
-  close(): Promise<void>;
-}
 
 export interface LaunchForOptions {
   headless: boolean;
   signal?: AbortSignal;
   args?: readonly string[];
   /** Another way to start the same browser. */
-  launch?: typeof launchBrowser;
+  launch?: typeof launchChromium;
 }
 
 // Closing the last window must neither end the browser nor drop its session cookies: the state is
@@ -41,7 +33,7 @@ export function usableHere(setup: LoginSetup, { serving }: AppContext): LoginSet
 /** A Chromium with the session's own proxy and kept profile. It runs until it is closed, windows or not. */
 export async function launchFor(
   setup: LoginSetup,
-  { headless, signal, args = [], launch = launchBrowser }: LaunchForOptions,
+  { headless, signal, args = [], launch = launchChromium }: LaunchForOptions,
   app: AppContext,
 ): Promise<LaunchedBrowser> {
   const { proxy, profilePath } = usableHere(setup, app);
@@ -80,7 +72,7 @@ export async function launchFor(
       },
       { ...app.settings, env: programEnv(app.settings.env) },
     );
-    forwarder?.serve(connectCdp(new URL(browser.wsUrl)));
+    forwarder?.serve(browser.connect());
     const relayEnded = browser.exited.then(() => forwarder?.close());
     const close = async (): Promise<void> => {
       await browser.close();

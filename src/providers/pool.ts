@@ -1,12 +1,10 @@
 import { hasCode, PspError } from "../base/errors.js";
-import { connectCdp } from "../driver/cdp/connect.js";
+import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { AddressGuard } from "../http/address-guard.js";
 import type { Environment } from "../system/settings.js";
 import { browserbaseClient } from "./browserbase.js";
 import { type SessionWish, startLiveSession } from "./browserbase-live.js";
-import type { RunningBrowser } from "./local.js";
-import { shareConnection } from "./shared-connection.js";
 
 const CONNECT_MS = 60_000;
 const QUIT_MS = 3000;
@@ -66,9 +64,9 @@ export async function browserbaseProvider(env: Environment): Promise<Provider> {
 const borrowed = new Set<string>();
 
 async function borrow(url: string, signal: AbortSignal, guard?: AddressGuard): Promise<RunningBrowser> {
-  const shared = await shareConnection(url, { signal, timeoutMs: CONNECT_MS });
+  const browser = await connectBrowser(url, { signal, timeoutMs: CONNECT_MS });
   try {
-    const control = await connectCdp(new URL(shared.wsUrl));
+    const control = await browser.connect();
     const { cookies } = await control.send("Storage.getCookies", {});
     const { targetInfos } = await control.send("Target.getTargets", {});
     const tabs = targetInfos.filter(({ type }) => type === "page");
@@ -79,23 +77,22 @@ async function borrow(url: string, signal: AbortSignal, guard?: AddressGuard): P
     )
       throw new PspError("browser_busy", "The provider's browser is already in use.", "Try again.");
     for (const { targetId } of tabs) borrowed.add(targetId);
-    void shared.closed.then(() => {
+    void browser.exited.then(() => {
       for (const { targetId } of tabs) borrowed.delete(targetId);
     });
     if (guard) await screenRequests(control, guard);
     if (tabs.length === 0) await control.send("Target.createTarget", { url: "about:blank" });
     return {
-      wsUrl: shared.wsUrl,
-      exited: shared.closed,
+      ...browser,
       async close() {
         // The login must not stay behind for the pool's next user.
         await control.send("Storage.clearCookies", {}, QUIT_MS).catch(() => {});
         await control.send("Browser.close", undefined, QUIT_MS).catch(() => {});
-        await shared.close();
+        await browser.close();
       },
     };
   } catch (error) {
-    await shared.close();
+    await browser.close();
     throw error;
   }
 }

@@ -1,23 +1,22 @@
 import { type ErrorCode, PspError } from "../base/errors.js";
 import { runErrorSchema } from "../contract/runs.js";
 import type { CdpSession } from "../driver/cdp/session.js";
+import type { GatewayOptions } from "../gateway/gateway.js";
 import { type Announcer, announceThrough, interactions } from "../gateway/interaction.js";
-import { listenGateway } from "../gateway/listen.js";
 import { extension, type Stage } from "../gateway/stage.js";
 import type { RunLog } from "./run-log.js";
 
 // The program of a `psp run` has no API key, so what it has to report goes through its browser's URL.
 
 export interface RunChannel {
-  /** To give the program, in place of the browser's own. */
-  readonly cdpUrl: string;
+  /** For the gateway that the program connects to. */
+  readonly stages: GatewayOptions["stages"];
   /** Why the program said that it failed, if it did. */
   failure(): PspError | undefined;
-  close(): Promise<void>;
 }
 
 /** The side of `psp run`. */
-export async function openRunChannel(upstream: string, log: RunLog): Promise<RunChannel> {
+export function runChannel(log: RunLog): RunChannel {
   let failure: PspError | undefined;
   const reports: Stage = {
     command({ method, params }) {
@@ -29,8 +28,8 @@ export async function openRunChannel(upstream: string, log: RunLog): Promise<Run
       return { result: {} };
     },
   };
-  const gateway = await listenGateway({
-    upstream,
+  return {
+    failure: () => failure,
     stages(link, control) {
       const announce: Announcer = (...call) => {
         log.announce(...call);
@@ -38,8 +37,7 @@ export async function openRunChannel(upstream: string, log: RunLog): Promise<Run
       };
       return [reports, interactions(announce, link)];
     },
-  });
-  return { cdpUrl: gateway.wsUrl, failure: () => failure, close: () => gateway.close() };
+  };
 }
 
 // The program's side. With no server there is no channel, and the browser refuses these.

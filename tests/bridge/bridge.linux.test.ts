@@ -61,7 +61,7 @@ describe("clients", () => {
     const page = await browser.contexts()[0].newPage();
     await page.goto(site.url);
     expect(await page.evaluate("navigator.webdriver")).toBe(false);
-    // Long enough for the bridge's own Patchright to have dismissed it, if it would.
+    // Long enough for the bridge to have dismissed it, if it would.
     page.once("dialog", (dialog) => delay(200).then(() => dialog.accept("typed")));
     expect(await page.evaluate("prompt('Code?')")).toBe("typed");
     await expect(page.goto("file:///")).rejects.toThrow(/PSP refused this/);
@@ -206,7 +206,7 @@ describe("rough use", () => {
     const { result } = await ask("Runtime.evaluate", { expression: `"${"x".repeat(size)}"` }, sessionId);
     expect(result.value.length).toBe(size);
 
-    // It asks for 80 MB and reads none, which the browser must hold, and not the bridge.
+    // It asks for 80 MB and reads none. The pipe is shared, so the bridge holds that, and only once.
     socket.pause();
     const evaluate = (id: number, expression: string) =>
       socket.send(JSON.stringify({ id, method: "Runtime.evaluate", params: { expression }, sessionId }));
@@ -216,7 +216,7 @@ describe("rough use", () => {
     await waitFor("the browser to have answered them all", async () =>
       JSON.stringify(await other.send("Target.getTargets")).includes("#answered"),
     );
-    expect((await held()).megabytes - before.megabytes).toBeLessThan(40);
+    expect((await held()).megabytes - before.megabytes).toBeLessThan(90);
     const ids: number[] = [];
     socket.on("message", (data: Buffer) =>
       ids.push(Number(/^\{"id":(\d+)/.exec(data.toString("latin1", 0, 20))?.[1])),

@@ -2,7 +2,9 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { launchBrowser } from "../../src/browsers/launch.js";
+import { launchChromium } from "../../src/browsers/launch-chromium.js";
+import { launchFirefox } from "../../src/browsers/launch-firefox.js";
+import { connectBidi } from "../../src/driver/bidi/connect.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startBrowser, visit } from "../support/browser.js";
 import { page, startSite } from "../support/site.js";
@@ -19,12 +21,25 @@ const answers = (url: string) =>
   );
 
 test("a temporary profile is private, and goes with the browser", async () => {
-  await using browser = await launchBrowser({ headless: true }, settings);
+  await using browser = await launchChromium({ headless: true }, settings);
   if (process.platform !== "win32") expect(statSync(browser.userDataDir).mode & 0o777).toBe(0o700);
-  expect(await answers(browser.httpUrl)).toBe(true);
+  const session = await browser.connect();
+  expect((await session.send("Browser.getVersion")).product).toMatch(/\d/);
+  expect(readdirSync(browser.userDataDir)).not.toContain("DevToolsActivePort");
   await browser.close();
-  expect(await answers(browser.httpUrl)).toBe(false);
+  await expect(session.send("Browser.getVersion")).rejects.toMatchObject({ code: "browser_disconnected" });
   expect(existsSync(browser.userDataDir)).toBe(false);
+});
+
+test("Firefox's one session is PSP's from the start until it quits", async () => {
+  await using firefox = await launchFirefox({ headless: true }, settings);
+  const { ws_host, ws_port } = await waitFor("its address", () =>
+    JSON.parse(readFileSync(`${firefox.userDataDir}/WebDriverBiDiServer.json`, "utf8")),
+  );
+  await firefox.connection.close();
+  await expect(connectBidi(new URL(`ws://${ws_host}:${ws_port}/session`))).rejects.toMatchObject({
+    code: "browser_busy",
+  });
 });
 
 test.each([
@@ -57,7 +72,7 @@ test.each([
 );
 
 test("a proxy's password is refused, and not quoted", async () => {
-  const error = await launchBrowser(
+  const error = await launchChromium(
     { headless: true, proxy: { server: "http://ada:hunter2@127.0.0.1:1" } },
     settings,
   ).catch((e) => e);
@@ -99,7 +114,7 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
       dir.file("browser"),
       'echo "key=$PSP_PASSPHRASE other=$OTHER" >&2; exit 7',
     );
-    const launch = launchBrowser(
+    const launch = launchChromium(
       { executable, headless: true },
       readSettings({ PSP_PASSPHRASE: "x", OTHER: "y" }),
     );
@@ -112,7 +127,7 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
     writeFileSync(note, "");
     const executable = fakeProgram(dir.file("browser"), `sleep 600 & echo "$! $1" > "${note}"; wait`);
     const stop = new AbortController();
-    const launch = launchBrowser({ executable, headless: true, signal: stop.signal }, settings);
+    const launch = launchChromium({ executable, headless: true, signal: stop.signal }, settings);
     const [, child, profile] = await waitFor("the start", () =>
       /(\d+) --user-data-dir=(.+)\n/.exec(readFileSync(note, "utf8")),
     );
@@ -126,7 +141,7 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
     );
 
     await expect(
-      launchBrowser({ executable, headless: true, timeoutMs: 50 }, settings),
+      launchChromium({ executable, headless: true, timeoutMs: 50 }, settings),
     ).rejects.toMatchObject({ code: "timeout" });
   });
 });

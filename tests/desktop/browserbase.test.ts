@@ -48,7 +48,9 @@ test("a deferred session without Verified: its live view, scrolling, downloads, 
     const [response] = await once(get(`${desktop.automationUrl}/session`, { headers }), "response");
     expect(response.resume().statusCode).toBe(403);
   }
-  const program = await chromium.connectOverCDP((await ask("/json/version")).webSocketDebuggerUrl, {
+  for (const path of ["/session", "/json/version", "/json/list"])
+    expect((await fetch(new URL(path, desktop.automationUrl))).status).toBe(401);
+  const program = await chromium.connectOverCDP(desktop.automationUrl, {
     noDefaults: true,
   });
   const [page] = program.contexts()[0].pages();

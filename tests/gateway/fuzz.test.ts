@@ -1,35 +1,57 @@
-import { once } from "node:events";
-import type { AddressInfo, Socket } from "node:net";
+import type { Socket } from "node:net";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { type WebSocket, WebSocketServer } from "ws";
+import { type RunningBrowser, sessionsFrom } from "../../src/driver/cdp/running-browser.js";
+import { type Channel, toJson } from "../../src/driver/channel.js";
 import { interactions } from "../../src/gateway/interaction.js";
 import { type ListeningGateway, listenGateway } from "../../src/gateway/listen.js";
-import { safeCloseCode } from "../../src/gateway/sockets.js";
 import { damaged, fuzzing } from "../support/fuzz.js";
 import { tempDir } from "../support/temp.js";
 import { waitFor } from "../support/wait.js";
 import { rawSocket, TOKEN } from "./support.js";
 
 const dir = tempDir();
-/** In the browser's place, so that the test sees exactly what the gateway lets through. It agrees to everything. */
-let upstream: WebSocketServer;
-let newest: WebSocket;
 let gateway: ListeningGateway;
 const passed: { method: string; params: any }[] = [];
+const channels = new Set<Channel>();
+let newest: { say(json: Buffer): void; close(): Promise<void> };
+
+/** In the browser's place, so that the test sees exactly what the gateway lets through. It agrees to everything. */
+async function openChannel() {
+  const hungUp = new EventTarget();
+  const side = {
+    say: (_: Buffer) => {},
+    async close() {
+      channels.delete(channel);
+      hungUp.dispatchEvent(new Event("close"));
+    },
+  };
+  const channel: Channel = {
+    async send(message) {
+      const { id, method, params } = JSON.parse(JSON.stringify(message));
+      passed.push({ method, params });
+      side.say(toJson({ id, result: { browserContextIds: [], targetInfos: [] } }));
+    },
+    listen(receive) {
+      side.say = receive;
+    },
+    closed: new Promise((done) => hungUp.addEventListener("close", () => done())),
+    close: side.close,
+  };
+  channels.add(channel);
+  newest = side;
+  return channel;
+}
 
 beforeAll(async () => {
-  upstream = new WebSocketServer({ host: "127.0.0.1", port: 0 }).on("connection", (socket) => {
-    newest = socket;
-    socket.on("message", (data) => {
-      const { id, method, params } = JSON.parse(String(data));
-      passed.push({ method, params });
-      socket.send(JSON.stringify({ id, result: { browserContextIds: [], targetInfos: [] } }));
-    });
-  });
-  await once(upstream, "listening");
+  const browser: RunningBrowser = {
+    ...sessionsFrom(openChannel),
+    debuggingPort: "9222",
+    exited: new Promise(() => {}),
+    close: async () => {},
+  };
   gateway = await listenGateway({
-    upstream: `ws://127.0.0.1:${(upstream.address() as AddressInfo).port}`,
+    browser,
     gate: { token: TOKEN },
     confine: { ownProxy: false, filesIn: dir.path },
     stages: (link) => [interactions(() => {}, link)],
@@ -38,14 +60,13 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await gateway.close();
-  upstream.close();
   dir[Symbol.dispose]();
 });
 
 /** Every client has been let go of on both sides, and a new one is served. */
 async function expectUnharmed() {
-  await waitFor("the connections to end", () => gateway.clients() === 0 && upstream.clients.size === 1);
-  const { exchange, socket, closed } = await rawSocket(gateway.wsUrl);
+  await waitFor("the connections to end", () => gateway.clients() === 0 && channels.size === 1);
+  const { exchange, socket, closed } = await rawSocket(gateway.cdpUrl);
   expect(await exchange('{"id":7,"method":"Browser.getVersion"}')).toMatchObject({ id: 7, result: {} });
   socket.close();
   await closed;
@@ -92,7 +113,7 @@ function expectConfined({ method, params }: (typeof passed)[number]) {
 }
 
 test("any frame gets one answer, and nothing that reaches the browser names the host's disk", async () => {
-  const { socket, exchange } = await rawSocket(gateway.wsUrl);
+  const { socket, exchange } = await rawSocket(gateway.cdpUrl);
   let answers = 0;
   let frames = 0;
   socket.on("message", () => answers++);
@@ -127,7 +148,7 @@ test("bytes that are no WebSocket frame end only their own connection", async ()
   const valid = Buffer.concat([Buffer.from([0x81, 0x80 | payload.length, 0, 0, 0, 0]), payload]);
   await fc.assert(
     fc.asyncProperty(fc.oneof(damaged(valid), fc.uint8Array({ maxLength: 40 })), async (bytes) => {
-      const { socket, closed } = await rawSocket(gateway.wsUrl);
+      const { socket, closed } = await rawSocket(gateway.cdpUrl);
       (socket as unknown as { _socket: Socket })._socket.end(bytes);
       await closed;
     }),
@@ -136,7 +157,7 @@ test("bytes that are no WebSocket frame end only their own connection", async ()
   await expectUnharmed();
 });
 
-test("whatever the browser sends, and however it hangs up, the client gets a close code that may be sent", async () => {
+test("whatever the browser sends before it hangs up, the client is told that it has gone", async () => {
   const event = fc.record({
     method: fc.constantFrom("Target.attachedToTarget", "Target.detachedFromTarget", "Target.targetCreated"),
     params: fc.oneof(
@@ -152,19 +173,13 @@ test("whatever the browser sends, and however it hangs up, the client gets a clo
     { maxLength: 4 },
   );
   await fc.assert(
-    fc.asyncProperty(
-      frames,
-      fc.constantFrom(undefined, 1000, 1013, 4000, "abrupt" as const),
-      async (all, ending) => {
-        const { closed } = await rawSocket(gateway.wsUrl);
-        for (const frame of all) newest.send(String(frame));
-        if (ending === "abrupt") newest.terminate();
-        else newest.close(ending);
-        expect([ending, 1011]).toContain(await closed);
-      },
-    ),
+    fc.asyncProperty(frames, async (all) => {
+      const { closed } = await rawSocket(gateway.cdpUrl);
+      for (const frame of all) newest.say(Buffer.from(String(frame)));
+      await newest.close();
+      expect(await closed).toBe(1011);
+    }),
     fuzzing(100),
   );
-  expect([999, 1004, 1005, 1006, 1015, 2999, 5000].map(safeCloseCode)).toEqual(Array(7).fill(1011));
   await expectUnharmed();
 });

@@ -7,6 +7,7 @@ import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { connectBrowser } from "../../src/driver/cdp/running-browser.js";
 import { createGateway } from "../../src/gateway/gateway.js";
 import { type ListeningGateway, listenGateway } from "../../src/gateway/listen.js";
 import { capture } from "../../src/index.js";
@@ -41,11 +42,11 @@ beforeAll(async () => {
   const prefs = { "download.default_directory": dir.file("Downloads") };
   [browser, site] = await Promise.all([startBrowser({ prefs }), startFileSite()]);
   gateway = await listenGateway({
-    upstream: browser.wsUrl,
+    browser: await connectBrowser(browser.wsUrl),
     gate: { token: TOKEN, hostnames: ["host.docker.internal"] },
     confine: { ownProxy: false, filesIn: dir.path },
   });
-  [client, person] = await Promise.all([openSocket(gateway.wsUrl), openSocket(browser.wsUrl)]);
+  [client, person] = await Promise.all([openSocket(gateway.cdpUrl), openSocket(browser.wsUrl)]);
   page = (await openTab(site.url)).sessionId;
 });
 
@@ -72,36 +73,69 @@ describe("the gate", () => {
     [403, "", { ...bearer, origin: "https://evil.example" }],
     [403, "", { ...bearer, origin: "null" }],
   ])("answers %i to %j with %j", async (status, query, headers) => {
-    expect(await upgradeStatus(`ws://${gateway.address}/${query}`, headers)).toBe(status);
-    const plain = await getText(`http://${gateway.address}/json/version${query}`, headers);
+    expect(await upgradeStatus(`ws://127.0.0.1:${gateway.port}/${query}`, headers)).toBe(status);
+    const plain = await getText(`http://127.0.0.1:${gateway.port}/json/version${query}`, headers);
     expect(plain.status).toBe(status === 101 ? 200 : status);
     expect(plain.body.includes(TOKEN)).toBe(status === 101);
   });
 
   test("/json/version gives a URL under the name that the caller used", async () => {
     const headers = { ...bearer, host: "host.docker.internal:7670" };
-    const { body } = await getText(`http://${gateway.address}/json/version`, headers);
+    const { body } = await getText(`http://127.0.0.1:${gateway.port}/json/version`, headers);
     expect(JSON.parse(body).webSocketDebuggerUrl).toBe(
       `ws://host.docker.internal:7670/devtools/browser/psp?token=${TOKEN}`,
     );
   });
 
-  test("with no token, programs on this machine get in, and pages do not", async () => {
-    const open = await listenGateway({ upstream: browser.wsUrl });
-    expect(await upgradeStatus(open.wsUrl)).toBe(101);
-    expect(await upgradeStatus(open.wsUrl, { origin: `http://${open.address}` })).toBe(403);
-    expect(await upgradeStatus(open.wsUrl, { host: "evil.example" })).toBe(403);
-    expect((await getText(`http://${open.address}/json/new`)).status).toBe(404);
-    const tab = await (await fetch(`http://${open.address}/json/new?about:blank`, { method: "PUT" })).json();
-    expect(await upgradeStatus(tab.webSocketDebuggerUrl)).toBe(101);
-    expect((await getText(`http://${open.address}/json/close/${tab.id}`)).status).toBe(200);
-    await open.close();
+  test("with no token of the user's, the address holds a secret, in its path or in its host name", async () => {
+    const own = await listenGateway({ browser });
+    const bare = `127.0.0.1:${own.port}`;
+    const secret = new URL(own.cdpUrl).pathname.split("/")[1];
+    expect(own.debuggerAddress).toBe(`${secret}.localhost:${own.port}`);
+    for (const path of ["/", "/json/version", "/json/list", "/devtools/browser/psp", `/${secret}0/json`]) {
+      for (const host of [bare, `${"0".repeat(32)}.localhost:${own.port}`]) {
+        const { status, body } = await getText(`http://${bare}${path}`, { host });
+        expect([status, await upgradeStatus(`ws://${bare}${path}`, { host })]).toEqual(
+          host === bare ? [401, 401] : [403, 403],
+        );
+        expect(body).not.toContain(secret);
+      }
+    }
+    expect(await upgradeStatus(own.cdpUrl)).toBe(101);
+    expect(await upgradeStatus(own.cdpUrl, { origin: "chrome-extension://abc" })).toBe(101);
+    expect(await upgradeStatus(own.cdpUrl, { origin: `http://${bare}` })).toBe(403);
+    expect(await upgradeStatus(own.cdpUrl, { host: "evil.example" })).toBe(403);
+    const { body } = await getText(`http://${bare}/json/version`, { host: own.debuggerAddress });
+    expect(JSON.parse(body).webSocketDebuggerUrl).toBe(own.cdpUrl);
+    expect((await capture(own.debuggerAddress)).cookies).toEqual([]);
+    await own.close();
+    const gone = await capture(own.debuggerAddress).catch((error) => error);
+    expect(gone.message).toContain(`No browser answered at ${bare}`);
+  });
+
+  test("a tab can be opened over HTTP, and has a socket of its own that ends with it", async () => {
+    const own = await listenGateway({ browser });
+    const json = own.cdpUrl.replace("ws:", "http:").replace(/devtools.*/, "json");
+    expect((await getText(`${json}/new`)).status).toBe(404);
+    const tab = await (await fetch(`${json}/new?about:blank%23mine`, { method: "PUT" })).json();
+    const { exchange, closed } = await rawSocket(tab.webSocketDebuggerUrl);
+    await waitFor("the tab's answer", async () => {
+      const reply = await exchange(
+        '{"id":1,"method":"Runtime.evaluate","params":{"expression":"location.hash"}}',
+      );
+      expect(reply).toEqual({ id: 1, result: { result: { type: "string", value: "#mine" } } });
+      return true;
+    });
+    expect((await getText(`${json}/close/${tab.id}`)).status).toBe(200);
+    await closed;
+    expect(await upgradeStatus(`${own.cdpUrl.replace(/browser.psp$/, "page")}/0123`)).toBe(404);
+    await own.close();
   });
 
   test("it mounts under a prefix, in front of a URL with a query, and counts its clients", async () => {
     const events: string[] = [];
     const mounted = await createGateway({
-      upstream: gateway.wsUrl,
+      browser: await connectBrowser(gateway.cdpUrl),
       prefix: "/browsers/1",
       gate: { token: "another", hostnames: "checked" },
       onEvent: ({ type }) => events.push(type),
@@ -180,7 +214,7 @@ describe("the host's disk", () => {
   });
 
   test("escapes and repeated keys mean to the browser what they meant to the gateway", async () => {
-    const { exchange, socket } = await rawSocket(gateway.wsUrl);
+    const { exchange, socket } = await rawSocket(gateway.cdpUrl);
     const url = JSON.stringify(secretUrl);
     const escaped = `{"id":1,"method":"Target.cre\\u0061teTarget","params":{"\\u0075rl":${url.replace("f", "\\u0066")}}}`;
     expect((await exchange(escaped)).error.message).toMatch(/refused/);
@@ -218,7 +252,7 @@ describe("the host's disk", () => {
     const { targetId, sessionId } = await openTab(site.url);
     const own = await person.send("Target.attachToTarget", { targetId, flatten: true });
     await person.send("Page.navigate", { url: "chrome://version" }, own.sessionId);
-    const { exchange, socket } = await rawSocket(gateway.wsUrl);
+    const { exchange, socket } = await rawSocket(gateway.cdpUrl);
     await waitFor("the tab to be hidden", async () => {
       const { result } = await exchange('{"id":1,"method":"Target.getTargets"}');
       return !JSON.stringify(result).includes(targetId);
@@ -240,7 +274,7 @@ describe("the host's disk", () => {
   });
 
   test("a client may answer requests, but not make up a page at the browser's own port", async () => {
-    const remote = await chromium.connectOverCDP(gateway.wsUrl);
+    const remote = await chromium.connectOverCDP(gateway.cdpUrl);
     const tab = await (await remote.newContext()).newPage();
     await tab.route("**", (route) =>
       route.fulfill({ contentType: "text/html", body: "<title>Made up</title>" }),
@@ -252,7 +286,7 @@ describe("the host's disk", () => {
   });
 
   test("nor through a session whose messages are wrapped", async () => {
-    const { socket, exchange } = await rawSocket(gateway.wsUrl);
+    const { socket, exchange } = await rawSocket(gateway.cdpUrl);
     const ask = async (method: string, params: object) =>
       (await exchange(JSON.stringify({ id: 1, method, params }))).result;
     const { targetId } = await ask("Target.createTarget", { url: "about:blank" });
@@ -290,7 +324,7 @@ describe("the host's disk", () => {
   });
 
   test("Playwright's files cross as bytes, and PSP can capture through it", async () => {
-    const remote = await chromium.connectOverCDP(`http://${gateway.address}?token=${TOKEN}`);
+    const remote = await chromium.connectOverCDP(`http://127.0.0.1:${gateway.port}?token=${TOKEN}`);
     const tab = await (await remote.newContext()).newPage();
     await tab.goto(site.url);
     await tab.setInputFiles("input", secret);

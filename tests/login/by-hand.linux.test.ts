@@ -22,7 +22,7 @@ afterAll(() => screen.close());
 type Home = ReturnType<typeof loginHome>;
 
 function startLogin(home: Home, args: string[]) {
-  const env = testEnv({ ...home.env, DISPLAY: screen.display });
+  const env = testEnv({ ...home.personEnv(), DISPLAY: screen.display });
   const child = spawn(process.execPath, [CLI_PATH, "login", "work", ...args], { env });
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"] as const)

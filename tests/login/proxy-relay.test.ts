@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { chromium } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { launchBrowser } from "../../src/browsers/launch.js";
+import { launchChromium } from "../../src/browsers/launch-chromium.js";
 import { startProxyRelay } from "../../src/http/proxy-relay.js";
 import { launchFor } from "../../src/providers/local.js";
 import { readSettings } from "../../src/system/settings.js";
@@ -83,9 +83,9 @@ describe.each([
 
   async function browserBehind(url: string, args: string[] = []) {
     let relayAddress = "";
-    const launch: typeof launchBrowser = (options, settings) => {
+    const launch: typeof launchChromium = (options, settings) => {
       relayAddress = options.proxy!.server;
-      return launchBrowser(options, settings);
+      return launchChromium(options, settings);
     };
     const launched = await launchFor(
       { probes: [], proxy: { url, trusted: true } },

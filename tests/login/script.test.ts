@@ -128,7 +128,8 @@ test("any program can log in, even one that quits the browser, and a site with n
     "login.cjs",
     `async function main() {
       const { PSP_CDP_URL, PSP_DEBUGGER_ADDRESS, PSP_LOGIN_URL } = process.env;
-      if (!PSP_CDP_URL.includes(PSP_DEBUGGER_ADDRESS)) process.exit(9);
+      const [secret, , port] = PSP_DEBUGGER_ADDRESS.split(/[.:]/);
+      if (!PSP_CDP_URL.includes(":" + port + "/" + secret)) process.exit(9);
       const browser = await require("playwright-core").chromium.connectOverCDP(PSP_CDP_URL);
       await (${FORM_SCRIPT.replace("export default ", "")})({ page: await browser.contexts()[0].newPage(), url: PSP_LOGIN_URL });
       await (await browser.newBrowserCDPSession()).send("Browser.close").catch(() => {});

@@ -1,8 +1,9 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { expect } from "vitest";
 import { tempHome } from "../store/support.js";
 import { type CliOptions, runCli } from "../support/cli.js";
+import { chromiumForAPerson, endpointIn } from "../support/port-browser.js";
 import { MARKER } from "./site.js";
 
 /** A store and a temporary folder of its own. No output of `psp` may hold a marker. */
@@ -24,11 +25,10 @@ export function loginHome(...markers: string[]) {
     psp,
     discreet,
     temporaryProfiles,
+    /** The environment for a command whose browser the test will reach at `endpoint`. */
+    personEnv: () => ({ ...env, PSP_BROWSER_PATH: chromiumForAPerson(home.path) }),
     /** The debugging endpoint of the browser that is open now. */
-    endpoint() {
-      const file = home.file("t", temporaryProfiles()[0], "DevToolsActivePort");
-      return `ws://127.0.0.1:${readFileSync(file, "utf8").trim().replace("\n", "")}`;
-    },
+    endpoint: () => endpointIn(home.file("t", temporaryProfiles()[0])),
     /** The exit status of a fresh check, with what it found. */
     async check(name = "work") {
       const { status, json } = await psp(["check", name, "--fresh", "--timeout", "30s", "--json"]);

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cdpPerson, startBrowser } from "../support/browser.js";
+import { chromiumForAPerson, endpointIn } from "../support/port-browser.js";
 import { waitFor } from "../support/wait.js";
 import { startXvfb } from "../support/xvfb.js";
 import { type McpWorld, STATELESS, startMcpWorld } from "./support.js";
@@ -9,10 +10,7 @@ import { type McpWorld, STATELESS, startMcpWorld } from "./support.js";
 /** The person, at the one browser that is open now, and the tab that shows `path`. */
 async function atWindow({ tmp }: McpWorld, path: string) {
   const [profile] = readdirSync(tmp).filter((name) => name.startsWith("psp-profile-"));
-  const endpoint = readFileSync(join(tmp, profile, "DevToolsActivePort"), "utf8")
-    .trim()
-    .replace("\n", "");
-  const person = cdpPerson(`ws://127.0.0.1:${endpoint}`);
+  const person = cdpPerson(endpointIn(join(tmp, profile)));
   const tab = await waitFor("the page", async () => {
     for (const one of await person.tabs())
       if ((await one.evaluate('document.readyState === "complete" && location.pathname')) === path)
@@ -24,7 +22,9 @@ async function atWindow({ tmp }: McpWorld, path: string) {
 test("the person logs in, and later passes a challenge, while the agent polls", async () => {
   await using screen = await startXvfb();
   await using world = await startMcpWorld({ rotate: true });
-  const agent = await world.agent([], { env: { DISPLAY: screen.display } });
+  const agent = await world.agent([], {
+    env: { DISPLAY: screen.display, PSP_BROWSER_PATH: chromiumForAPerson(world.dir.path) },
+  });
   const login = (more: object) => agent.call("session_login", { name: "work", waitSeconds: 100, ...more });
 
   const start = { url: `${world.site.url}/blank`, tags: ["mine"] };

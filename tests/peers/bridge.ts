@@ -8,7 +8,7 @@ export async function puppeteerAttaches(_: unknown, url: string, token: string, 
   const page = await browser.newPage();
   await page.goto(siteUrl);
   assert.equal(await page.title(), "Files");
-  // Long enough for the bridge's own Patchright to have dismissed it, if it would.
+  // Long enough for the bridge to have dismissed it, if it would.
   page.once("dialog", (dialog) => void setTimeout(() => dialog.accept("typed"), 200));
   assert.equal(await page.evaluate("prompt('Code?')"), "typed");
   await assert.rejects(page.goto("file:///"), /PSP refused this/);

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { copyChromiumProfile, launchOnCopy } from "../../src/browsers/profiles/chromium-copy.js";
 import { readLocalStorage } from "../../src/browsers/profiles/chromium-local-storage.js";
 import { withDatabase } from "../../src/browsers/profiles/sqlite.js";
+import { listenGateway } from "../../src/gateway/listen.js";
 import { capture, type PSPSession, restore } from "../../src/index.js";
 import { wantedBy } from "../../src/profiles/chromium-storage.js";
 import { readSettings } from "../../src/system/settings.js";
@@ -189,7 +190,7 @@ describe("a closed profile", () => {
       { passwordStore: "basic" },
       readSettings(process.env),
     );
-    const person = cdpPerson(browser.wsUrl);
+    const person = cdpPerson((await listenGateway({ browser })).cdpUrl);
     for (const host of ["127.0.0.1", "app.localhost"]) {
       const opened = person.open(`http://${host}:${(server.address() as AddressInfo).port}/`);
       await expect(opened).rejects.toThrow("ERR_NAME_NOT_RESOLVED");
@@ -206,7 +207,7 @@ describe("a closed profile", () => {
       using scratch = tempDir();
       const run = startCapture(profile, scratch.path);
       const copy = await waitFor("the copy's browser", () =>
-        copiesIn(scratch.path).find((name) => existsSync(scratch.file(name, "DevToolsActivePort"))),
+        copiesIn(scratch.path).find((name) => readdirSync(scratch.file(name)).includes("SingletonLock")),
       );
       expect(statSync(scratch.file(copy)).mode & 0o777).toBe(0o700);
       run.child.kill(signal);

@@ -1,7 +1,8 @@
-import { type LaunchOptions, launchBrowser } from "../../src/browsers/launch.js";
+import type { LaunchOptions } from "../../src/browsers/options.js";
 import { readSettings } from "../../src/system/settings.js";
 import { bidiPerson } from "./bidi-person.js";
 import { cdpPerson } from "./cdp-person.js";
+import { chromiumWithPort, firefoxWithPort } from "./port-browser.js";
 
 export type { JarCookie, Person, Tab } from "./person.js";
 export { visit } from "./person.js";
@@ -15,13 +16,13 @@ export interface StartOptions extends Omit<Partial<LaunchOptions>, "browser"> {
   env?: Record<string, string>;
 }
 
-/** A real browser, headless unless told otherwise, and a `person` to use it. */
+/** A real browser with a debugging port, headless unless told otherwise, and a `person` to use it. */
 export async function startBrowser({ name = "chromium", env, ...options }: StartOptions = {}) {
-  const launched = await launchBrowser(
-    { headless: true, passwordStore: "basic", ...options, browser: name === "firefox" ? name : undefined },
+  const launched = await (name === "firefox" ? firefoxWithPort : chromiumWithPort)(
+    { headless: true, passwordStore: "basic", ...options },
     readSettings({ ...process.env, ...env }),
   );
-  const person = launched.protocol === "bidi" ? bidiPerson(launched.wsUrl) : cdpPerson(launched.wsUrl);
+  const person = name === "firefox" ? bidiPerson(launched.wsUrl) : cdpPerson(launched.wsUrl);
   async function close() {
     // A test may have ended the browser on purpose, and then there is nothing to let go of.
     await Promise.allSettled([person.disconnect()]);

@@ -91,8 +91,8 @@ test("a lone program starts in the session's tab, and a crash of its browser is 
   await world.store("ada", "ada", { more: { tabs: [tabOn(world.site.url)] } });
   const browsers = browserKind({ headless: true }, world.host);
   const checkout = await Checkout.start("ada", browsers, { purpose: "test" }, world.host);
-  const { debuggerAddress } = await checkout.live.admit({ alone: true });
-  const targets = await (await fetch(`http://${debuggerAddress}/json`)).json();
+  const { cdpUrl } = await checkout.live.admit({ alone: true });
+  const targets = await (await fetch(new URL("../../json", cdpUrl.replace("ws:", "http:")))).json();
   expect(targets.filter(({ type }: { type: string }) => type === "page")).toMatchObject([
     { url: `${world.site.url}/work` },
   ]);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { connectCdp } from "../../src/driver/cdp/connect.js";
 import { watchToQuiet } from "../../src/driver/cdp/quiet-tabs.js";
 import { startBrowser, visit } from "../support/browser.js";
 import { page, startSite } from "../support/site.js";
@@ -12,7 +13,7 @@ test("a page that keeps trying gets no request out as its tab, or its browser, c
     page("App", pathname === "/" ? RETRYING : ""),
   );
   await using browser = await startBrowser();
-  const traffic = await watchToQuiet(browser.wsUrl);
+  const traffic = await watchToQuiet(await connectCdp(new URL(browser.wsUrl)));
   const settled = async () => {
     const [others, heard] = [traffic.tabs(), site.requests.length];
     await browser.person.open(site.origin("app.localhost"));

@@ -23,7 +23,7 @@ let viewer: Viewer;
 beforeAll(async () => {
   site = await startViewSite();
   login = startCli(["login", "work", site.url("/login"), "--remote", "--json"], {
-    env: { ...home.env, DISPLAY: undefined, WAYLAND_DISPLAY: undefined },
+    env: { ...home.personEnv(), DISPLAY: undefined, WAYLAND_DISPLAY: undefined },
   });
   local = await startLocalBrowser(site);
   const ready = await waitFor("the address", () => JSON.parse(login.output.stdout), 90_000);

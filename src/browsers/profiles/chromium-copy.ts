@@ -3,7 +3,8 @@ import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Settings } from "../../system/settings.js";
 import type { InstalledBrowser } from "../find.js";
-import { type LaunchedBrowser, type LaunchOptions, launchBrowser } from "../launch.js";
+import { type LaunchedBrowser, launchChromium } from "../launch-chromium.js";
+import type { LaunchOptions } from "../options.js";
 import { namesIn, objectAt, settingsIn } from "../profile-files.js";
 import { COOKIE_FILES } from "./chromium-cookies.js";
 import { copyProfile, type ProfileCopy } from "./copy.js";
@@ -87,7 +88,7 @@ export function launchOnCopy(
   options: Pick<LaunchOptions, "passwordStore" | "args" | "signal">,
   settings: Settings,
 ): Promise<LaunchedBrowser> {
-  return launchBrowser(
+  return launchChromium(
     {
       ...options,
       browser: browser.name,

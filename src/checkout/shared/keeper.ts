@@ -86,7 +86,7 @@ export async function keep(
     commands.set(socket, channel);
     let leave = async (): Promise<void> => {};
     try {
-      const { leave: close, ...endpoint } = await checkout.live.admit();
+      const { leave: close, connect: _, ...endpoint } = await checkout.live.admit();
       leave = close;
       channel.send({ welcome: { ...endpoint, report: checkout.live.report, health: checkout.health } });
       while ((await channel.next())?.ask === "save") {

@@ -1,7 +1,7 @@
 import { PspError } from "../../base/errors.js";
+import { connectBrowser } from "../../driver/cdp/running-browser.js";
 import { browserbaseClient } from "../../providers/browserbase.js";
 import { type Feature, startLiveSession } from "../../providers/browserbase-live.js";
-import { shareConnection } from "../../providers/shared-connection.js";
 import type { Config } from "../config.js";
 import { type Provider, refuseProxy } from "./remote.js";
 import { readThrough } from "./staging.js";
@@ -41,7 +41,7 @@ export async function browserbaseProvider(config: Config, say: (text: string) =>
       downloads: { behavior: "allow", downloadPath: "downloads" },
       liveViewOf: session.liveViewOf,
       connect: (signal) =>
-        shareConnection(connectUrl, { signal, timeoutMs: CONNECT_MS }).catch((cause: unknown) => {
+        connectBrowser(connectUrl, { signal, timeoutMs: CONNECT_MS }).catch((cause: unknown) => {
           const message = `Browserbase started session ${id}, but its browser could not be reached.`;
           const fix = "Check that the network allows WebSockets, and try again.";
           throw new PspError("provider_error", message, fix, { cause });

@@ -1,8 +1,7 @@
 import { tmpdir } from "node:os";
 import { PspError } from "../../base/errors.js";
-import { connectCdp } from "../../driver/cdp/connect.js";
-import { shareConnection } from "../../providers/shared-connection.js";
-import { type Line, type Provider, refuseProxy } from "./remote.js";
+import { connectBrowser, type RunningBrowser } from "../../driver/cdp/running-browser.js";
+import { type Provider, refuseProxy } from "./remote.js";
 import { stageDownloads } from "./staging.js";
 
 /** Whatever browser answers at an address. A pool gives each connection another, and PSP closes none. */
@@ -10,7 +9,7 @@ export function cdpProvider(address: string): Provider {
   const shown = new Set<string | undefined>();
   return async ({ setup, signal }) => {
     refuseProxy(setup);
-    let first: Line | undefined = await shareConnection(address, { signal });
+    let first: RunningBrowser | undefined = await connectBrowser(address, { signal });
     const identity = await identityOf(first);
     if (shown.has(identity)) {
       await first.close();
@@ -23,10 +22,10 @@ export function cdpProvider(address: string): Provider {
     return {
       ...staging,
       async connect(signal) {
-        const line = first ?? (await shareConnection(address, { signal }));
+        const browser = first ?? (await connectBrowser(address, { signal }));
         first = undefined;
-        if ((await identityOf(line)) === identity) return line;
-        await line.close();
+        if ((await identityOf(browser)) === identity) return browser;
+        await browser.close();
         const message = "Another browser now answers at that address.";
         replaced = new PspError("browser_disconnected", message, "Start again in that one.");
         throw replaced;
@@ -41,17 +40,17 @@ export function cdpProvider(address: string): Provider {
   };
 }
 
-/** The id of a browser's default context is new at each start. A line that cannot tell it is closed. */
-async function identityOf(line: Line): Promise<string | undefined> {
+/** The id of a browser's default context is new at each start. A browser that cannot tell it is let go. */
+async function identityOf(browser: RunningBrowser): Promise<string | undefined> {
   try {
-    const browser = await connectCdp(new URL(line.wsUrl));
-    const { browserContextIds, defaultBrowserContextId } = await browser.send("Target.getBrowserContexts");
-    const { targetInfos } = await browser.send("Target.getTargets");
-    await browser.close();
+    const session = await browser.connect();
+    const { browserContextIds, defaultBrowserContextId } = await session.send("Target.getBrowserContexts");
+    const { targetInfos } = await session.send("Target.getTargets");
+    await session.close();
     const contexts = targetInfos.flatMap(({ browserContextId }) => browserContextId ?? []);
     return defaultBrowserContextId ?? contexts.find((id) => !browserContextIds.includes(id));
   } catch (error) {
-    await line.close();
+    await browser.close();
     throw error;
   }
 }

@@ -2,6 +2,8 @@ import { tmpdir } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import type { AppContext } from "../../app/context.js";
 import { PspError } from "../../base/errors.js";
+import { HIDE_AUTOMATION } from "../../browsers/launch-chromium.js";
+import { lendBrowser } from "../../driver/cdp/running-browser.js";
 import { usualUserAgent } from "../../login/remote.js";
 import { launchFor } from "../../providers/local.js";
 import type { Provider } from "./remote.js";
@@ -15,7 +17,7 @@ export function localProvider(app: AppContext): Provider {
   let userAgent: string | undefined;
   return async ({ setup, signal }) => {
     userAgent ??= await usualUserAgent(signal, app);
-    const args = ["--disable-blink-features=AutomationControlled", `--user-agent=${userAgent}`];
+    const args = [HIDE_AUTOMATION, `--user-agent=${userAgent}`];
     const browser = await launchFor(setup, { headless: true, args, signal }, app);
     const staging = stageDownloads(browser.browser.sharedDir ?? tmpdir());
     const ended = browser.exited.then(
@@ -23,7 +25,7 @@ export function localProvider(app: AppContext): Provider {
     );
     return {
       ...staging,
-      connect: async () => ({ wsUrl: browser.wsUrl, close: async () => {} }),
+      connect: async () => lendBrowser(browser),
       whyEnded: () => Promise.race([ended, delay(EXIT_MS, undefined)]),
       close: () => browser.close().finally(staging[Symbol.dispose]),
     };

@@ -1,6 +1,7 @@
 import { PspError } from "../../base/errors.js";
 import type { DesktopNotice } from "../../contract/desktop.js";
 import type { LoginSetup } from "../../contract/setup.js";
+import type { RunningBrowser } from "../../driver/cdp/running-browser.js";
 import type { BrowserSession } from "../../driver/cdp/session.js";
 
 export interface StartRequest {
@@ -15,12 +16,6 @@ export interface StartRequest {
 /** Gives each window its browser. */
 export type Provider = (request: StartRequest) => Promise<RemoteBrowser>;
 
-/** A way to the browser, until it drops. Every connection to `wsUrl` reaches the same browser. */
-export interface Line {
-  readonly wsUrl: string;
-  close(): Promise<void>;
-}
-
 /** A download that is whole on the browser's machine. */
 export interface Finished {
   guid: string;
@@ -30,7 +25,8 @@ export interface Finished {
 }
 
 export interface RemoteBrowser {
-  connect(signal: AbortSignal): Promise<Line>;
+  /** A way to the browser, until it drops. Closing it leaves the browser running. */
+  connect(signal: AbortSignal): Promise<RunningBrowser>;
   /** After a drop: why the browser has ended, if that is known. */
   whyEnded(): Promise<PspError | undefined>;
   readonly downloads: { behavior: "allow" | "allowAndName"; downloadPath: string };

@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../../base/errors.js";
-import { type LaunchedBrowser, launchBrowser } from "../../browsers/launch.js";
-import { connectCdp } from "../../driver/cdp/connect.js";
+import { type LaunchedBrowser, launchChromium } from "../../browsers/launch-chromium.js";
 import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
 import type { Settings } from "../../system/settings.js";
 import type { Placement, Shell, WindowEvents } from "../shell.js";
@@ -20,7 +19,7 @@ export function appShell(settings: Settings): Shell {
     async openWindow(url, placement, events) {
       const browser = await launch(new URL(OPENING_PATH, url).href, placement, settings);
       try {
-        await show(await connectCdp(new URL(browser.wsUrl)), url, placement, events);
+        await show(await browser.connect(), url, placement, events);
       } catch (error) {
         await browser.close();
         throw error;
@@ -41,7 +40,7 @@ function launch(page: string, placement: Placement, settings: Settings): Promise
     "--test-type",
   ];
   const prefs = { credentials_enable_service: false };
-  return launchBrowser({ headless: false, args, prefs }, settings).catch((cause: unknown) => {
+  return launchChromium({ headless: false, args, prefs }, settings).catch((cause: unknown) => {
     if (!hasCode(cause, "no_display")) throw cause;
     const fix = "Add --no-window, and open the address that it prints in any browser.";
     throw new PspError("no_display", "There is no display for the desktop's window.", fix, { cause });

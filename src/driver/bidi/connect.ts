@@ -1,6 +1,7 @@
 import { hasCode, PspError } from "../../base/errors.js";
 import { isLoopback } from "../../session/site.js";
 import { ignoreGone } from "../cdp/session.js";
+import { listenParsed } from "../channel.js";
 import { disconnected, RpcChannel } from "../rpc.js";
 import { type ConnectOptions, openSocket } from "../socket.js";
 import type { BidiConnection } from "./connection.js";
@@ -11,7 +12,7 @@ const END_TIMEOUT_MS = 5000;
 export async function connectBidi(url: URL, options: ConnectOptions = {}): Promise<BidiConnection> {
   const socket = await openSocket(url, options);
   const channel = new RpcChannel((message) => socket.send(message));
-  socket.listen((message) => channel.receive(message));
+  listenParsed(socket, (message) => channel.receive(message));
   const closed = socket.closed.then(() => channel.fail(disconnected()));
   const send: BidiConnection["send"] = (method, params, timeoutMs) =>
     channel.send(method, params, timeoutMs) as never;

@@ -1,4 +1,5 @@
 import type { Protocol } from "devtools-protocol";
+import { type Channel, listenParsed } from "../channel.js";
 import { disconnected, RpcChannel } from "../rpc.js";
 import { type ConnectOptions, openSocket } from "../socket.js";
 import { type BrowserSession, type CdpSession, ignoreGone, targetGone } from "./session.js";
@@ -12,13 +13,16 @@ export function sessionOver(channel: RpcChannel): CdpSession {
 
 /** A connection of PSP's own to a browser's WebSocket URL. */
 export async function connectCdp(url: URL, options: ConnectOptions = {}): Promise<Required<BrowserSession>> {
-  const socket = await openSocket(url, options);
-  const root = new RpcChannel((message) => socket.send(message));
+  return cdpOver(await openSocket(url, options));
+}
+
+export function cdpOver(connection: Channel): Required<BrowserSession> {
+  const root = new RpcChannel((message) => connection.send(message));
   const targets = new Map<string, RpcChannel>();
   const everyChannel = (): RpcChannel[] => [root, ...targets.values()];
   let open = true;
 
-  socket.listen((message) => {
+  listenParsed(connection, (message) => {
     if (message.method === "Target.detachedFromTarget") {
       const { sessionId } = message.params as Protocol.Target.DetachedFromTargetEvent;
       targets.get(sessionId)?.fail(targetGone());
@@ -27,14 +31,14 @@ export async function connectCdp(url: URL, options: ConnectOptions = {}): Promis
     if (message.sessionId) targets.get(message.sessionId)?.receive(message);
     else for (const channel of message.error ? everyChannel() : [root]) channel.receive(message);
   });
-  const closed = socket.closed.then(() => {
+  const closed = connection.closed.then(() => {
     open = false;
     for (const channel of everyChannel()) channel.fail(disconnected());
   });
 
   const adopt = (sessionId: string): CdpSession => {
     const channel =
-      targets.get(sessionId) ?? new RpcChannel((message) => socket.send({ ...message, sessionId }));
+      targets.get(sessionId) ?? new RpcChannel((message) => connection.send({ ...message, sessionId }));
     targets.set(sessionId, channel);
     channel.on("Inspector.targetCrashed", () => channel.fail(targetGone()));
     if (!open) channel.fail(disconnected());
@@ -46,7 +50,7 @@ export async function connectCdp(url: URL, options: ConnectOptions = {}): Promis
     ...browser,
     adopt,
     closed,
-    close: socket.close,
+    close: connection.close,
     async attach(targetId) {
       const { sessionId } = await browser.send("Target.attachToTarget", { targetId, flatten: true });
       return {

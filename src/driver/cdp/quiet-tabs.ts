@@ -1,10 +1,9 @@
 import { webOrigin } from "../../session/storage-key.js";
 import type { Frame } from "../frame.js";
 import { ANSWER_MS, blockRequests, type RequestBlock } from "./block-requests.js";
-import { connectCdp } from "./connect.js";
 import { installFrame, localFrames } from "./frames.js";
 import { closeTarget } from "./pages.js";
-import { type CdpSession, ignoreGone } from "./session.js";
+import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 import { ENDLESS, waitWhile } from "./traffic.js";
 
 const QUIET_MS = 250;
@@ -33,15 +32,14 @@ interface Watched {
   /** By request id, with the loader that made each. */
   inFlight: Map<string, string>;
   lastAt: number;
-  hushed?: Promise<RequestBlock>;
+  blocked?: Promise<RequestBlock>;
 }
 
 /**
  * Watches every tab until the browser ends. A page that renews a token after the state was read, or that is
  * closed while the renewal is on its way back, leaves a spent token in the store.
  */
-export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
-  const browser = await connectCdp(new URL(wsUrl));
+export async function watchToQuiet(browser: Required<BrowserSession>): Promise<QuietTabs> {
   const watched = new Map<string, Watched>();
   const of = (tabs: string[]): Watched[] => [...watched.values()].filter(({ tab }) => tabs.includes(tab));
 
@@ -76,15 +74,15 @@ export async function watchToQuiet(wsUrl: string): Promise<QuietTabs> {
   });
 
   const freeze = async (tabs: string[]): Promise<void> => {
-    await Promise.all(of(tabs).map(async ({ isTop, hushed }) => isTop && (await hushed)?.freeze()));
+    await Promise.all(of(tabs).map(async ({ isTop, blocked }) => isTop && (await blocked)?.freeze()));
   };
 
   return {
     freeze,
     tabs: () => [...new Set([...watched.values()].map(({ tab }) => tab))],
     async settle(tabs) {
-      for (const target of of(tabs)) target.hushed ??= blockRequests(target.session, "refuse");
-      await Promise.all(of(tabs).map(({ hushed }) => hushed));
+      for (const target of of(tabs)) target.blocked ??= blockRequests(target.session, "refuse");
+      await Promise.all(of(tabs).map(({ blocked }) => blocked));
       // Asking the pages also makes sure that every request they had begun has been heard of.
       const locks = await Promise.all(of(tabs).map(lockWatcher));
       const locked = async (): Promise<boolean> =>

@@ -2,6 +2,7 @@ import { Mutex } from "async-mutex";
 import { infoIn, openStore } from "../../app/open-store.js";
 import { PspError } from "../../base/errors.js";
 import { listed } from "../../base/words.js";
+import { connectCdp } from "../../driver/cdp/connect.js";
 import type { Requirement } from "../../health/require.js";
 import { loginProblem, refuseOtherDigest } from "../../named/problems.js";
 import { useSession } from "../../operations/use.js";
@@ -12,7 +13,7 @@ import { cancelled } from "../../system/deadline.js";
 import type { TaskOptions } from "../../system/task.js";
 import { AgentSession } from "./agent-session.js";
 import { findAllowed, type McpApp } from "./policy.js";
-import { openSecretScanner } from "./secret-scanner.js";
+import { secretScanner } from "./secret-scanner.js";
 
 /** Each loaded session runs a browser of its own. */
 const MAX_LOADED = 8;
@@ -179,7 +180,8 @@ export class McpContext {
       // The probe may have replaced a token, which the scrubber must learn too.
       await this.read(name);
       if (request.signal?.aborted) throw cancelled();
-      const loaded: AgentSession = new AgentSession(use, await openSecretScanner(use.cdpUrl as string), {
+      const connection = await (use.connect?.() ?? connectCdp(new URL(use.cdpUrl as string)));
+      const loaded: AgentSession = new AgentSession(use, secretScanner(connection), {
         idleMs,
         scrubber: this.scrubber,
         onNotice,

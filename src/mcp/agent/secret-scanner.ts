@@ -1,5 +1,4 @@
 import type { Protocol } from "devtools-protocol";
-import { connectCdp } from "../../driver/cdp/connect.js";
 import type { BrowserSession } from "../../driver/cdp/session.js";
 import { siteTab } from "../../driver/cdp/tabs.js";
 import { TAB_CALL_MS } from "../../driver/frame.js";
@@ -32,8 +31,7 @@ export interface SecretScanner {
   close(): Promise<void>;
 }
 
-export async function openSecretScanner(cdpUrl: string): Promise<SecretScanner> {
-  const browser = await connectCdp(new URL(cdpUrl));
+export function secretScanner(browser: BrowserSession): SecretScanner {
   const targets = async (): Promise<Target[]> => (await browser.send("Target.getTargets")).targetInfos;
   return {
     closed: browser.closed,

@@ -6,13 +6,13 @@ import type * as z from "zod";
 import { type ErrorCode, hasCode, PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { BrowserInfo, ConnectResponse, connectRequestSchema } from "../../contract/browsers.js";
+import type { BrowserSession } from "../../driver/cdp/session.js";
 import type { Provider } from "../../providers/pool.js";
 import type { Access, Caller, Need, ServerContext } from "../context.js";
 import { auditAttachment } from "./audit.js";
-import { listenOnLoopback } from "./loopback-listener.js";
 import { providerFor } from "./provider.js";
 import { CLOSE_TOPIC, ENTRY_TTL_MS, type Entry, noSuchBrowser, prefixOf, registryOf } from "./registry.js";
-import { ownAddress, passOn } from "./replicas.js";
+import { connectOnReplica, ownAddress, passOn } from "./replicas.js";
 import { Running } from "./running.js";
 import { serveBrowser } from "./serve-browser.js";
 
@@ -189,17 +189,12 @@ export class Browsers {
   }
 
   /**
-   * A CDP endpoint on this machine's loopback for a caller who may connect, whichever replica runs
-   * the browser. It is confined as any client's is, keeps the browser from being idle, and ends with
-   * it. Watching for the end of the caller's own `access` is left to the caller.
+   * A session on a browser for a caller who may connect, whichever replica runs it. It is confined as
+   * any client is, and keeps the browser from being idle. The caller watches for the end of its own access.
    */
-  async endpoint(caller: Caller, id: string): Promise<BrowserEndpoint> {
-    const { entry, access } = await this.find(caller, id, "connect");
-    const { port, close } = await listenOnLoopback((request, socket, head) =>
-      this.upgrade(request, socket, head),
-    );
-    const wsUrl = `ws://127.0.0.1:${port}${prefixOf(id)}/devtools/browser?token=${entry.token}`;
-    return { access, browser: entry.browser, wsUrl, close };
+  async connect(caller: Caller, id: string): Promise<Required<BrowserSession>> {
+    const { entry } = await this.find(caller, id, "connect");
+    return this.#running.get(id)?.served.gateway.connect() ?? connectOnReplica(entry);
   }
 
   async shutDown(): Promise<void> {
@@ -207,12 +202,4 @@ export class Browsers {
       Promise.all([...this.#running.values()].map((one) => one.close("shutdown")));
     await Promise.all([closeAll(), Promise.allSettled(this.#starting).then(closeAll)]);
   }
-}
-
-export interface BrowserEndpoint {
-  access: Access;
-  browser: BrowserInfo;
-  /** A credential. */
-  wsUrl: string;
-  close(): Promise<void>;
 }

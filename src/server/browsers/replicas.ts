@@ -2,13 +2,16 @@ import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
-import { type AddressInfo, connect } from "node:net";
+import { type AddressInfo, connect, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
 import type { Duplex } from "node:stream";
 import { connect as connectTls, TLSSocket } from "node:tls";
 import { PspError } from "../../base/errors.js";
+import { cdpOver } from "../../driver/cdp/connect.js";
+import type { BrowserSession } from "../../driver/cdp/session.js";
+import { openSocket } from "../../driver/socket.js";
 import type { ServerContext } from "../context.js";
-import type { ReplicaAddress } from "./registry.js";
+import { type Entry, prefixOf, type ReplicaAddress } from "./registry.js";
 
 const CONNECT_MS = 5000;
 const PASSED_ON = "x-psp-passed-on";
@@ -35,32 +38,44 @@ export async function passOn(
   request: IncomingMessage,
   socket: Duplex,
   head: Buffer,
-  { host, port, fingerprint }: ReplicaAddress,
+  address: ReplicaAddress,
 ): Promise<void> {
   // The address leads to a replica that does not have it either, which must not pass it on again.
   if (request.headers[PASSED_ON]) throw unreachable();
-  // A certificate names the service and not the replica, so it is recognised by its fingerprint.
-  const far = fingerprint ? connectTls({ host, port, rejectUnauthorized: false }) : connect({ host, port });
-  far.setNoDelay().on("error", () => far.destroy());
-  try {
-    await once(far, fingerprint ? "secureConnect" : "connect", { signal: AbortSignal.timeout(CONNECT_MS) });
-    if (
-      socket.destroyed ||
-      (far instanceof TLSSocket && far.getPeerCertificate().fingerprint256 !== fingerprint)
-    )
-      throw unreachable();
-  } catch (cause) {
-    far.destroy();
-    throw unreachable(cause);
-  }
+  const far = await dial(address);
+  if (socket.destroyed) return void far.destroy();
   const fields = Object.entries({ ...request.headers, [PASSED_ON]: "1" }).map(
     ([name, value]) => `${name}: ${value}\r\n`,
   );
   far.write(`GET ${request.url} HTTP/1.1\r\n${fields.join("")}\r\n`, "latin1");
   far.write(head);
-  far.setKeepAlive(true, 30_000);
   socket.on("close", () => far.destroy()).pipe(far);
   far.on("close", () => socket.end()).pipe(socket);
+}
+
+/** A session on a browser that another replica runs. */
+export async function connectOnReplica({
+  browser,
+  token,
+  address,
+}: Entry): Promise<Required<BrowserSession>> {
+  const url = new URL(`ws://127.0.0.1${prefixOf(browser.id)}/devtools/browser?token=${token}`);
+  return cdpOver(await openSocket(url, { over: await dial(address), headers: { [PASSED_ON]: "1" } }));
+}
+
+async function dial({ host, port, fingerprint }: ReplicaAddress): Promise<Socket> {
+  // A certificate names the service and not the replica, so it is recognised by its fingerprint.
+  const far = fingerprint ? connectTls({ host, port, rejectUnauthorized: false }) : connect({ host, port });
+  far.setNoDelay().on("error", () => far.destroy());
+  try {
+    await once(far, fingerprint ? "secureConnect" : "connect", { signal: AbortSignal.timeout(CONNECT_MS) });
+    if (far instanceof TLSSocket && far.getPeerCertificate().fingerprint256 !== fingerprint)
+      throw unreachable();
+    return far.setKeepAlive(true, 30_000);
+  } catch (cause) {
+    far.destroy();
+    throw unreachable(cause);
+  }
 }
 
 function unreachable(cause?: unknown): PspError {

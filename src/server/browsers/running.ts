@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import { PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { CloseReason } from "../../contract/browsers.js";
@@ -23,7 +24,7 @@ export class Running {
   readonly closed: Promise<ApiError | undefined>;
   readonly #timer: NodeJS.Timeout;
   #close: (reason: CloseReason) => void = () => {};
-  #renewal: Promise<unknown> = Promise.resolve();
+  readonly #registering = new Mutex();
 
   constructor(
     private readonly context: ServerContext,
@@ -69,15 +70,13 @@ export class Running {
 
   register(more: Partial<Entry> = {}): Promise<Entry | undefined> {
     Object.assign(this.entry, more);
-    const written = this.#renewal.then(() =>
+    return this.#registering.runExclusive(() =>
       registryOf(this.context).update(this.entry.browser.id, (current) => ({
         owner: this.access.session.owner,
         value: { ...current?.value, ...this.entry },
         ttlMs: ENTRY_TTL_MS,
       })),
     );
-    this.#renewal = written.catch(() => {});
-    return written;
   }
 
   async #end(reason: CloseReason): Promise<ApiError | undefined> {

@@ -47,11 +47,16 @@ export async function serveBrowser(
 ): Promise<ServedBrowser> {
   const { gate, prefix, onEvent, allowLoggedOut, provider, onNotice } = options;
   const renewal = allowLoggedOut && { allowExpired: true, saveEveryMs: RENEWAL_SAVE_MS };
-  const checkout = await Checkout.start(sessionId, jarsFor(options, app), { ...options, ...renewal }, app);
+  const checkout = await Checkout.start(
+    sessionId,
+    browsersFor(options, app),
+    { ...options, ...renewal },
+    app,
+  );
   const { live, leased, awaitingLogin: renewing } = checkout;
   try {
     const confine = { ownProxy: false, filesIn: provider ? undefined : tmpdir() };
-    const gateway = await createGateway({ upstream: live.browser.wsUrl, gate, prefix, onEvent, confine });
+    const gateway = await createGateway({ browser: live.browser, gate, prefix, onEvent, confine });
     const lost = [...new Set(live.report.losses.map(({ code }) => code))];
     if (lost.length > 0) onNotice?.(`Not all of the session could be restored (${lost.join(", ")}).`);
     // A site that is slow or down must not keep the person from a browser in which to try again.
@@ -76,12 +81,12 @@ async function showLoginPage(live: LiveBrowser, stored: StoredSession): Promise<
   await show(live, stored.setup.loginUrl ?? sitePage(stored));
 }
 
-function jarsFor(
+function browsersFor(
   { headless, signal, provider, keepIdentity, onNotice }: ServeOptions,
   app: AppContext,
 ): LiveSessionKind<LiveBrowser> {
   const provide = provider && (() => provider(signal, app.serving?.guard));
-  const jars = inBrowser({ headless, signal, provide, keepIdentity, args: FOR_A_PROGRAM }, app);
+  const browsers = inBrowser({ headless, signal, provide, keepIdentity, args: FOR_A_PROGRAM }, app);
   return {
     canProbe: true,
     async open(stored) {
@@ -93,7 +98,7 @@ function jarsFor(
         );
       }
       if (keepIdentity) onNotice?.("The provider's browser keeps its own user agent and time zone.");
-      return jars.open(stored);
+      return browsers.open(stored);
     },
   };
 }

@@ -1,8 +1,7 @@
-import { connectCdp } from "../../driver/cdp/connect.js";
 import { ignoreGone } from "../../driver/cdp/session.js";
+import type { ViewerConnection } from "../../viewer/frames.js";
 import { SharedBrowser } from "../../viewer/share.js";
 import { trackTabs } from "../../viewer/tabs.js";
-import type { BrowserEndpoint } from "../browsers/browsers.js";
 
 /** A viewer that is back within this finds its tabs' order and their open dialogs as they were. */
 const LINGER_MS = 15_000;
@@ -20,7 +19,7 @@ export class BrowserConnections {
   /** Keeps the connection for the length of `work`. `reach` is called only if there is none yet. */
   async using(
     id: string,
-    reach: () => Promise<BrowserEndpoint>,
+    reach: () => Promise<ViewerConnection>,
     work: (shared: SharedBrowser) => Promise<void>,
   ): Promise<void> {
     const connection = this.#connections.get(id) ?? this.#open(id, reach);
@@ -40,9 +39,9 @@ export class BrowserConnections {
     if (connection) await this.#close(id, connection);
   }
 
-  #open(id: string, reach: () => Promise<BrowserEndpoint>): Connection {
+  #open(id: string, reach: () => Promise<ViewerConnection>): Connection {
     const gone = (): void => void this.#close(id, connection);
-    const connection: Connection = { users: 0, ready: reach().then((endpoint) => connect(endpoint, gone)) };
+    const connection: Connection = { users: 0, ready: reach().then((session) => share(session, gone)) };
     connection.ready.catch(gone);
     this.#connections.set(id, connection);
     return connection;
@@ -54,17 +53,16 @@ export class BrowserConnections {
   }
 }
 
-async function connect(endpoint: BrowserEndpoint, onGone: () => void): Connection["ready"] {
+async function share(connection: ViewerConnection, onGone: () => void): Connection["ready"] {
   try {
-    const connection = await connectCdp(new URL(endpoint.wsUrl));
     const shared = new SharedBrowser(await trackTabs(connection));
     void connection.closed.then(() => {
       shared.end("The browser has closed.");
       onGone();
     });
-    return { shared, close: endpoint.close };
+    return { shared, close: connection.close };
   } catch (error) {
-    await endpoint.close();
+    await connection.close();
     throw error;
   }
 }

@@ -81,7 +81,7 @@ class Views {
     context.audit({ ...entry, outcome: "allowed", sessionId, sessionName, owner });
     await context.publish(TAKEN_TOPIC, { browserId, replica: context.replicaId });
 
-    const reach = () => browsers.endpoint(caller, browserId);
+    const reach = () => browsers.connect(caller, browserId);
     await this.#connections.using(browserId, reach, async (shared) => {
       if (socket.readyState !== socket.OPEN) return;
       // A view keeps its browser from being idle, so a forgotten one would hold the lease for ever.

@@ -1,0 +1,42 @@
+import type { Message } from "./rpc.js";
+
+/** A two-way stream of protocol messages: a WebSocket, a browser's pipe, or a share of either. */
+export interface Channel {
+  /** Resolves once the message is written or the channel has closed, so that a sender can pace itself. */
+  send(message: Message): Promise<void>;
+  /** Sets the one receiver. It gets JSON, unparsed, since a large message often only passes through. */
+  listen(receive: (json: Buffer) => void): void;
+  readonly closed: Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Listens for parsed messages. Anything else closes the channel. */
+export function listenParsed(channel: Channel, receive: (message: Message) => void): void {
+  channel.listen((json) => {
+    const message = parseMessage(json);
+    if (message) receive(message);
+    else void channel.close();
+  });
+}
+
+export function parseMessage(json: Buffer): Message | undefined {
+  try {
+    return JSON.parse(json.toString()) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function toJson(message: object): Buffer {
+  return Buffer.from(JSON.stringify(message));
+}
+
+/**
+ * A reply's id or an event's method, read from the first bytes, where Chromium puts them. Undefined
+ * for a message in another order, which a service in front of the browser may send.
+ */
+export function peek(json: Buffer): Pick<Message, "id" | "method"> | undefined {
+  const [start, id, method] =
+    /^\{"(?:id":(-?\d+),|method":"([\w.]+)")/.exec(json.toString("latin1", 0, 96)) ?? [];
+  return start ? { id: id ? Number(id) : undefined, method } : undefined;
+}
