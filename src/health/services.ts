@@ -37,7 +37,7 @@ async function userServices(path: string): Promise<Service[]> {
   } catch (error) {
     if (hasCode(error, "ENOENT")) return [];
     const why = error instanceof z.ZodError ? `${describeIssues(error)}.` : (error as Error).message;
-    const fix = "Correct it, as docs/manifest.md shows, or move it away.";
+    const fix = "Correct it, as docs/login.md shows, or move it away.";
     throw new PspError("invalid_input", `The services in ${path} cannot be used: ${why}`, fix);
   }
 }

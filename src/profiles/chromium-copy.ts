@@ -71,7 +71,7 @@ function correctForCopy(reading: Reading, copy: ChromiumCopy, losses: Loss[]): R
     code: "not_captured",
     subject: "open tabs and their sessionStorage",
     reason: "A copy of a profile has no tabs.",
-    fix: "If the login needs them, let PSP read the open browser: see consent mode in docs/profiles.md.",
+    fix: "If the login needs them, let PSP read the open browser: see consent mode in docs/capture.md.",
   });
   return reading;
 }

@@ -34,7 +34,7 @@ export function validateSession(document: unknown): PSPSession {
   throw new PspError(
     "invalid_session",
     `This is not a valid PSP session: ${describeIssues(result.error)}.`,
-    "Correct those fields (docs/format.md lists them all), or capture the session again.",
+    "Correct those fields (schema/session.v2.json lists them all), or capture the session again.",
   );
 }
 

@@ -29,7 +29,7 @@ export function checkContents({ session, setup }: Contents): Contents {
   const checked = setupSchema.safeParse(setup);
   if (!checked.success) {
     const message = `The session's probes or login settings are not valid: ${describeIssues(checked.error)}.`;
-    throw new PspError("invalid_input", message, "Correct them; docs/named-sessions.md describes each.");
+    throw new PspError("invalid_input", message, "Correct them; docs/login.md describes each.");
   }
   refuseDeepNesting(validateSession(session));
   const { checksum: _, ...rest } = session;

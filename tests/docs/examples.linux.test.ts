@@ -15,8 +15,7 @@ const NOT_RUN: Record<string, RegExp> = {
   "it needs a service, whose stand-in tests/providers and tests/desktop run": /browserbase|gologin/i,
   "it needs a proxy, a certificate or a public address": /--proxy|--tls-cert|--trust-proxy|--bind-host/,
   "it needs a login to that service, or its digest": /--require github/,
-  "it needs a Firefox profile, which tests/firefox makes": /--browser firefox|--context-id/,
-  "it needs the reader's own database": /^createdb |PSP_DATABASE_URL|as many as you like/,
+  "it needs a Firefox profile, which tests/firefox makes": /--browser firefox/,
   "it writes Compose's settings": /^(cat > \.env|[A-Z_]+=\$\(openssl|END$)/,
   "it needs a person at the window": /await login\(/,
   "it is a fragment for a tool that tests/peers, tests/use or tests/remote runs":
@@ -49,14 +48,19 @@ const all =
     for (const step of steps) await step(reader, keep);
   };
 
+/** A logged-in Firefox on port 9444. */
+const firefox: SetUp = async (reader, keep) => {
+  const running = keep(await startBrowser({ name: "firefox" }));
+  await visit(running.person, `${reader.site.url}/in`, async () => {});
+  await running.person.disconnect();
+  reader.swap("http://127.0.0.1:9444", `http://${new URL(running.wsUrl).host}`);
+};
+
 const SET_UP: Record<string, SetUp> = {
-  "README.md": all(browsers, display),
-  "docs/getting-started.md": nothing,
-  "docs/capture.md": browsers,
-  "docs/profiles.md": browsers,
-  "docs/adapters.md": nothing,
+  "README.md": nothing,
+  "docs/capture.md": all(browsers, firefox),
+  "docs/frameworks.md": nothing,
   "docs/convert.md": nothing,
-  "docs/named-sessions.md": (reader) => reader.store("app"),
   "docs/desktop.md": all(stored, browsers, display),
   "docs/bridge.md": all(stored, display, async (reader) => {
     reader.env.STAYING = "bridge";
@@ -64,21 +68,16 @@ const SET_UP: Record<string, SetUp> = {
     reader.swap("--profile work", "--session work");
   }),
   async "docs/login.md"(reader) {
+    await reader.store("app");
     reader.swap("--port 4000", "--port 0");
   },
-  async "docs/firefox.md"(reader, keep) {
-    const firefox = keep(await startBrowser({ name: "firefox" }));
-    await visit(firefox.person, `${reader.site.url}/in`, async () => {});
-    await firefox.person.disconnect();
-    reader.swap("http://127.0.0.1:9222", `http://${new URL(firefox.wsUrl).host}`);
-  },
-  async "docs/api.md"(reader, keep) {
-    reader.swap("http://127.0.0.1:3000", keep(await startServer({ home: reader.env.PSP_HOME })).url);
-    reader.swap("curl ", "curl --fail-with-body ");
-  },
   async "docs/team.md"(reader, keep) {
-    const server = keep(await startServer());
-    reader.swap("https://psp.example.com PSP_API_KEY=...", `${server.url} PSP_API_KEY=${server.adminKey}`);
+    await reader.store("work");
+    // The page's own `psp serve` takes a free port, and prints it.
+    reader.swap("http://127.0.0.1:3000/", `$(grep -om1 'http://[0-9.:]*' serve.log | head -1)/`);
+    reader.swap("curl ", "curl --fail-with-body ");
+    const remote = keep(await startServer());
+    reader.swap("https://psp.example.com PSP_API_KEY=...", `${remote.url} PSP_API_KEY=${remote.adminKey}`);
     reader.swap(" --server https://psp.example.com", "");
   },
 };
@@ -99,7 +98,7 @@ function examplesOf(page: string) {
 test.each(PAGES.filter((page) => examplesOf(page).length > 0))("%s", { timeout: 300_000 }, async (page) => {
   const kept: AsyncDisposable[] = [];
   const keep = <T extends AsyncDisposable>(thing: T) => kept[kept.push(thing) - 1] as T;
-  await using reader = await startReader();
+  await using reader = await startReader(page);
   try {
     await (SET_UP[page] ?? stored)(reader, keep);
     reader.site.seen.known = 0;

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 
 export const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   ...readdirSync("docs")
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
@@ -13,6 +14,15 @@ export const blocksOf = (page: string) =>
   [...readFileSync(page, "utf8").matchAll(FENCE)].map(([, language, text]) => ({ language, text }));
 
 export const proseOf = (page: string) => readFileSync(page, "utf8").replace(FENCE, "");
+
+/** The anchors that GitHub gives a page's headings. */
+export const anchorsOf = (page: string) =>
+  [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
 
 /** The arguments of each `psp` command in a shell line. */
 export function pspCalls(line: string) {

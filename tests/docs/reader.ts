@@ -37,8 +37,8 @@ async function startExampleSite() {
   return { ...site, token, seen, url: site.origin(HOST) };
 }
 
-/** A project with PSP and Playwright installed, a stored login `work`, and the files that the docs name. */
-export async function startReader() {
+/** A project with PSP and Playwright installed, and the files that the page being read names. */
+export async function startReader(reading: string) {
   const shell = await headlessShell();
   const dir = tempDir();
   const site = await startExampleSite();
@@ -67,8 +67,8 @@ export async function startReader() {
       .reduce((all, [from, to]) => all.replaceAll(from, to), text)
       .replace(/https:\/\/((app\.)?example\.com|bank\.example|github\.com)/g, site.url)
       .replace(/\bexample\.com\b/g, HOST);
-  const example = (page: string, holding: string) =>
-    blocksOf(page).find(({ text }) => text.includes(holding))!.text;
+  const example = (otherwise: string, holding: string) =>
+    [reading, otherwise].flatMap(blocksOf).find(({ text }) => text.includes(holding))!.text;
   const session = sessionOf(
     {
       cookies: [cookie({ value: site.token, domain: HOST })],
@@ -81,7 +81,7 @@ export async function startReader() {
     "login.mjs": example("docs/login.md", "export default"),
     "person.mjs": example("docs/login.md", "export default"),
     "work.psp.json": JSON.stringify(session),
-    "session.psp.json": JSON.stringify(session),
+    "session.psp.json": JSON.stringify({ ...session, name: "staging" }),
     "auth.json": JSON.stringify(pspToPlaywright(session)),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(dir.file(name), text);

@@ -1,11 +1,21 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { transform } from "esbuild";
 import { expect, test } from "vitest";
+import { type ErrorCode, PspError } from "../../src/base/errors.js";
 import { COMMANDS } from "../../src/cli/all-commands.js";
+import { exitStatusOf } from "../../src/cli/print/error.js";
 import { libraryUrl } from "../support/cli.js";
 import { declaredCommands } from "../support/commands.js";
-import { blocksOf, PAGES, proseOf, pspCalls } from "./pages.js";
+import { anchorsOf, blocksOf, PAGES, proseOf, pspCalls } from "./pages.js";
+
+const MANUAL = PAGES.filter((page) => page.startsWith("docs/"));
+const READMES = ["electron", "examples/chatgpt", "packages/adapters"].map((folder) => `${folder}/README.md`);
+
+const sourcesIn = (folder: string) =>
+  readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((name) => /\.[cm]?tsx?$/.test(name))
+    .map((name) => join(folder, name));
 
 function expectToParse(line: string) {
   for (const args of pspCalls(line))
@@ -20,7 +30,7 @@ test("the examples in --help are commands that PSP takes", () => {
   }
 });
 
-test.each(PAGES)("%s names real commands, flags, exports and pages", async (page) => {
+test.each(PAGES)("%s names real commands, flags and exports", async (page) => {
   for (const { language, text } of blocksOf(page)) {
     if (language === "sh") text.replaceAll("\\\n", "").split("\n").forEach(expectToParse);
     if (language === "json") JSON.parse(text);
@@ -39,30 +49,44 @@ test.each(PAGES)("%s names real commands, flags, exports and pages", async (page
     expect.soft(command, span).toBeDefined();
     expect.soft(flags, span).toEqual(expect.arrayContaining(rest.split(" -- ")[0].match(/--[\w-]+/g) ?? []));
   }
+});
 
+test.each([...PAGES, ...READMES])("%s has no broken link", (page) => {
   for (const [link, path, anchor] of proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
     const target = path ? join(dirname(page), path) : page;
     expect.soft(existsSync(target), link).toBe(true);
-    if (!anchor || !existsSync(target)) continue;
-    const headings = proseOf(target).match(/(?<=^#+ ).*/gm)!;
-    expect
-      .soft(
-        headings.map((text) =>
-          text
-            .toLowerCase()
-            .replace(/[^\w -]/g, "")
-            .replaceAll(" ", "-"),
-        ),
-        link,
-      )
-      .toContain(anchor);
+    if (anchor && existsSync(target)) expect.soft(anchorsOf(target), link).toContain(anchor);
   }
+});
+
+test("every page that a message, comment or README names exists", () => {
+  const files = [...READMES, "Dockerfile", "compose.yaml", ...["src", "ui"].flatMap(sourcesIn)];
+  const named = files.flatMap((file) =>
+    [...readFileSync(file, "utf8").matchAll(/\bdocs\/[\w-]+\.md/g)].map(([page]) => ({ file, page })),
+  );
+  expect(named).not.toEqual([]);
+  expect(named.filter(({ page }) => !PAGES.includes(page))).toEqual([]);
 });
 
 test("the README lists every page, and the manual every command and export", async () => {
   for (const page of PAGES.slice(1)) expect.soft(proseOf("README.md")).toContain(`(${page})`);
-  for (const command of declaredCommands().commands)
-    expect(proseOf("docs/cli.md")).toContain(`\`${command.name()}\``);
-  for (const name of Object.keys(await import(libraryUrl())))
-    expect(proseOf("docs/library.md")).toContain(`\`${name}`);
+  const manual = MANUAL.map((page) => readFileSync(page, "utf8")).join("\n");
+  const commands = declaredCommands().commands.map((command) => command.name());
+  expect(commands.filter((name) => !new RegExp(`(^|\`)psp ${name}\\b`, "m").test(manual))).toEqual([]);
+  const exported = [await import(libraryUrl()), await import(libraryUrl("adapters"))].flatMap(Object.keys);
+  expect(
+    exported.filter((name) => !new RegExp(`\`${name}[\`(]|import \\{.*\\b${name}\\b`).test(manual)),
+  ).toEqual([]);
+});
+
+test("every error code is listed once, under its exit status", () => {
+  const sections = proseOf("docs/troubleshooting.md").split("### Exit status ").slice(1);
+  const listed = sections.flatMap((section) =>
+    [...section.matchAll(/^\| `(\w+)` \| .+ \| .+ \|$/gm)].map(([, code]) => `${code} ${section[0]}`),
+  );
+  const codes = readFileSync("src/base/errors.ts", "utf8").match(
+    /(?<=^ {2})\w+(?=: "\w+",)/gm,
+  ) as ErrorCode[];
+  const real = codes.map((code) => `${code} ${exitStatusOf(new PspError(code, "", ""))}`);
+  expect(listed.sort()).toEqual(real.sort());
 });
