@@ -1,16 +1,45 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-// These need Xvfb, D-Bus, namespaces or POSIX signals.
-const exclude = ["**/node_modules/**", ...(process.platform === "linux" ? [] : ["**/*.linux.test.ts"])];
+/** `npm run test:unit`. A test in these files fails if it tries to start a browser or a database server. */
+const UNIT = [
+  "tests/browsers/{find,setup}.test.ts",
+  "tests/cli/files.test.ts",
+  "tests/compatibility/{examples,programs,surface}.test.ts",
+  "tests/desktop/native.test.ts",
+  "tests/docs/reference.test.ts",
+  "tests/formats/{convert,migrate,properties,read,types,write}.test.ts",
+  "tests/hardening/fuzz.test.ts",
+  "tests/health/*.test.ts",
+  "tests/mcp/failure.test.ts",
+  "tests/named/{manifest,merge,write-back}.test.ts",
+  "tests/profiles/{copy,discover}.test.ts",
+  "tests/remote/address-guard.test.ts",
+  "tests/server/{access,forwarded,shared-names,socket}.test.ts",
+  "tests/session/*.test.ts",
+  "tests/store/{directory,remote}.test.ts",
+  "tests/support/unit-guard.test.ts",
+  "tests/use/{decide-save,roles}.test.ts",
+  "tests/viewer/{address,screen}.test.ts",
+];
 // Their site measures real time, so they must not share the processor with other tests.
-const alone = "tests/**/*.alone.*test.ts";
-const patience = { testTimeout: 240_000, hookTimeout: 240_000 };
-// Node 20 has no `await using`, so it is compiled away.
-const oxc = { target: "node20" };
+const ALONE = "tests/**/*.alone.*test.ts";
+// These need Xvfb, D-Bus, namespaces or POSIX signals.
+const NOT_HERE = process.platform === "linux" ? [] : ["**/*.linux.test.ts"];
+
+const IMPORTS_A_SIZE = /support\/(size|fuzz)\.js/;
+
+/** The files that have a longer form. */
+const sizedFiles = () =>
+  readdirSync("tests", { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .flatMap(({ name }) => readdirSync(`tests/${name}`).map((file) => `tests/${name}/${file}`))
+    .filter((path) => path.endsWith(".test.ts") && IMPORTS_A_SIZE.test(readFileSync(path, "utf8")));
 
 // Vitest starts with the largest files. These are small and slow, and would end the run on one core.
-const SLOW = /(secrets\.linux|adapters\/peers|rotation|parallel\.linux|examples\.linux|roles|window)\.test/;
+const SLOW =
+  /(secrets\.linux|adapters\/peers|rotation|parallel\.linux|examples\.linux|apps\.linux|window)\.test/;
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
     const rank = ({ moduleId }: TestSpecification) => Number(SLOW.test(moduleId));
@@ -18,35 +47,33 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
-export default defineConfig({
-  test: {
-    globalSetup: ["tests/support/build.ts"],
-    sequence: { sequencer: SlowFirst },
-    projects: [
+export default defineConfig(({ mode }) => {
+  const isLong = mode === "long";
+  const project = (name: string, include: string[], exclude: string[], more = {}) => ({
+    // Node 20 has no `await using`, so it is compiled away.
+    oxc: { target: "node20" },
+    test: {
+      name,
+      include,
+      exclude: ["**/node_modules/**", ...NOT_HERE, ...exclude],
+      env: isLong ? { TEST_LONG: "1" } : {},
+      // A worker loads the source and Playwright once, and not for each file.
+      isolate: false,
+      testTimeout: 240_000,
+      hookTimeout: 240_000,
+      ...more,
+    },
+  });
+  const alone = project("alone", [ALONE], [], { maxWorkers: 1, sequence: { groupOrder: 2 } });
+  const unit = project("unit", UNIT, [], { setupFiles: ["tests/support/unit-setup.ts"] });
+  const main = project("main", ["tests/**/*.test.ts"], [...UNIT, ALONE], { sequence: { groupOrder: 1 } });
+  return {
+    test: {
+      globalSetup: ["tests/support/build.ts"],
       // Files often wait on a browser or a timer, so it takes four to keep two cores busy.
-      {
-        oxc,
-        test: {
-          name: "main",
-          include: ["tests/**/*.test.ts"],
-          exclude: [...exclude, alone],
-          maxWorkers: 4,
-          // A worker loads the source and Playwright once, and not for each file.
-          isolate: false,
-          ...patience,
-        },
-      },
-      {
-        oxc,
-        test: {
-          name: "alone",
-          include: [alone],
-          exclude,
-          maxWorkers: 1,
-          sequence: { groupOrder: 1 },
-          ...patience,
-        },
-      },
-    ],
-  },
+      maxWorkers: 4,
+      sequence: { sequencer: SlowFirst },
+      projects: isLong ? [project("long", sizedFiles(), [ALONE]), alone] : [unit, main, alone],
+    },
+  };
 });

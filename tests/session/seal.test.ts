@@ -61,8 +61,9 @@ describe("sealing", () => {
         else expect(outcome).toEqual(opened);
       },
     );
-    await fc.assert(property, fuzzing(2000));
-    expect(refused).toBeGreaterThan(1800);
+    const search = fuzzing(2000);
+    await fc.assert(property, search);
+    expect(refused).toBeGreaterThan(search.numRuns * 0.9);
   });
 
   test.each(["argon2id", "pbkdf2", "scrypt"] as const)(

@@ -10,6 +10,7 @@ import { stateDigest } from "../../src/store/contents.js";
 import { entryName } from "../../src/store/names.js";
 import { thisOwner } from "../../src/store/owner.js";
 import { runCli, testEnv } from "../support/cli.js";
+import { sized } from "../support/size.js";
 import { waitFor } from "../support/wait.js";
 import { draftOf, tempHome } from "./support.js";
 
@@ -20,7 +21,7 @@ const mine = { purpose: "the test" };
 
 beforeAll(async () => {
   const entryPoints = [join(import.meta.dirname, "child.ts")];
-  // One small file starts fast, and it is started over 200 times.
+  // One small file starts fast, and it is started for every kill.
   const external = ["@node-rs/argon2"];
   await build({
     entryPoints,
@@ -107,7 +108,9 @@ test.each([
   expect((await home.store.find("work"))?.holder).toBeUndefined();
 });
 
-test("200 kills at random points of a save leave one whole revision", { timeout: 300_000 }, async () => {
+const KILLS = sized({ short: 40, full: 200 });
+
+test(`${KILLS} kills at random points of a save leave one whole revision`, { timeout: 300_000 }, async () => {
   let caughtWriting = 0;
   async function killOften(kills: number) {
     using home = await homeWithSession();
@@ -132,6 +135,10 @@ test("200 kills at random points of a save leave one whole revision", { timeout:
     // Ten revisions, two heads and the log: what the kills left has been swept.
     expect(readdirSync(folder)).toHaveLength(13);
   }
-  await Promise.all([50, 50, 50, 50].map(killOften));
+  await Promise.all(
+    Array(4)
+      .fill(KILLS / 4)
+      .map(killOften),
+  );
   expect(caughtWriting).toBeGreaterThan(0);
 });

@@ -1,8 +1,13 @@
 import fc from "fast-check";
 import * as z from "zod";
+import { sized } from "./size.js";
 
-/** Quick and the same each time. FUZZ_RUNS=100000 searches further, from a new seed. */
-export function fuzzing(numRuns: number) {
+/**
+ * The same cases each time: all of them in `npm run test:long`, and the first third in `npm test`.
+ * FUZZ_RUNS=100000 searches further, from a new seed.
+ */
+export function fuzzing(cases: number) {
+  const numRuns = sized({ short: Math.ceil(cases / 3), full: cases });
   const longer = Number(process.env.FUZZ_RUNS);
   return longer ? { numRuns: longer } : { numRuns, seed: 20_260_101 };
 }

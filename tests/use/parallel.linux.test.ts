@@ -4,10 +4,14 @@ import { expect, test } from "vitest";
 import { runChild } from "../../src/system/child.js";
 import { libraryUrl, testEnv } from "../support/cli.js";
 import { headlessShell } from "../support/shell.js";
+import { sized } from "../support/size.js";
 import { waitFor } from "../support/wait.js";
 import { inBrowser, startWorld } from "./support.js";
 
-test("four --shared commands overlap, each in its own tabs, and outlive the first", {
+const SHARERS = sized({ short: 3, full: 4 });
+const WORKERS = sized({ short: 4, full: 8 });
+
+test(`${SHARERS} --shared commands overlap, each in its own tabs, and outlive the first`, {
   timeout: 240_000,
 }, async () => {
   using world = await startWorld();
@@ -36,12 +40,12 @@ test("four --shared commands overlap, each in its own tabs, and outlive the firs
 
   const first = start();
   await started(first);
-  const others = [start(), start(), start()];
+  const others = Array.from({ length: SHARERS - 1 }, start);
   await Promise.all(others.map(started));
   expect(
     [first, ...others].map(({ child }) => child.exitCode),
     first.output.stderr,
-  ).toEqual([null, null, null, null]);
+  ).toEqual(Array(SHARERS).fill(null));
   first.child.kill("SIGKILL");
   writeFileSync(gate, "");
   for (const result of await Promise.all(others.map(({ done }) => done))) {
@@ -58,7 +62,7 @@ test("four --shared commands overlap, each in its own tabs, and outlive the firs
   expect((await world.history("ada")).uses.filter(({ action }) => action.includes("shared"))).toHaveLength(1);
 });
 
-test("Playwright Test passes with 8 workers, two roles and a pool, on a rotating site", {
+test(`Playwright Test passes with ${WORKERS} workers, two roles and a pool, on a rotating site`, {
   timeout: 400_000,
 }, async () => {
   using world = await startWorld({ rotate: true });
@@ -74,13 +78,13 @@ test("Playwright Test passes with 8 workers, two roles and a pool, on a rotating
   });
   const { status } = await runChild(
     process.execPath,
-    [resolve("node_modules/@playwright/test/cli.js"), "test", "--workers=8"],
+    [resolve("node_modules/@playwright/test/cli.js"), "test", `--workers=${WORKERS}`],
     { env, cwd: resolve("tests/use/suite") },
   );
   expect(status).toBe(0);
 
   const workers = new Set(world.site.served.flatMap(({ path }) => /^\/work\/(\d+)$/.exec(path)?.[1] ?? []));
-  expect(workers.size).toBe(8);
+  expect(workers.size).toBe(WORKERS);
   for (const { user } of world.site.logins) expect(await world.whoIs(user)).toBe(user);
 });
 

@@ -1,9 +1,10 @@
 import { copyFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runChild } from "../../src/system/child.js";
+import { sized } from "../support/size.js";
 import { inBrowser, inStateFile, startWorld } from "./support.js";
 
-const [WORKERS, ROUNDS] = [8, 5];
+const [WORKERS, ROUNDS] = sized({ short: [4, 1], full: [8, 5] });
 const together = <T>(start: () => Promise<T>) => Promise.all(Array.from({ length: WORKERS }, start));
 
 const IN_BROWSER = inBrowser('if (!(await page.goto(site + "/work")).ok()) process.exitCode = 9');
@@ -13,7 +14,7 @@ test.each([
   ["a browser", [], IN_BROWSER],
   ["a state file", ["--state-file"], IN_FILE],
 ])(
-  "eight runs at once, for five rounds, keep a single-use token alive in %s",
+  `${WORKERS} runs at once, in ${ROUNDS} round(s), keep a single-use token alive in %s`,
   { timeout: 900_000 },
   async (_mode, flags, job) => {
     using world = await startWorld({ rotate: true });
@@ -31,7 +32,7 @@ test.each([
   },
 );
 
-test("the same eight, each with a copy of the file, kill the login", async () => {
+test("the same jobs, each with a copy of the file, kill the login", async () => {
   using world = await startWorld({ rotate: true });
   await world.store("ada");
   const exported = await world.psp(["export", "ada"]);

@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { withSession } from "../../src/index.js";
 import { cdpPerson, visit } from "../support/browser.js";
 import { area, cookie, entries } from "../support/sessions.js";
+import { sized } from "../support/size.js";
 import { waitFor } from "../support/wait.js";
 import { inBrowser, inStateFile, startWorld } from "./support.js";
 
@@ -26,17 +27,18 @@ describe("before the command", () => {
     }
   });
 
-  test("with a login script, eight waiting runs cause one login", async () => {
+  test("with a login script, many waiting runs cause one login", async () => {
+    const runs = sized({ short: 3, full: 8 });
     using world = await startWorld({ rotate: true });
     await world.store("ada", "ada", { loginScript: resolve("tests/use/jobs/log-in.mjs") });
     world.site.revoke("ada");
     const job = inStateFile('await api.get(site + "/work")');
     const results = await Promise.all(
-      Array.from({ length: 8 }, () => world.psp(["run", "ada", "--state-file", "--", ...job])),
+      Array.from({ length: runs }, () => world.psp(["run", "ada", "--state-file", "--", ...job])),
     );
     for (const { status, all } of results) expect(status, all).toBe(0);
     expect(world.site.logins).toHaveLength(2);
-    expect(world.site.served.filter(({ path }) => path === "/work")).toHaveLength(8);
+    expect(world.site.served.filter(({ path }) => path === "/work")).toHaveLength(runs);
   });
 
   test("a login script that fails is not tried again by those who were waiting", async () => {
