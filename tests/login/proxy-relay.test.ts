@@ -6,6 +6,7 @@ import { chromium } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { WebSocketServer } from "ws";
 import { launchChromium } from "../../src/browsers/launch-chromium.js";
+import { listenGateway } from "../../src/gateway/listen.js";
 import { startProxyRelay } from "../../src/http/proxy-relay.js";
 import { launchFor } from "../../src/providers/local.js";
 import { readSettings } from "../../src/system/settings.js";
@@ -92,7 +93,7 @@ describe.each([
       { headless: true, launch, args },
       { settings: readSettings(process.env) },
     );
-    const playwright = await chromium.connectOverCDP(launched.wsUrl);
+    const playwright = await chromium.connectOverCDP((await listenGateway({ browser: launched })).cdpUrl);
     return { ...launched, playwright, relayAddress };
   }
 
@@ -168,6 +169,23 @@ describe.each([
     const url = `${site.origin("shop.localhost")}/first`;
     await using _ = await browserBehind(upstream.url, [...site.browserArgs, url]);
     await expect.poll(() => site.requests.map(({ url }) => url), { timeout: 60_000 }).toContain(url);
+  });
+
+  test("a context's own proxy is not told the relay's password", async () => {
+    const told: unknown[] = [];
+    await using other = await listen(
+      createHttpServer(({ headers }, response) => {
+        told.push(headers["proxy-authorization"]);
+        response.writeHead(407, { "proxy-authenticate": 'Basic realm="psp"' }).end();
+      }),
+    );
+    await using site = await startEchoSite();
+    await using upstream = await startUpstream(site.port);
+    await using browser = await browserBehind(upstream.url);
+    const proxy = { proxyServer: `127.0.0.1:${other.port}`, proxyBypassList: "<-loopback>" };
+    await (await browser.connect()).send("Target.createBrowserContext", proxy);
+    await browser.playwright.contexts()[0].pages()[0].goto(site.url("/page"));
+    expect(new Set(told)).toEqual(new Set([undefined]));
   });
 
   test("with a wrong password, the browser gets no page", async () => {
