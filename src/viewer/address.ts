@@ -6,27 +6,24 @@ const SCHEME =
   /^(https?|about|blob|chrome|data|devtools|file|filesystem|javascript|view-source):|^[a-z][\w+.-]*:\/\//i;
 
 export interface TabsOptions {
-  /** Lets addresses such as file: and chrome: through. Only for a browser that is the viewer's own. */
-  anyScheme?: boolean;
   /** Where words that are no address go, with `%s` in their place. */
   searchUrl?: string;
 }
 
-/** Whether a viewer that must not reach the host's files or the browser's own pages may see this. */
+/** Whether a viewer may see this. It must not reach the host's files or the browser's own pages, or run script. */
 export function isWebPage(url: string): boolean {
   return /^$|^(https?|data|chrome-error):|^blob:(https?:|null)|^about:(blank|srcdoc)([?#]|$)/.test(url);
 }
 
 /** What an address bar makes of typed text. Errors do not quote it, since it may hold a secret. */
-export function addressToUrl(typed: string, { anyScheme, searchUrl = SEARCH_URL }: TabsOptions = {}): string {
+export function addressToUrl(typed: string, { searchUrl = SEARCH_URL }: TabsOptions = {}): string {
   const text = typed.trim();
   if (text === "") return "about:blank";
   const url = SCHEME.test(text) ? text : withScheme(text);
   if (!url || !URL.canParse(url))
     return searchUrl.replace("%s", encodeURIComponent(Buffer.from(text).toString()));
-  const { href, protocol } = new URL(url);
-  // Pasted script would run as the site.
-  if (protocol !== "javascript:" && (anyScheme || isWebPage(href))) return href;
+  const { href } = new URL(url);
+  if (isWebPage(href)) return href;
   throw new PspError(
     "address_refused",
     "That kind of address cannot be opened here.",

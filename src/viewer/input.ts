@@ -1,5 +1,6 @@
 import type { ViewInput } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
+import { cancelled, withDeadline } from "../system/deadline.js";
 import { Mouse } from "./mouse.js";
 import type { LiveTab } from "./tab.js";
 
@@ -60,15 +61,11 @@ export class InputQueue {
       this.#kind = input.type;
       this.#inFlight++;
       const waitMs = input.type === "paste" ? PASTE_ANSWER_MS : ANSWER_MS;
-      let timer: NodeJS.Timeout;
-      const late = new Promise((giveUp) => {
-        timer = setTimeout(giveUp, waitMs);
-      });
-      void Promise.race([this.#dispatch(input).catch(ignoreGone), late]).then(() => {
-        clearTimeout(timer);
+      const next = (): void => {
         this.#inFlight--;
         this.#pump();
-      });
+      };
+      withDeadline(this.#dispatch(input), waitMs, cancelled).then(next, next);
     }
   }
 

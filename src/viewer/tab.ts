@@ -4,6 +4,7 @@ import { hasCode } from "../base/errors.js";
 import type { Tab } from "../contract/live-view.js";
 import { type CdpSession, ignoreGone } from "../driver/cdp/session.js";
 import type { PageEvent } from "../page/live/api.js";
+import { isWebPage } from "./address.js";
 import { loadFavicon } from "./favicon.js";
 import { DIALOG_MS, type FrameScript } from "./frame-script.js";
 import type { ViewerConnection } from "./frames.js";
@@ -99,10 +100,10 @@ export class LiveTab extends EventEmitter<Events> {
     this.session.send("Page.reload", { ignoreCache }, DIALOG_MS).catch(ignoreGone);
   }
 
-  async go(step: 1 | -1, allowed: (url: string) => boolean): Promise<void> {
+  async go(step: 1 | -1): Promise<void> {
     const { entries, currentIndex } = await this.#history();
     const entry = entries[currentIndex + step];
-    if (!entry || !allowed(entry.url)) return;
+    if (!entry || !isWebPage(entry.url)) return;
     this.#dismissQuestion();
     await this.session.send("Page.navigateToHistoryEntry", { entryId: entry.id });
   }

@@ -59,7 +59,7 @@ class TabTracker implements Tabs {
   }
 
   active(): LiveTab | undefined {
-    return this.#active && this.#allows(this.#active.state.url) ? this.#active : undefined;
+    return this.#active && isWebPage(this.#active.state.url) ? this.#active : undefined;
   }
 
   onChange(listener: (list: TabList) => void): () => void {
@@ -94,7 +94,7 @@ class TabTracker implements Tabs {
         return tab.reload(command.hard);
       case "back":
       case "forward":
-        return tab.go(command.action === "back" ? -1 : 1, this.#allows);
+        return tab.go(command.action === "back" ? -1 : 1);
       case "stop":
         return tab.session.send("Page.stopLoading");
       case "close":
@@ -112,10 +112,8 @@ class TabTracker implements Tabs {
     }
   }
 
-  readonly #allows = (url: string): boolean => this.options.anyScheme || isWebPage(url);
-
   #listed(): LiveTab[] {
-    return this.#all.filter(({ state }) => this.#allows(state.url));
+    return this.#all.filter(({ state }) => isWebPage(state.url));
   }
 
   #find(id: string | undefined): LiveTab {

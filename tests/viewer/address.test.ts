@@ -18,13 +18,12 @@ test.each([
 ])("%j opens %s", (typed, url) => expect(addressToUrl(typed, { searchUrl })).toBe(url));
 
 test.each(["file:///tmp/x", "FILE:/tmp/x", "chrome://version", "view-source:file:///tmp/x"])(
-  "%s opens only in the viewer's own browser",
+  "%s is refused",
   (typed) => {
     expect(() => addressToUrl(typed)).toThrow(expect.objectContaining({ code: "address_refused" }));
-    expect(addressToUrl(typed, { anyScheme: true })).toBe(new URL(typed).href);
   },
 );
 
 test("pasted script never runs", () => {
-  expect(() => addressToUrl("JavaScript:alert(1)", { anyScheme: true })).toThrow("cannot be opened");
+  expect(() => addressToUrl("JavaScript:alert(1)")).toThrow("cannot be opened");
 });

@@ -36,8 +36,10 @@ export function App({ controller }: { controller: Controller }): JSX.Element {
 
   if (!state || link === "closed") return <LinkStatus link={link} first />;
   return (
-    <DesktopContext value={{ state, tab, send: controller.send, act, show }}>
-      <Window link={link} credentials={controller.credentials} />
+    <DesktopContext
+      value={{ state, tab, send: controller.send, act, show, credentials: controller.credentials }}
+    >
+      <Window link={link} />
       <Fragment key={popup.key}>{popup.content}</Fragment>
     </DesktopContext>
   );

@@ -1,5 +1,4 @@
 import type { JSX } from "preact";
-import type { WindowCredentials } from "../../src/contract/desktop-page.js";
 import { BookmarksBar } from "./bars/bookmarks-bar.js";
 import { DownloadsBar } from "./bars/downloads-bar.js";
 import { NavigationBar } from "./bars/navigation-bar.js";
@@ -13,7 +12,7 @@ import { titleOf, useDesktop } from "./state/context.js";
 import { keepFocus } from "./state/focus.js";
 
 /** The bars, and the page between them. */
-export function Window({ link, credentials }: { link: Link; credentials: WindowCredentials }): JSX.Element {
+export function Window({ link }: { link: Link }): JSX.Element {
   const { state, tab } = useDesktop();
   const { view, shell, platform } = state;
   return (
@@ -27,7 +26,7 @@ export function Window({ link, credentials }: { link: Link; credentials: WindowC
       <Notices />
       <main>
         <div id="page" role="tabpanel" aria-label={tab && titleOf(tab)}>
-          {view.kind === "screencast" && <Screencast id={view.id} credentials={credentials} />}
+          {view.kind === "screencast" && <Screencast id={view.id} />}
           {view.kind === "native" && <NativeView url={view.url} acceleratedScroll={view.acceleratedScroll} />}
         </div>
         {link === "open" ? <BrowserStatus /> : <LinkStatus link={link} />}

@@ -24,10 +24,8 @@ export interface LiveViewProps {
 
 /** `<RemoteBrowser>`, from remote-browser.tsx: tabs, an address line and the live view. It fills its parent. */
 export interface RemoteBrowserProps {
-  /** The WebSocket's URL or path. A function is asked again at each reconnection, for a new ticket. */
-  url: string | (() => Promise<string>);
-  /** The browser has gone, or the caller may no longer see it. */
-  onEnded?: (message: string) => void;
+  /** The WebSocket's URL or path. */
+  url: string;
   /** Shown at the end of the address line, such as a Done button. */
   children?: ComponentChildren;
 }

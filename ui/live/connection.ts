@@ -12,7 +12,6 @@ export interface Connection extends ViewChannel {
 }
 
 export interface ConnectionCallbacks {
-  url(): string | Promise<string>;
   /** Gets undefined when the connection has dropped and another is being tried. */
   connected(connection: Connection | undefined): void;
   tabs(list: TabList): void;
@@ -24,8 +23,29 @@ const LONGEST_RETRY_MS = 5000;
 const ATTEMPT_MS = 20_000;
 const GIVE_UP_MS = 2 * 60_000;
 
+/** A socket as the live view's channel. Events that are not the view's go to `onOther`. */
+export function connectionOver(
+  socket: WebSocket,
+  onOther?: (event: Exclude<RemoteEvent, ViewOutput>) => void,
+): Connection {
+  const listeners = new Set<(message: ViewOutput | Frame) => void>();
+  socket.binaryType = "arraybuffer";
+  socket.onmessage = ({ data }) => {
+    const event: RemoteEvent | Frame = typeof data === "string" ? JSON.parse(data) : new Uint8Array(data);
+    if (!(event instanceof Uint8Array) && (event.type === "tabs" || event.type === "ended")) onOther?.(event);
+    else for (const listener of listeners) listener(event);
+  };
+  return {
+    send: (request) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(request)),
+    listen(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+  };
+}
+
 /** Connects, and again after each drop, until the server sends `ended`. Returns the function that stops. */
-export function keepConnected(callbacks: ConnectionCallbacks): () => void {
+export function keepConnected(address: string, callbacks: ConnectionCallbacks): () => void {
   let socket: WebSocket | undefined;
   let timer: number | undefined;
   let stopped = false;
@@ -47,44 +67,27 @@ export function keepConnected(callbacks: ConnectionCallbacks): () => void {
     callbacks.connected(undefined);
     if (failures === 0) lostAt = Date.now();
     if (Date.now() - lostAt > GIVE_UP_MS) end("The browser cannot be reached.");
-    else timer = window.setTimeout(attempt, Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS));
+    else timer = window.setTimeout(open, Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS));
   };
 
-  const open = (address: string): void => {
-    if (stopped) return;
+  const open = (): void => {
     const url = new URL(address, location.href);
     url.protocol = url.protocol.replace("http", "ws");
-    const own = new WebSocket(url);
-    const listeners = new Set<(message: ViewOutput | Frame) => void>();
+    socket = new WebSocket(url);
+    socket.onclose = retry;
+    timer = window.setTimeout(() => socket?.close(), ATTEMPT_MS);
     let greeted = false;
-    const connection: Connection = {
-      send: (request) => own.readyState === WebSocket.OPEN && own.send(JSON.stringify(request)),
-      listen(listener) {
-        listeners.add(listener);
-        return () => void listeners.delete(listener);
-      },
-    };
-    socket = own;
-    timer = window.setTimeout(() => own.close(), ATTEMPT_MS);
-    own.binaryType = "arraybuffer";
-    own.onclose = retry;
-    own.onmessage = ({ data }) => {
-      const event: RemoteEvent | Frame = typeof data === "string" ? JSON.parse(data) : new Uint8Array(data);
-      if (event instanceof Uint8Array || (event.type !== "tabs" && event.type !== "ended")) {
-        for (const listener of listeners) listener(event);
-      } else if (event.type === "ended") end(event.message);
-      else {
-        // The first list of tabs says that the other end is listening.
-        if (!greeted) callbacks.connected(connection);
-        greeted = true;
-        failures = 0;
-        clearTimeout(timer);
-        callbacks.tabs(event);
-      }
-    };
+    const connection = connectionOver(socket, (event) => {
+      if (event.type === "ended") return end(event.message);
+      // The first list of tabs says that the other end is listening.
+      if (!greeted) callbacks.connected(connection);
+      greeted = true;
+      failures = 0;
+      clearTimeout(timer);
+      callbacks.tabs(event);
+    });
   };
-  const attempt = (): void => void Promise.resolve().then(callbacks.url).then(open).catch(retry);
 
-  attempt();
+  open();
   return stop;
 }

@@ -10,9 +10,7 @@ import { PageMenu } from "./page-menu.js";
 import "./remote-browser.css";
 
 /** A remote browser's tabs, an address line and the live view, over a WebSocket. */
-export function RemoteBrowser(props: RemoteBrowserProps): JSX.Element {
-  const latest = useRef(props);
-  latest.current = props;
+export function RemoteBrowser({ url, children }: RemoteBrowserProps): JSX.Element {
   const view = useRef<LiveViewHandle>(null);
   const address = useRef<HTMLInputElement>(null);
   const [connection, setConnection] = useState<Connection | undefined>(undefined);
@@ -27,8 +25,7 @@ export function RemoteBrowser(props: RemoteBrowserProps): JSX.Element {
   useEffect(() => {
     setEnded(undefined);
     setOnline(false);
-    return keepConnected({
-      url: () => (typeof latest.current.url === "string" ? latest.current.url : latest.current.url()),
+    return keepConnected(url, {
       tabs: setList,
       connected(made) {
         setOnline(made !== undefined);
@@ -37,10 +34,9 @@ export function RemoteBrowser(props: RemoteBrowserProps): JSX.Element {
       ended(message) {
         setOnline(false);
         setEnded(message);
-        latest.current.onEnded?.(message);
       },
     });
-  }, [typeof props.url === "string" && props.url, attempt]);
+  }, [url, attempt]);
   useEffect(() => {
     if (document.activeElement === document.body) view.current?.focus();
   }, [connection]);
@@ -67,7 +63,7 @@ export function RemoteBrowser(props: RemoteBrowserProps): JSX.Element {
     <div class="live-browser">
       <TabBar {...list} run={run} />
       <AddressBar tab={list.tabs.find(({ id }) => id === list.activeId)} run={run} input={address}>
-        {props.children}
+        {children}
       </AddressBar>
       <div class="live-stage">
         {connection && (

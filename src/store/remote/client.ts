@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { type ErrorCode, errorClass, hasCode, PspError } from "../../base/errors.js";
 import { isRecord, jsonOrNothing } from "../../base/json.js";
@@ -23,19 +23,12 @@ export interface CallOptions {
   /** Sent as JSON. */
   body?: unknown;
   query?: Record<string, string | number | boolean | string[] | undefined>;
-  headers?: Record<string, string>;
   signal?: AbortSignal;
   /** For each try: a minute by default. */
   timeoutMs?: number;
   /** Keeps trying this long while the server is down. Only for a call that can safely arrive twice. */
   retryMs?: number;
   onRetry?: () => void;
-}
-
-export interface Answer<T> {
-  status: number;
-  headers: IncomingHttpHeaders;
-  body: T;
 }
 
 const warned = new Set<string>();
@@ -80,10 +73,6 @@ export class ServerClient {
 
   /** The answer's JSON, or undefined for a 204. */
   async call<T = undefined>(method: string, path: string, options: CallOptions = {}): Promise<T> {
-    return (await this.request<T>(method, path, options)).body;
-  }
-
-  async request<T>(method: string, path: string, options: CallOptions = {}): Promise<Answer<T>> {
     const began = performance.now();
     for (let pause = 100; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
       try {
@@ -99,7 +88,7 @@ export class ServerClient {
     }
   }
 
-  async #try<T>(method: string, path: string, options: CallOptions): Promise<Answer<T>> {
+  async #try<T>(method: string, path: string, options: CallOptions): Promise<T> {
     const { body, query = {}, signal, timeoutMs = TIMEOUT_MS } = options;
     const url = new URL(`${this.url}/api/v2${path}`);
     for (const [name, values] of Object.entries(query))
@@ -113,7 +102,7 @@ export class ServerClient {
     try {
       const sent = request(url, {
         method,
-        headers: { accept: "application/json", ...json, ...options.headers, ...this.headers },
+        headers: { accept: "application/json", ...json, ...this.headers },
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
       });
       // A server that refuses a large body hangs up while it is still being sent.
@@ -122,16 +111,15 @@ export class ServerClient {
     } catch (cause) {
       if (cause instanceof PspError) throw cause;
       if (signal?.aborted) throw cancelled();
-      throw this.unreachable(timeout.aborted ? `no answer in ${timeoutMs / 1000} s` : cause);
+      throw this.#unreachable(timeout.aborted ? `no answer in ${timeoutMs / 1000} s` : cause);
     }
-    const { statusCode: status = 0, headers } = response;
+    const status = response.statusCode ?? 0;
     const parsed = jsonOrNothing(reply);
-    if (status === 204 || (status < 300 && parsed !== undefined))
-      return { status, headers, body: parsed as T };
-    throw this.refusal(status, parsed);
+    if (status === 204 || (status < 300 && parsed !== undefined)) return parsed as T;
+    throw this.#refusal(status, parsed);
   }
 
-  unreachable(cause: unknown): PspError {
+  #unreachable(cause: unknown): PspError {
     const why = typeof cause === "string" ? cause : ((cause as NodeJS.ErrnoException).code ?? "no answer");
     const fix = /CERT|SIGNATURE/.test(why)
       ? "If its certificate is from your own authority, name that authority's file in NODE_EXTRA_CA_CERTS."
@@ -141,7 +129,7 @@ export class ServerClient {
   }
 
   /** The error that an answer stands for. */
-  refusal(status: number, body: unknown): PspError {
+  #refusal(status: number, body: unknown): PspError {
     const { code, message, fix } =
       isRecord(body) && isRecord(body.error) ? body.error : ({} as Record<string, unknown>);
     if (status === 401 && !this.#key) {
@@ -152,7 +140,7 @@ export class ServerClient {
       const known = typeof errorClass(code as ErrorCode) === "string";
       return new PspError(known ? (code as ErrorCode) : "server_error", message, fix);
     }
-    if ([502, 503, 504].includes(status)) return this.unreachable(`HTTP ${status}`);
+    if ([502, 503, 504].includes(status)) return this.#unreachable(`HTTP ${status}`);
     // The address that it points to is not followed, since the key would go with it.
     const what = status >= 300 && status < 400 ? "with a redirect" : "unlike a PSP server";
     return new PspError(

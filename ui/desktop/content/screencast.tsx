@@ -1,13 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } from "preact/hooks";
-import {
-  socketUrl,
-  VIEW_PATH,
-  VIEW_TAKEN,
-  type WindowCredentials,
-} from "../../../src/contract/desktop-page.js";
-import type { Frame, ViewOutput } from "../../../src/contract/live-view.js";
+import { socketUrl, VIEW_PATH, VIEW_TAKEN } from "../../../src/contract/desktop-page.js";
 import type { LiveViewHandle } from "../../live/api.js";
+import { connectionOver } from "../../live/connection.js";
 import { LiveView } from "../../live/live-view.js";
 import { PageMenu } from "../popups/page-menu.js";
 import { RETRY_MS } from "../state/channel.js";
@@ -17,14 +12,8 @@ import { Stopped } from "./status.js";
 import { type ZoomedChannel, zoomable } from "./zoom.js";
 
 /** The active tab's pixels. A new `id` means a new relay at the other end. */
-export function Screencast({
-  id,
-  credentials,
-}: {
-  id: number;
-  credentials: WindowCredentials;
-}): JSX.Element | null {
-  const { state, tab, show } = useDesktop();
+export function Screencast({ id }: { id: number }): JSX.Element | null {
+  const { state, tab, show, credentials } = useDesktop();
   const { theme } = state.settings;
   const view = useRef<LiveViewHandle>(null);
   const [channel, setChannel] = useState<ZoomedChannel | "taken">();
@@ -69,25 +58,10 @@ function keepOpen(url: string, opened: (channel: ZoomedChannel | "taken") => voi
   let retry: number | undefined;
 
   function open(): void {
-    const own = new WebSocket(url);
-    const listeners = new Set<(message: ViewOutput | Frame) => void>();
-    socket = own;
-    own.binaryType = "arraybuffer";
-    own.onopen = () =>
-      opened(
-        zoomable({
-          send: (input) => own.readyState === WebSocket.OPEN && own.send(JSON.stringify(input)),
-          listen(listener) {
-            listeners.add(listener);
-            return () => void listeners.delete(listener);
-          },
-        }),
-      );
-    own.onmessage = ({ data }) => {
-      const message = typeof data === "string" ? JSON.parse(data) : new Uint8Array(data);
-      for (const listener of listeners) listener(message);
-    };
-    own.onclose = ({ code }) => {
+    socket = new WebSocket(url);
+    const channel = zoomable(connectionOver(socket));
+    socket.onopen = () => opened(channel);
+    socket.onclose = ({ code }) => {
       if (code === VIEW_TAKEN) opened("taken");
       else retry = window.setTimeout(open, RETRY_MS);
     };

@@ -1,11 +1,12 @@
 import { type ComponentChild, type Context, createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { DesktopCommand, DesktopState, DesktopTab } from "../../../src/contract/desktop.js";
-import type { ShortcutAction } from "../../../src/contract/desktop-page.js";
+import type { ShortcutAction, WindowCredentials } from "../../../src/contract/desktop-page.js";
 
 /** What every part of the window can see and do. */
 export interface Desktop {
   state: DesktopState;
+  credentials: WindowCredentials;
   /** The active one. */
   tab?: DesktopTab;
   send(command: DesktopCommand): void;
