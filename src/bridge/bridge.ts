@@ -104,7 +104,7 @@ async function serve(
 
 /** So that no window opens, and no session is leased, for a bridge that could not listen. */
 async function checkPortIsFree({ binding, port }: BridgeConfig): Promise<void> {
-  const trial = createServer((socket) => socket.destroy());
-  await listen(trial, binding.address, port);
-  await once(trial.close(), "close");
+  const server = createServer((socket) => socket.destroy());
+  await listen(server, binding.address, port);
+  await once(server.close(), "close");
 }

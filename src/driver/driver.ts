@@ -67,7 +67,7 @@ export interface Driver {
   describe(): Promise<BrowserInfo>;
   /** A cookie that cannot be expressed is added to `losses`. */
   getCookies(losses: Loss[]): Promise<PSPCookie[]>;
-  /** Sets all that the browser accepts and never throws for a refusal: the caller reads the jar back. */
+  /** Sets all that the browser accepts and never throws for a refusal: the caller reads the cookies back. */
   setCookies(cookies: PSPCookie[]): Promise<void>;
   listStorageKeys(): Promise<KeyListing>;
   listTabs(): Promise<SiteTab[]>;

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type LaunchedBrowser, launchChromium } from "../../src/browsers/launch-chromium.js";
+import { connectBrowser } from "../../src/driver/cdp/running-browser.js";
 import { type ListeningGateway, listenGateway } from "../../src/gateway/listen.js";
 import { readSettings } from "../../src/system/settings.js";
 import { waitFor } from "../support/wait.js";
@@ -54,6 +55,23 @@ test("a client's contexts and sessions end with its connection", async () => {
   socket.terminate();
   await waitFor("the context to go", async () => (await contexts()) === 0);
   expect((await own.send("Target.getTargetInfo", { targetId })).targetInfo.attached).toBe(false);
+});
+
+test("a program that shares its own connection still sees only its own tabs", async () => {
+  await inTab();
+  const isolated = await listenGateway({ browser, isolate: { common: [], blankTab: true } });
+  const session = await (await connectBrowser(isolated.cdpUrl)).connect();
+  const seen: string[] = [];
+  session.on("Target.attachedToTarget", ({ targetInfo }) => seen.push(targetInfo.targetId));
+  const filter = [{ type: "page" }];
+  await session.send("Target.setAutoAttach", {
+    autoAttach: true,
+    waitForDebuggerOnStart: false,
+    flatten: true,
+    filter,
+  });
+  expect(seen).toEqual(isolated.ownTabs());
+  await isolated.close();
 });
 
 test("a message that the pipe could not carry fails alone", async () => {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { probeSchema } from "../../src/contract/setup.js";
+import { listenGateway } from "../../src/gateway/listen.js";
 import { browserProbe } from "../../src/health/browser-probe.js";
 import { judge } from "../../src/health/judge.js";
 import { openSessionBrowser, type SessionBrowser } from "../../src/live/session-browser.js";
@@ -10,12 +11,12 @@ import { startAccountSite } from "../named/site.js";
 import { cdpPerson } from "../support/browser.js";
 import { area, cookie, entries, sessionOf } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
-import { openSocket } from "../support/socket.js";
 import { tempDir } from "../support/temp.js";
 
 const host = { settings: readSettings(process.env) };
 const open = (session: ReturnType<typeof sessionOf>) =>
   openSessionBrowser({ session, setup: { probes: [] } }, { headless: true }, host);
+const cdpUrlOf = async ({ browser }: SessionBrowser) => (await listenGateway({ browser })).cdpUrl;
 
 async function probe(live: SessionBrowser, input: object, timeoutMs = 20_000) {
   const parsed = probeSchema.parse(input);
@@ -36,7 +37,7 @@ test("an HTTP probe in a browser is one request on the browser's cookies, unseen
   await using site = await startAccountSite({ rotating: true });
   await using live = await open(site.session());
   const { chromium } = await import("playwright-core");
-  const tool = await chromium.connectOverCDP(live.browser.httpUrl);
+  const tool = await chromium.connectOverCDP(await cdpUrlOf(live));
   const seen: string[] = [];
   tool.contexts()[0].on("page", (opened) => void seen.push(opened.url()));
 
@@ -91,7 +92,7 @@ test("a closed tab keeps its last sessionStorage, deletions hold, and a browser 
     tabs: [{ url: `${origin}/count`, sessionStorage: [{ origin, entries: entries({ token: "one" }) }] }],
   });
   await using live = await open(session);
-  const person = cdpPerson(live.browser.wsUrl);
+  const person = cdpPerson(await cdpUrlOf(live));
   const [tab] = await person.tabs();
   expect(await tab.evaluate("sessionStorage.token + sessionStorage.loads")).toBe("one1");
 
@@ -120,7 +121,7 @@ test("a closed tab keeps its last sessionStorage, deletions hold, and a browser 
 
   await stranger.evaluate("document.cookie = 'visit=2'");
   await person.disconnect();
-  void (await openSocket(live.browser.wsUrl)).send("Browser.close").catch(() => {});
+  void (await live.browser.connect()).send("Browser.close").catch(() => {});
   await live.browser.exited;
   const requests = plain.requests.length;
   expect(await merged()).toMatchObject({ ...expected, cookies: [{ name: "visit", value: "2" }] });
@@ -134,7 +135,7 @@ test("the stored session wins over its kept profile, whose old tabs stay closed"
     openSessionBrowser({ session: sessionOf({ cookies }), setup }, { headless: true }, host);
   {
     await using first = await openWith([cookie({ value: "old" }), cookie({ name: "deleted", expires: 2e9 })]);
-    const person = cdpPerson(first.browser.wsUrl);
+    const person = cdpPerson(await cdpUrlOf(first));
     await person.open(plain.origin("app.localhost"));
     await person.disconnect();
   }

@@ -68,7 +68,7 @@ function driveContainer(connection: BidiConnection, container: UserContext): Dri
       stubs,
       async visit(key) {
         if (key.topLevelSite === undefined) return stubs.visit(key);
-        apart ??= open(true).then((trial) => partitionsApart(trial.stubs).finally(trial.close));
+        apart ??= open(true).then((page) => partitionsApart(page.stubs).finally(page.close));
         return (await apart) ? stubs.visit(key) : undefined;
       },
       async close() {

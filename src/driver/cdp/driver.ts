@@ -83,8 +83,8 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
         forNewTabs = rest;
         return { reach: "tabs", applied: Object.keys(rest) as (keyof ContextSettings)[] };
       }
-      const trial = await pages.open("hidden");
-      const applied = await emulate(trial.session, settings, version.userAgent).finally(trial.close);
+      const scratch = await pages.open("hidden");
+      const applied = await emulate(scratch.session, settings, version.userAgent).finally(scratch.close);
       if (settings.permissions && (await setPermissions(browser, ownId, settings.permissions)))
         applied.push("permissions");
       await onEveryPage({ ...browser, adopt }, inContext, (session) =>

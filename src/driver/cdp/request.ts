@@ -18,7 +18,7 @@ export interface Reply {
 export type Send = (url: URL, method: string, timeoutMs: number) => Promise<Reply | string>;
 
 /**
- * Turns a page into a plain HTTP client on its browser's jar and proxy. A request goes out as if
+ * Turns a page into a plain HTTP client on its browser's cookies and proxy. A request goes out as if
  * typed in the address bar. Its reply is never shown, so no redirect is followed and no script runs.
  */
 export async function requester(page: CdpSession): Promise<Send> {
