@@ -1,0 +1,223 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { expect, onTestFinished, test } from "vitest";
+import { VIEW_ROUTE } from "../../src/contract/live-view.js";
+import { openChannel } from "../desktop/support.js";
+import { attach } from "../remote/support.js";
+import { startServer } from "../support/server.js";
+import { openSocket } from "../support/socket.js";
+import { waitFor } from "../support/wait.js";
+import { startXvfb } from "../support/xvfb.js";
+import { commandLineOf, listenersOf, processTree } from "./ports/listeners.js";
+import { type Stage, startStage } from "./ports/stage.js";
+import {
+  answersGet,
+  askFromPage,
+  DISCOVERY_PATHS,
+  grantedToStranger,
+  opensSocket,
+  SOCKET_PATHS,
+  STRANGER_PATH,
+} from "./ports/stranger.js";
+
+const HOLD = resolve("tests/hardening/ports/hold.mjs");
+
+/** Tries every port of a command that has a browser, as someone who holds none of its secrets. */
+async function expectPortsClosed(stage: Stage, pid: number, { browsers = 1 } = {}) {
+  const pids = processTree(pid);
+  const isBrowser = (line: string) => line.includes("--user-data-dir=") && !line.includes("--type=");
+  expect(pids.map(commandLineOf).filter(isBrowser).length).toBeGreaterThanOrEqual(browsers);
+  // The proxy lets in only those who have its password, so the relay that adds it is running.
+  expect(stage.requests.filter(({ viaProxy }) => viaProxy)).not.toEqual([]);
+
+  const listeners = listenersOf(pids);
+  const node = realpathSync(process.execPath);
+  expect
+    .soft(
+      listeners.filter(({ program }) => program !== node),
+      "a browser's own ports",
+    )
+    .toEqual([]);
+  for (const listener of listeners)
+    expect.soft(await grantedToStranger(listener, stage.sitePort), `port ${listener.port}`).toEqual([]);
+  expect.soft(stage.requests.filter(({ path }) => path === STRANGER_PATH)).toEqual([]);
+  return listeners.map(({ port }) => port);
+}
+
+/** The control: with its secret, an address drives the browser. Gives the request that the site saw. */
+async function visitThrough(cdpUrl: string, stage: Stage, path = "/handed-out") {
+  const socket = await openSocket(cdpUrl);
+  await socket.send("Target.createTarget", { url: stage.url + path });
+  const request = await stage.visited(path);
+  await socket.close();
+  return request;
+}
+
+/** Asks as chromedriver does, which puts the whole address in the Host header. */
+const answersSelenium = (address: string) =>
+  answersGet({ host: "127.0.0.1", port: portOf(`http://${address}`) }, "/json/version", address);
+
+const portOf = (url: string) => Number(new URL(url).port);
+
+async function startScreen() {
+  const screen = await startXvfb();
+  onTestFinished(screen.close);
+  return { DISPLAY: screen.display };
+}
+
+async function startTeamServer() {
+  const server = await startServer();
+  onTestFinished(() => server[Symbol.asyncDispose]());
+  return { ...server, adminEnv: { PSP_SERVER_URL: server.url, PSP_API_KEY: server.adminKey } };
+}
+
+test.each([["run"], ["run --shared"]])("%s gives nothing away without its secret", async (command) => {
+  const stage = await startStage();
+  const secret = await stage.store("work");
+  const run = stage.start([...command.split(" "), "work", "--", process.execPath, HOLD]);
+  const { cdpUrl, address } = await run.ready();
+  expect(await visitThrough(cdpUrl, stage)).toMatchObject({ secret, viaProxy: true });
+  expect(await answersSelenium(address)).toBe(true);
+  // With --shared this port is the keeper's, which shows that its process was found.
+  expect(await expectPortsClosed(stage, run.pid)).toContain(portOf(cdpUrl));
+});
+
+test("login --script gives nothing away without its secret", async () => {
+  const stage = await startStage();
+  const login = stage.start(["login", "work", stage.url, stage.proxyFlag, "--script", HOLD]);
+  const { cdpUrl, address } = await login.ready();
+  expect(await visitThrough(cdpUrl, stage)).toMatchObject({ viaProxy: true });
+  expect(await answersSelenium(address)).toBe(true);
+  expect(await expectPortsClosed(stage, login.pid)).toContain(portOf(cdpUrl));
+});
+
+test("login --remote gives nothing away without its secret", async () => {
+  const stage = await startStage();
+  const login = stage.start(["login", "work", `${stage.url}/form`, stage.proxyFlag, "--remote", "--json"]);
+  const { url, port } = await login.ready();
+  // The browser goes to the site once a viewer has been let in.
+  await openSocket(`ws://127.0.0.1:${port}/?token=${new URL(url).hash.slice(1)}`);
+  expect(await stage.visited("/form")).toMatchObject({ viaProxy: true });
+  expect(await expectPortsClosed(stage, login.pid)).toContain(port);
+});
+
+test.each([
+  { name: "login", args: (url: string, proxy: string) => ["login", "new", url, proxy] },
+  { name: "open", args: (url: string) => ["open", "work", url] },
+  { name: "refresh", args: (url: string) => ["refresh", "work", "--url", url] },
+  {
+    name: "a browser probe",
+    args: (url: string) => ["check", "work", "--probe", url, "--in-browser", "--timeout", "3m"],
+  },
+])("$name gives nothing away", async ({ args }) => {
+  const stage = await startStage();
+  await stage.store("work");
+  const { pid } = stage.start(args(`${stage.url}/endless`, stage.proxyFlag), await startScreen());
+  expect(await stage.visited("/endless")).toMatchObject({ viaProxy: true });
+  await expectPortsClosed(stage, pid);
+});
+
+test("mcp gives nothing away without its secret", async () => {
+  const stage = await startStage();
+  const secret = await stage.store("work");
+  // Only with this flag does it both hand out an address and run Playwright's tools.
+  const mcp = stage.start(["mcp", "--port", "0", "--json", "--expose-secrets"]);
+  const { url, tokenFile } = await mcp.ready();
+  const headers = { authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}` };
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
+  onTestFinished(() => client.close());
+  const call = (name: string, input: Record<string, unknown>) =>
+    client.callTool({ name, arguments: input }, { timeout: 120_000 });
+
+  const { cdpUrl } = (await call("session_load", { name: "work" })).structuredContent as { cdpUrl: string };
+  await call("browser_navigate", { url: `${stage.url}/tool` });
+  expect(await stage.visited("/tool")).toMatchObject({ secret, viaProxy: true });
+  expect(await visitThrough(cdpUrl, stage)).toMatchObject({ secret });
+  expect(await expectPortsClosed(stage, mcp.pid)).toEqual(expect.arrayContaining([url, cdpUrl].map(portOf)));
+});
+
+test("bridge gives nothing away without its secret", async () => {
+  const stage = await startStage();
+  const secret = await stage.store("work");
+  const bridge = stage.start(["bridge", "--session", "work", "--port", "0", "--json"], await startScreen());
+  const { url, token } = await bridge.ready();
+  expect(await visitThrough(`${url}/?token=${token}`, stage)).toMatchObject({ secret, viaProxy: true });
+  expect(await expectPortsClosed(stage, bridge.pid)).toContain(portOf(url));
+});
+
+test("desktop gives nothing away without its secret, from its window or from the browser in it", async () => {
+  const stage = await startStage();
+  const secret = await stage.store("work");
+  const desktop = stage.start(["desktop", "--provider", "local", "--session", "work", "--json"], {
+    ...(await startScreen()),
+    BROWSERBASE_AUTOMATION_SERVER: "true",
+    BROWSERBASE_DEFAULT_URL: `${stage.url}/home`,
+  });
+  const { url, automationUrl } = await desktop.ready();
+  const channel = await openChannel(url);
+  await waitFor("a tab", () => channel.state.tabs.length > 0, 90_000);
+  channel.send({ type: "navigate", text: `${stage.url}/typed` });
+  expect(await stage.visited("/typed")).toMatchObject({ secret, viaProxy: true });
+  const { cdpUrl } = await (await fetch(`${automationUrl}/session`)).json();
+  expect(await visitThrough(cdpUrl, stage)).toMatchObject({ secret });
+  const ports = await expectPortsClosed(stage, desktop.pid, { browsers: 2 });
+  expect(ports).toEqual(expect.arrayContaining([url, automationUrl].map(portOf)));
+});
+
+test("serve gives nothing away without its secret, nor gives a teammate an unshared session", async () => {
+  const stage = await startStage();
+  const server = await startTeamServer();
+  // With no proxy in its way, the teammate's browser reaches every port on loopback.
+  const sharedSecret = await stage.store("shared", { proxied: false, moreEnv: server.adminEnv });
+  const privateSecret = await stage.store("private", { moreEnv: server.adminEnv });
+  const teammate = await server.user("bob");
+  await server.admin.call("PUT", "/sessions/shared/shares/bob", { permissions: ["connect"] });
+  const patient = { timeout: 120_000 };
+  const unshared = await server.admin.call("POST", "/sessions/private/connect", patient);
+  const own = await teammate.call("POST", "/sessions/shared/connect", patient);
+  expect(await visitThrough(unshared.browserWSEndpoint, stage, "/private-page")).toMatchObject({
+    secret: privateSecret,
+  });
+  const ports = await expectPortsClosed(stage, server.child.pid!, { browsers: 2 });
+  expect(ports).toContain(server.port);
+
+  const { page, context } = await attach(own.browserWSEndpoint);
+  await page.goto(`${stage.url}/own-page`);
+  expect(await stage.visited("/own-page")).toMatchObject({ secret: sharedSecret });
+
+  const seen: unknown[] = [await context.cookies(), context.pages().map((tab) => tab.url())];
+  for (const port of ports) {
+    // A page of a port's own origin passes any check of Origin there. Not every port serves a page.
+    const tab = await context.newPage();
+    const served = await tab.goto(`http://127.0.0.1:${port}/json/list`).catch(() => undefined);
+    const { texts, opened } = await (served ? tab : page).evaluate(askFromPage, {
+      pages: DISCOVERY_PATHS.map((path) => `http://127.0.0.1:${port}${path}`),
+      sockets: SOCKET_PATHS.map((path) => `ws://127.0.0.1:${port}${path}`),
+    });
+    seen.push(texts);
+    expect.soft(texts.join(), `port ${port}`).not.toContain("webSocketDebuggerUrl");
+    expect.soft(opened).toEqual([]);
+  }
+
+  // Neither the teammate's key nor their own browser's token opens the other browser.
+  const { pathname, search } = new URL(own.browserWSEndpoint.replace(own.browserId, unshared.browserId));
+  expect(pathname).toContain(unshared.browserId);
+  const { ticket } = await teammate.call("POST", "/tickets", {});
+  const view = `${VIEW_ROUTE.replace(":id", unshared.browserId)}?ticket=${ticket}`;
+  for (const port of ports)
+    for (const path of [pathname + search, view])
+      expect.soft(await opensSocket({ host: "127.0.0.1", port }, path), `${port}${path}`).toBe(false);
+  for (const [method, path, body] of [
+    ["GET", `/sessions/${unshared.browser.sessionId}`],
+    ["POST", `/sessions/${unshared.browser.sessionId}/connect`, {}],
+    ["GET", `/browsers/${unshared.browserId}`],
+  ] as const)
+    expect.soft((await teammate.request(method, path, body)).status, path).toBe(404);
+  seen.push(await teammate.call("GET", "/browsers"));
+
+  expect(JSON.stringify(seen)).toContain(sharedSecret);
+  for (const sign of [privateSecret, "/private-page", unshared.browserId])
+    expect.soft(JSON.stringify(seen)).not.toContain(sign);
+});
