@@ -1,3 +1,4 @@
+import { connectDriver } from "../adapters/address.js";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { plural } from "../base/words.js";
@@ -6,7 +7,6 @@ import { launchChromium } from "../browsers/launch-chromium.js";
 import { launchFirefox } from "../browsers/launch-firefox.js";
 import { bidiDriver } from "../driver/bidi/driver.js";
 import { cdpDriver } from "../driver/cdp/driver.js";
-import { connectDriver } from "../driver/connect.js";
 import type { Driver } from "../driver/driver.js";
 import { NEUTRAL_KEY } from "../driver/stub-route.js";
 import { rawKey } from "../session/keys.js";

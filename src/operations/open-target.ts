@@ -1,7 +1,7 @@
+import { connectDriver } from "../adapters/address.js";
 import { driverFor } from "../adapters/index.js";
 import type { AppContext } from "../app/context.js";
 import { isEndpoint, isProfile, isProvider, type Target } from "../contract/target.js";
-import { connectDriver } from "../driver/connect.js";
 import type { Driver } from "../driver/driver.js";
 import type { TaskOptions } from "../system/task.js";
 

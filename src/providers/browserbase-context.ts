@@ -1,7 +1,7 @@
+import { connectDriver } from "../adapters/address.js";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
-import { connectDriver } from "../driver/connect.js";
 import type { Driver } from "../driver/driver.js";
 import type { PSPSession } from "../session/schema.js";
 import type { TaskOptions } from "../system/task.js";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { connectDriver } from "../../src/driver/connect.js";
+import { connectDriver } from "../../src/adapters/address.js";
 import { capture, restore } from "../../src/index.js";
 import { createSession } from "../../src/session/create.js";
 import type { PSPCookie } from "../../src/session/schema.js";

@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { connectDriver } from "../../src/driver/connect.js";
+import { connectDriver } from "../../src/adapters/address.js";
 import { capture, restore } from "../../src/index.js";
 import { stateOf } from "../../src/session/state.js";
 import { startBrowser, type TestBrowser, visit } from "../support/browser.js";

@@ -1,8 +1,8 @@
 import { PspError } from "../../base/errors.js";
 import { connectBrowser } from "../../driver/cdp/running-browser.js";
 import { browserbaseClient } from "../../providers/browserbase.js";
-import { type Feature, startLiveSession } from "../../providers/browserbase-live.js";
-import type { Config } from "../config.js";
+import { type Feature, type SessionWish, startLiveSession } from "../../providers/browserbase-live.js";
+import type { Environment } from "../../system/settings.js";
 import { type Provider, refuseProxy } from "./remote.js";
 import { readThrough } from "./staging.js";
 
@@ -11,6 +11,13 @@ const LINKS = [
   { label: "Verified", url: "https://docs.browserbase.com/platform/identity/overview" },
   { label: "Proxies", url: "https://docs.browserbase.com/platform/identity/proxies" },
 ];
+
+interface Config {
+  env: Environment;
+  /** The env file that gave the key, if it may be someone else's. */
+  foreignKeyFile?: string;
+  browserbase: Omit<SessionWish, "viewport">;
+}
 
 /** A Browserbase session for each window. Throws at once if there is no key. */
 export async function browserbaseProvider(config: Config, say: (text: string) => void): Promise<Provider> {

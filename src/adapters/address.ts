@@ -1,11 +1,11 @@
 import { PspError } from "../base/errors.js";
-import { connectBidi } from "./bidi/connect.js";
-import { bidiDriver } from "./bidi/driver.js";
-import { connectCdp } from "./cdp/connect.js";
-import { cdpDriver } from "./cdp/driver.js";
-import type { Driver } from "./driver.js";
-import { discoverEndpoint, isBidiEndpoint, parseBrowserUrl } from "./endpoint.js";
-import type { ConnectOptions } from "./socket.js";
+import { connectBidi } from "../driver/bidi/connect.js";
+import { bidiDriver } from "../driver/bidi/driver.js";
+import { connectCdp } from "../driver/cdp/connect.js";
+import { cdpDriver } from "../driver/cdp/driver.js";
+import type { Driver } from "../driver/driver.js";
+import { discoverEndpoint, isBidiEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
+import type { ConnectOptions } from "../driver/socket.js";
 
 export interface DriverOptions extends ConnectOptions {
   /** A browser context, or a Firefox container, other than the default one. */
