@@ -31,7 +31,7 @@ const ROWS = {
   "src/checkout": ["shared", "."],
   "src/cli": [".", "commands", "print"],
   "src/cli/commands": ["bridge browser desktop files named remote serve team use", "."],
-  "src/desktop": ["shells", ".", "remote"],
+  "src/desktop": ["shells", "."],
   "src/driver": ["bidi", "cdp", "."],
   "src/formats": [".", "playwright"],
   "src/mcp": [".", "tools browser", "agent"],

@@ -78,7 +78,7 @@ async function serve(
     {
       browser: browser.running,
       gate: { token, hostnames: binding.hostnames },
-      confine: { ownProxy: false, filesIn: browser.filesIn },
+      confine: { ownProxy: false, filesIn: browser.running.filesIn },
       stages: (link) => [describing, interactions(announce, link)],
       onEvent: log.event,
     },
@@ -92,7 +92,8 @@ async function serve(
       ...(dailyChrome && { PSP_HOST_BROWSER_BRIDGE_DAILY_CHROME: "1" }),
     };
     const url = `ws://${binding.localName}:${gateway.port}`;
-    onReady({ url, token, env, browser: browser.title, profilePath: browser.profilePath, session });
+    const { title = "The browser", profilePath } = browser.running;
+    onReady({ url, token, env, browser: title, profilePath, session });
     const failure = await Promise.race([browser.ended, once(signal, "abort").then(() => undefined)]);
     if (!failure) return;
     log.line(failure.message);

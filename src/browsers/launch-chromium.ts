@@ -6,6 +6,7 @@ import { PspError } from "../base/errors.js";
 import { Multiplexer } from "../driver/cdp/multiplexer.js";
 import { pipeChannel } from "../driver/cdp/pipe.js";
 import { type RunningBrowser, sessionsFrom } from "../driver/cdp/running-browser.js";
+import { logged } from "../driver/channel.js";
 import type { Settings } from "../system/settings.js";
 import { isBrowserName } from "./catalog.js";
 import { browserAt, findBrowser } from "./find.js";
@@ -45,9 +46,6 @@ const FEATURES_OFF = [
 const DISABLE_FEATURES = "--disable-features=";
 const PROFILE_DIRECTORY = "--profile-directory=";
 
-/** A debugged Chromium otherwise sets `navigator.webdriver`, and some sites then refuse a person. */
-export const HIDE_AUTOMATION = "--disable-blink-features=AutomationControlled";
-
 export type LaunchedBrowser = Launched & Omit<RunningBrowser, "exited">;
 
 /**
@@ -83,7 +81,7 @@ const chromiumLauncher: Launcher<Multiplexer> = {
   },
 
   async connect({ stdio }, timeoutMs) {
-    const connection = new Multiplexer(pipeChannel(stdio[3] as Writable, stdio[4] as Readable));
+    const connection = new Multiplexer(logged(pipeChannel(stdio[3] as Writable, stdio[4] as Readable)));
     await connection.root.send("Browser.getVersion", undefined, timeoutMs);
     return connection;
   },

@@ -5,6 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, messageOf, PspError } from "../base/errors.js";
 import { onExit } from "../system/cleanup.js";
 import { cancelled, unlessAborted, withDeadline } from "../system/deadline.js";
+import { debug } from "../system/debug.js";
 import type { Environment, Settings } from "../system/settings.js";
 import { earlyExit, noDisplay, notReady, profileInUse } from "./diagnose.js";
 import type { InstalledBrowser } from "./find.js";
@@ -103,11 +104,13 @@ async function start<Connection>(
     throw error;
   }
   const running = child;
+  debug("browser", `started ${browser.title} as process ${running.pid}`);
   callOffGuard = guardAgainstOrphan(running.pid, temporary);
   const exited = new Promise<BrowserExit>((done) => {
     running.once("exit", (code, signal) => {
       // Sweep now and never again: the system may give the process id to another program.
       killTree(running);
+      debug("browser", `process ${running.pid} ended with ${signal ?? code}`);
       ended = true;
       callOffGuard?.();
       done({ code, signal });

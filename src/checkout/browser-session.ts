@@ -1,4 +1,3 @@
-import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { type QuietTabs, watchToQuiet } from "../driver/cdp/quiet-tabs.js";
 import type { Gateway, GatewayOptions } from "../gateway/gateway.js";
@@ -10,13 +9,12 @@ import {
   type SessionBrowser,
   type SessionBrowserOptions,
 } from "../live/session-browser.js";
+import type { BrowserProvider } from "../providers/provider.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
 import type { Endpoint } from "./options.js";
 
-/** Tools start their own browsers this way, and expect a script to be able to open a window. */
-export const FOR_A_PROGRAM = ["--disable-popup-blocking"];
-
-export interface Guest extends Endpoint, Pick<Gateway, "connect"> {
+/** One program's way into the browser. */
+export interface BrowserClient extends Endpoint, Pick<Gateway, "connect"> {
   /** Cuts the program off, and closes its tabs once their requests have been answered. */
   leave(): Promise<void>;
 }
@@ -24,17 +22,22 @@ export interface Guest extends Endpoint, Pick<Gateway, "connect"> {
 export interface LiveBrowser extends LiveSession, Pick<SessionBrowser, "browser" | "windowsClosed"> {
   readonly runner: ProbeRunner;
   readonly traffic: QuietTabs;
+  /** Loads a page in the first tab, since that is blank or holds the session's sessionStorage. */
+  show(url: string): Promise<void>;
   /** Lets one more program in, with tabs of its own. One that is `alone` starts in the session's tabs, if it has any. */
-  admit(options?: { alone?: boolean } & Pick<GatewayOptions, "stages">): Promise<Guest>;
+  admit(options?: { alone?: boolean } & Pick<GatewayOptions, "stages">): Promise<BrowserClient>;
 }
 
-export function inBrowser(options: SessionBrowserOptions, app: AppContext): LiveSessionKind<LiveBrowser> {
+export function inBrowser(
+  provider: BrowserProvider,
+  options?: SessionBrowserOptions,
+): LiveSessionKind<LiveBrowser> {
   return {
     canProbe: true,
     async open(stored) {
-      const live = await openSessionBrowser(stored, options, app);
+      const live = await openSessionBrowser(stored, provider, options);
       try {
-        return withGuests(live, await watchToQuiet(await live.browser.connect()), options);
+        return liveBrowser(live, await watchToQuiet(await live.browser.connect()));
       } catch (error) {
         await live.close();
         throw error;
@@ -43,11 +46,7 @@ export function inBrowser(options: SessionBrowserOptions, app: AppContext): Live
   };
 }
 
-function withGuests(
-  live: SessionBrowser,
-  traffic: QuietTabs,
-  { borrowed }: SessionBrowserOptions,
-): LiveBrowser {
+function liveBrowser(live: SessionBrowser, traffic: QuietTabs): LiveBrowser {
   // Reopened tabs hold the session's sessionStorage, so every program may use them.
   const common = live.report.moved.tabs > 0 ? traffic.tabs() : [];
   const gateways = new Set<{ close(): Promise<void> }>();
@@ -65,6 +64,13 @@ function withGuests(
     async settle() {
       await closeGateways();
       await traffic.settle(traffic.tabs());
+    },
+    async show(url) {
+      const { connection } = live.hidden;
+      const [first] = traffic.tabs();
+      if (!first) return void (await connection.send("Target.createTarget", { url }));
+      const tab = await connection.attach(first);
+      await tab.send("Page.navigate", { url }).finally(tab.detach);
     },
     async admit({ alone, stages } = {}) {
       // A tool takes the first tab that it finds, and a blank one knows nothing of a login in sessionStorage.
@@ -89,7 +95,7 @@ function withGuests(
     async close() {
       closing = true;
       await closeGateways();
-      if (!borrowed) await traffic.freeze(traffic.tabs());
+      if (!live.browser.borrowed) await traffic.freeze(traffic.tabs());
       await live.close();
     },
   };

@@ -38,7 +38,7 @@ export async function serveAutomation(
     const { provider, profile, tabs, activeTab } = window.windowState.state;
     send(200, {
       provider,
-      ...window.browser?.link?.remote.details,
+      ...window.browser?.link?.remote.cloud?.details,
       cdpUrl: gateway.urlAt(`http://${host}`),
       session: profile.current?.name,
       tabs: tabs.map(({ id, url, title }) => ({ id, url, title, active: id === activeTab })),

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { PspError } from "../base/errors.js";
 import type { DesktopState } from "../contract/desktop.js";
 import { parseBrowserUrl } from "../driver/endpoint.js";
-import type { SessionWish } from "../providers/browserbase-live.js";
+import type { CloudOptions } from "../providers/browserbase/cloud-session.js";
 import type { Settings } from "../system/settings.js";
 import { type FoundEnvironment, withEnvFiles } from "./env-files.js";
 import type { Shell } from "./shell.js";
@@ -35,7 +35,7 @@ export interface Config extends FoundEnvironment {
   homeUrl: string;
   nativeView: boolean;
   acceleratedScroll: boolean;
-  browserbase: Omit<SessionWish, "viewport">;
+  browserbase: CloudOptions;
   /** Present when the automation server is wanted. */
   automationPort?: number;
 }

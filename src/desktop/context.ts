@@ -1,7 +1,7 @@
 import type { AppContext } from "../app/context.js";
+import type { BrowserProvider } from "../providers/provider.js";
 import type { Config } from "./config.js";
 import type { Preferences } from "./preferences.js";
-import type { Provider } from "./remote/remote.js";
 import type { Shell } from "./shell.js";
 
 /** What all of a desktop's windows share. */
@@ -9,7 +9,7 @@ export interface DesktopContext {
   readonly config: Config;
   readonly app: AppContext;
   readonly shell: Shell;
-  readonly provider: Provider;
+  readonly provider: BrowserProvider;
   readonly preferences: Preferences;
   /** A line for the terminal or the log. */
   say(text: string): void;

@@ -3,15 +3,16 @@ import type { WebSocket } from "ws";
 import type { AppContext } from "../app/context.js";
 import type { Connection, DesktopEvent, Problem } from "../contract/desktop.js";
 import { CHANNEL_PATH, pageUrl } from "../contract/desktop-page.js";
+import { addressProvider } from "../providers/address.js";
+import { browserbaseClient } from "../providers/browserbase/client.js";
+import { browserbaseProvider } from "../providers/browserbase/provider.js";
+import { localProvider } from "../providers/local.js";
+import type { BrowserProvider } from "../providers/provider.js";
 import { cancelled } from "../system/deadline.js";
 import { serveAutomation } from "./automation.js";
 import { type Config, type DesktopOptions, readConfig } from "./config.js";
 import type { DesktopContext } from "./context.js";
 import { Preferences } from "./preferences.js";
-import { browserbaseProvider } from "./remote/browserbase.js";
-import { cdpProvider } from "./remote/cdp.js";
-import { localProvider } from "./remote/local.js";
-import type { Provider } from "./remote/remote.js";
 import { checkFree } from "./sessions.js";
 import { serveChannel, serveView } from "./sockets.js";
 import { serveUi } from "./ui-server.js";
@@ -146,9 +147,18 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
   }
 }
 
-async function providerFor(config: Config, app: AppContext, say: DesktopContext["say"]): Promise<Provider> {
-  if (config.browserUrl) return cdpProvider(config.browserUrl);
-  return config.provider === "local" ? localProvider(app) : browserbaseProvider(config, say);
+async function providerFor(
+  config: Config,
+  app: AppContext,
+  say: DesktopContext["say"],
+): Promise<BrowserProvider> {
+  if (config.browserUrl) return addressProvider(config.browserUrl);
+  if (config.provider === "local") return localProvider({ headless: true, forPerson: true }, app);
+  const client = await browserbaseClient(config.env);
+  const { host } = new URL(client.account.baseUrl);
+  // The account's owner can read every login that its browsers are given.
+  if (config.foreignKeyFile) say(`Using the Browserbase account of ${config.foreignKeyFile}, at ${host}.`);
+  return browserbaseProvider(client, config.browserbase, say);
 }
 
 function embeddableOrigins({ nativeView, env }: Config): string[] {

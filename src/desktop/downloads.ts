@@ -3,7 +3,7 @@ import type { Protocol } from "devtools-protocol";
 import type { Download } from "../contract/desktop.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import { safeName, saveDownload } from "./download-file.js";
-import type { RemoteBrowser } from "./remote/remote.js";
+import type { DownloadSource } from "./download-source.js";
 import type { Shell } from "./shell.js";
 import { problemOf, type WindowState } from "./window-state.js";
 
@@ -29,7 +29,7 @@ export class Downloads {
     private readonly shell: Shell,
   ) {}
 
-  async follow(browser: BrowserSession, remote: RemoteBrowser): Promise<void> {
+  async follow(browser: BrowserSession, source: DownloadSource): Promise<void> {
     browser.on("Browser.downloadWillBegin", ({ guid: id, suggestedFilename: suggested }) => {
       const shown = {
         id,
@@ -41,13 +41,13 @@ export class Downloads {
       this.#entries.set(id, { shown, suggested, browser, cancel: new AbortController() });
       this.#publish();
     });
-    browser.on("Browser.downloadProgress", (progress) => this.#progress(progress, remote));
+    browser.on("Browser.downloadProgress", (progress) => this.#progress(progress, source));
     void browser.closed.then(() => {
       for (const entry of this.#entries.values())
         if (entry.browser === browser && !entry.collecting)
           this.#update(entry, { state: "failed", reason: "The connection to the browser dropped." });
     });
-    await browser.send("Browser.setDownloadBehavior", { ...remote.downloads, eventsEnabled: true });
+    await browser.send("Browser.setDownloadBehavior", { ...source.settings, eventsEnabled: true });
   }
 
   async act(id: string, action: "open" | "show" | "cancel"): Promise<void> {
@@ -75,7 +75,7 @@ export class Downloads {
     clearTimeout(timer);
   }
 
-  #progress(progress: Protocol.Browser.DownloadProgressEvent, remote: RemoteBrowser): void {
+  #progress(progress: Protocol.Browser.DownloadProgressEvent, source: DownloadSource): void {
     const { guid, state, receivedBytes, totalBytes, filePath } = progress;
     const entry = this.#entries.get(guid);
     if (entry?.shown.state !== "running" || entry.collecting) return;
@@ -85,7 +85,7 @@ export class Downloads {
     if (state !== "completed") return;
     const { signal } = entry.cancel;
     const size = receivedBytes;
-    const bytes = remote.bytesOf({ guid, name: entry.suggested, size, filePath }, entry.browser, signal);
+    const bytes = source.bytesOf({ guid, name: entry.suggested, size, filePath }, entry.browser, signal);
     entry.collecting = saveDownload(this.folder, entry.shown.name, { bytes, size, signal }).then(
       (path) => {
         entry.path = path;

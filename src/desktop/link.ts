@@ -1,15 +1,18 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../base/errors.js";
-import type { RunningBrowser } from "../driver/cdp/running-browser.js";
+import { lendBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
+import type { ProvidedBrowser } from "../providers/provider.js";
 import type { ViewerConnection } from "../viewer/frames.js";
-import type { RemoteBrowser } from "./remote/remote.js";
+import { type DownloadSource, downloadSource } from "./download-source.js";
 
 const HEARTBEAT_MS = 5000;
 const ANSWER_MS = 20_000;
 const RETRY_MS = 500;
 const GIVE_UP_MS = 30_000;
 const FIRST_TAB_MS = 3000;
+/** A dying browser hangs up a moment before its process ends. */
+const EXIT_MS = 500;
 
 /** One stretch of being connected. */
 export interface Contact {
@@ -20,12 +23,14 @@ export interface Contact {
 /** The way to one browser, mended whenever it drops. */
 export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }> {
   contact: Contact | undefined;
+  readonly downloads: DownloadSource;
   #browser: RunningBrowser | undefined;
   readonly #over = new AbortController();
   #closing: Promise<void> | undefined;
 
-  constructor(readonly remote: RemoteBrowser) {
+  constructor(readonly remote: ProvidedBrowser) {
     super();
+    this.downloads = downloadSource(remote);
   }
 
   /** Aborts when the link is closed. */
@@ -35,7 +40,8 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
 
   async connect(signal: AbortSignal): Promise<Contact> {
     await this.#browser?.close();
-    this.#browser = await this.remote.connect(signal);
+    const again = this.#browser && (await this.remote.reconnect?.(signal));
+    this.#browser = again ?? lendBrowser(this.remote);
     if (this.signal.aborted) await this.#browser.close();
     const browser = this.#browser;
     const connection = await browser.connect();
@@ -60,13 +66,16 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
   /** Also ends the browser, where that is the provider's way. */
   close(): Promise<void> {
     this.#over.abort();
-    this.#closing ??= this.remote.close().finally(() => this.#browser?.close());
+    this.#closing ??= this.remote
+      .close()
+      .finally(() => this.#browser?.close())
+      .finally(this.downloads.close);
     return this.#closing;
   }
 
   async #mend(resume: (contact: Contact) => Promise<void>): Promise<PspError | undefined> {
     for (const deadline = Date.now() + GIVE_UP_MS; Date.now() < deadline && !this.signal.aborted; ) {
-      const ended = await this.remote.whyEnded();
+      const ended = await whyEnded(this.remote);
       if (ended) return ended;
       try {
         await resume(await this.connect(this.signal));
@@ -79,6 +88,12 @@ export class BrowserLink extends EventEmitter<{ dropped: []; ended: [PspError] }
     const message = `The browser has not answered for ${GIVE_UP_MS / 1000} s.`;
     return new PspError("browser_disconnected", message, "Check the network, and that the browser runs.");
   }
+}
+
+function whyEnded(browser: ProvidedBrowser): Promise<PspError | undefined> {
+  if (browser.whyEnded) return browser.whyEnded();
+  const ended = new PspError("browser_disconnected", "The browser closed or crashed.", "Start a new one.");
+  return Promise.race([browser.exited.then(() => ended), delay(EXIT_MS, undefined)]);
 }
 
 /** A browser that has just started answers before it has its first tab, and some open none. */

@@ -38,7 +38,7 @@ export class WindowBrowser {
   }
 
   get name(): string | undefined {
-    return this.#checkout?.leased.stored.record.name;
+    return this.#checkout?.stored.record.name;
   }
 
   /** The caller calls `finish`, also if this throws. */
@@ -84,8 +84,7 @@ export class WindowBrowser {
   /** Shows who the window is logged in as. */
   publish(): void {
     const checkout = this.#checkout;
-    const current =
-      checkout && describeSession({ record: checkout.leased.stored.record, health: checkout.health });
+    const current = checkout && describeSession({ record: checkout.stored.record, health: checkout.health });
     this.windowState.set({ profile: { ...this.windowState.state.profile, current } });
   }
 
@@ -112,8 +111,11 @@ export class WindowBrowser {
       setup,
       signal,
       viewport: { width, height: height - BARS_PX },
-      onStep: this.#step,
-      onNotice: (notice) => this.windowState.notify(notice),
+      onProgress: ({ step }) => this.#step(`${step}…`),
+      onNotice: (message, links = []) => {
+        this.windowState.notify({ kind: "info", message, links });
+        this.context.say([message, ...links.map(({ url }) => url)].join(" "));
+      },
     });
     this.link = new BrowserLink(remote);
     return this.link.connect(signal);
@@ -121,8 +123,7 @@ export class WindowBrowser {
 
   async #fill(live: WindowSession, setup: LoginSetup): Promise<void> {
     const { browser, connection } = await this.#startBrowser(setup);
-    const borrowed = this.context.config.provider === "cdp";
-    if (borrowed && (await connection.send("Storage.getCookies", {})).cookies.length > 0)
+    if (this.link?.remote.borrowed && (await connection.send("Storage.getCookies", {})).cookies.length > 0)
       this.#inform("This browser was not empty. The session is added to what it holds.");
     this.#step("Restoring the session…");
     await live.fill(browser);
@@ -136,14 +137,9 @@ export class WindowBrowser {
   ): Promise<void> {
     const { config, app } = this.context;
     const { signal } = this.#cancel;
-    const [local, keepIdentity] = [config.provider === "local", config.provider === "browserbase"];
-    const borrowed = config.provider === "cdp";
     const open = async (stored: StoredSession): Promise<WindowSession> => {
-      const live = new WindowSession(
-        stored,
-        { signal, local, borrowed, keepIdentity, visited: this.tabStrip.visited },
-        app,
-      );
+      const { visited } = this.tabStrip;
+      const live = new WindowSession(stored, { signal, visited, remote: () => this.link?.remote });
       await attach(live, stored);
       return live;
     };
@@ -163,8 +159,8 @@ export class WindowBrowser {
     this.publish();
   }
 
-  async #show({ remote }: BrowserLink, { connection }: Contact): Promise<void> {
-    await this.downloads.follow(connection, remote).catch(this.windowState.fail);
+  async #show({ downloads }: BrowserLink, { connection }: Contact): Promise<void> {
+    await this.downloads.follow(connection, downloads).catch(this.windowState.fail);
     await this.tabStrip.attach(connection);
     if (this.#cancel.signal.aborted) return this.tabStrip.detach();
     if (!this.context.config.nativeView)
@@ -173,9 +169,11 @@ export class WindowBrowser {
   }
 
   async #showNative(tabId: string): Promise<void> {
-    const url = await this.link?.remote.liveViewOf?.(tabId, this.#cancel.signal).catch((error: unknown) => {
-      if (this.tabStrip.active?.id === tabId) throw error;
-    });
+    const url = await this.link?.remote.cloud
+      ?.liveViewOf(tabId, this.#cancel.signal)
+      .catch((error: unknown) => {
+        if (this.tabStrip.active?.id === tabId) throw error;
+      });
     const { acceleratedScroll } = this.context.config;
     if (url && this.tabStrip.active?.id === tabId && !this.#cancel.signal.aborted)
       this.windowState.set({ view: { kind: "native", url, acceleratedScroll } });
@@ -184,7 +182,7 @@ export class WindowBrowser {
   /** Pages that are open already are left as they are. */
   async #showFirstPage(): Promise<void> {
     const { preferences } = this.context;
-    const page = this.#checkout && firstPage(this.#checkout.leased.stored);
+    const page = this.#checkout && firstPage(this.#checkout.stored);
     const address = page ?? preferences.settings.homeUrl;
     const inUse = this.windowState.state.tabs.some(({ url }) => url);
     if (!address || this.#checkout?.live.report.moved.tabs || (inUse && !page)) return;

@@ -1,10 +1,10 @@
-import type { AppContext } from "../app/context.js";
 import { emptyReport, type Report } from "../base/report.js";
 import { inBrowser, type LiveBrowser } from "../checkout/browser-session.js";
 import type { LiveSession } from "../checkout/live-session.js";
 import { lendBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { disconnected } from "../driver/rpc.js";
 import type { ProbeRunner } from "../health/runner.js";
+import type { ProvidedBrowser } from "../providers/provider.js";
 import type { StateChange } from "../session/change.js";
 import type { PSPSession } from "../session/schema.js";
 import { emptyArea, emptyState, type State, stateOf, withState } from "../session/state.js";
@@ -12,12 +12,8 @@ import type { StoredSession } from "../store/store.js";
 import type { TaskOptions } from "../system/task.js";
 
 export interface WindowSessionOptions extends TaskOptions {
-  /** The browser is on this machine, and so runs on the session's kept profile. */
-  local: boolean;
-  /** The browser was given with --browser-url, and goes on after the window. */
-  borrowed: boolean;
-  /** The browser has an identity of its own, which the session's would contradict. */
-  keepIdentity: boolean;
+  /** The browser that the window has now. */
+  remote(): ProvidedBrowser | undefined;
   /** The origins that tabs have shown, also while no session was loaded. */
   visited: ReadonlySet<string>;
 }
@@ -33,7 +29,6 @@ export class WindowSession implements LiveSession {
   constructor(
     private readonly stored: StoredSession,
     private readonly options: WindowSessionOptions,
-    private readonly app: AppContext,
   ) {
     this.#base = stateOf(stored.session);
   }
@@ -44,7 +39,7 @@ export class WindowSession implements LiveSession {
 
   /** Restores the session. */
   async fill(browser: RunningBrowser): Promise<void> {
-    const inner = await this.#open(browser, this.stored.session, this.options.local);
+    const inner = await this.#open(browser, this.stored.session, this.options.remote()?.profilePath);
     this.report = inner.report;
     this.#base = (await inner.read()).base;
   }
@@ -52,7 +47,7 @@ export class WindowSession implements LiveSession {
   /** Takes a browser that holds the login already, and writes nothing to it. */
   async adopt(browser: RunningBrowser): Promise<void> {
     await this.#inner?.close();
-    await this.#open(browser, withState(this.stored.session, emptyState()), false);
+    await this.#open(browser, withState(this.stored.session, emptyState()));
     // A stored tab that is not open now was not closed while PSP was watching.
     this.#base = { ...this.#base, tabs: [] };
   }
@@ -76,7 +71,7 @@ export class WindowSession implements LiveSession {
 
   async close(): Promise<void> {
     const traffic = this.#inner?.traffic;
-    if (this.onClose && !this.options.borrowed) await traffic?.freeze(traffic.tabs());
+    if (this.onClose && !this.options.remote()?.borrowed) await traffic?.freeze(traffic.tabs());
     // The browser goes first, since its pages are quiet only while PSP is attached.
     await this.onClose?.();
     await this.#inner?.close();
@@ -87,12 +82,16 @@ export class WindowSession implements LiveSession {
     return this.#inner;
   }
 
-  async #open(browser: RunningBrowser, session: PSPSession, ownProfile: boolean): Promise<LiveBrowser> {
-    const { signal, onProgress, keepIdentity } = this.options;
-    const provide = async (): Promise<RunningBrowser> => lendBrowser(browser);
-    const how = { headless: false, ignoreProfile: !ownProfile, keepIdentity, provide, signal, onProgress };
-    const stored = { ...this.stored, session: withoutColorScheme(session) };
-    this.#inner = await inBrowser({ ...how, borrowed: true }, this.app).open(stored);
+  async #open(browser: RunningBrowser, session: PSPSession, profilePath?: string): Promise<LiveBrowser> {
+    // The window owns the browser and decides its size.
+    const traits = {
+      borrowed: true,
+      keepsSize: true,
+      keepsIdentity: this.options.remote()?.keepsIdentity,
+      profilePath,
+    };
+    const browsers = inBrowser(async () => ({ ...lendBrowser(browser), ...traits }), this.options);
+    this.#inner = await browsers.open({ ...this.stored, session: withoutColorScheme(session) });
     return this.#inner;
   }
 }

@@ -1,3 +1,4 @@
+import { debug, isDebugging } from "../system/debug.js";
 import type { Message } from "./rpc.js";
 
 /** A two-way stream of protocol messages: a WebSocket, a browser's pipe, or a share of either. */
@@ -39,4 +40,26 @@ export function peek(json: Buffer): Pick<Message, "id" | "method"> | undefined {
   const [start, id, method] =
     /^\{"(?:id":(-?\d+),|method":"([\w.]+)")/.exec(json.toString("latin1", 0, 96)) ?? [];
   return start ? { id: id ? Number(id) : undefined, method } : undefined;
+}
+
+/** With PSP_DEBUG, logs each message's id, method and size. Parameters and results hold values, and never appear. */
+export function logged(channel: Channel): Channel {
+  if (!isDebugging()) return channel;
+  const log = (direction: string, json: Buffer): void => {
+    const { id, method, error } = parseMessage(json) ?? {};
+    const words = [direction, id && `#${id}`, method, error && "error", `(${json.length} bytes)`];
+    debug("protocol", words.filter(Boolean).join(" "));
+  };
+  return {
+    ...channel,
+    send(message) {
+      log("sent", toJson(message));
+      return channel.send(message);
+    },
+    listen: (receive) =>
+      channel.listen((json) => {
+        log("received", json);
+        receive(json);
+      }),
+  };
 }

@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import WebSocket from "ws";
 import { PspError } from "../base/errors.js";
 import { cancelled } from "../system/deadline.js";
-import type { Channel } from "./channel.js";
+import { type Channel, logged } from "./channel.js";
 
 export interface ConnectOptions {
   headers?: Record<string, string>;
@@ -85,5 +85,7 @@ export function openSocket(url: URL, options: ConnectOptions & { over?: Socket }
         },
       }),
     );
-  }).finally(() => signal?.removeEventListener("abort", abort));
+  })
+    .then(logged)
+    .finally(() => signal?.removeEventListener("abort", abort));
 }

@@ -94,9 +94,10 @@ export class Prober implements AsyncDisposable {
     const { signal, onProgress } = this.options;
     await this.#context.beforeRequest();
     const { openSessionBrowser } = await import("../live/session-browser.js");
+    const { localProvider } = await import("../providers/local.js");
+    const provider = localProvider({ headless: true }, this.app);
     // The probe's page stands in for the session's tabs: two pages could each spend the same token.
-    const options = { headless: true, tabs: "none", signal, onProgress } as const;
-    return openSessionBrowser({ session: this.session, setup: this.setup }, options, this.app);
+    return openSessionBrowser(this, provider, { tabs: "none", signal, onProgress });
   }
 }
 

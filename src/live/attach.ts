@@ -1,7 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
-import { type LaunchedBrowser, launchChromium } from "../browsers/launch-chromium.js";
 import { cdpDriver } from "../driver/cdp/driver.js";
 import { OwnPages } from "../driver/cdp/pages.js";
 import type { RunningBrowser } from "../driver/cdp/running-browser.js";
@@ -10,7 +8,7 @@ import { POLL_MS } from "../driver/cdp/traffic.js";
 import { type TabWatch, type WatchOptions, watchTabs } from "../driver/cdp/watch-tabs.js";
 import type { Driver } from "../driver/driver.js";
 import { disconnected } from "../driver/rpc.js";
-import { forgetTabs } from "../providers/local.js";
+import type { ProvidedBrowser } from "../providers/provider.js";
 import { isSessionCookie } from "../session/cookies.js";
 import { uniqueKeys } from "../session/storage-key.js";
 import { withDeadline } from "../system/deadline.js";
@@ -26,7 +24,7 @@ export type ReadOptions = Parameters<typeof readDriver>[1] & {
   quiet?: boolean;
 };
 
-/** PSP's hold on a browser that it launched. It ends with the browser. */
+/** PSP's own sessions on a browser, which follow its tabs and read its state. It ends with the browser. */
 export interface Attachment {
   readonly driver: Driver;
   readonly watch: TabWatch;
@@ -39,11 +37,7 @@ export interface Attachment {
   windowsClosed(): Promise<void>;
 }
 
-export async function attachTo(
-  browser: LaunchedBrowser | RunningBrowser,
-  app: AppContext,
-  onTab?: WatchOptions["onTab"],
-): Promise<Attachment> {
+export async function attachTo(browser: ProvidedBrowser, onTab?: WatchOptions["onTab"]): Promise<Attachment> {
   const [driver, connection, watching] = await Promise.all([
     driverFor(browser),
     browser.connect(),
@@ -80,14 +74,23 @@ export async function attachTo(
         await watch.flush();
         return await readFrom(driver, options);
       } catch (error) {
-        // A server's browser is not its user's to quit, and must not start again without its guard.
-        if (app.serving || !("userDataDir" in browser)) throw error;
-        if (!hasCode(error, "browser_disconnected", "browser_error")) throw error;
+        if (
+          !browser.reopen ||
+          !browser.quitCleanly ||
+          !hasCode(error, "browser_disconnected", "browser_error")
+        )
+          throw error;
         // A browser that is on its way out refuses work before it hangs up.
-        const exit = await withDeadline(browser.exited, EXIT_MS, () => error as Error);
+        const quit = await withDeadline(browser.quitCleanly, EXIT_MS, () => error as Error);
         // After a crash, the profile on disk may be older than what was last saved.
-        if (exit.code !== 0) throw error;
-        return reopened(browser, app, (again) => readFrom(again, options));
+        if (!quit) throw error;
+        const again = await browser.reopen();
+        const reading = await driverFor(again)
+          .then((source) => readFrom(source, options))
+          .finally(again.close);
+        // Where the browser has dropped its session cookies after all, that is not the site deleting them.
+        reading.coverage.cookies = reading.state.cookies.some(isSessionCookie);
+        return reading;
       }
     },
     async windowsClosed() {
@@ -98,33 +101,4 @@ export async function attachTo(
 
 export async function driverFor(browser: RunningBrowser): Promise<Driver> {
   return cdpDriver(await browser.connect(), undefined);
-}
-
-/** A browser that quit in good order has written its profile, which is read with no tab open. */
-async function reopened(
-  { browser, userDataDir }: LaunchedBrowser,
-  { settings }: AppContext,
-  read: (driver: Driver) => Promise<Reading>,
-): Promise<Reading> {
-  await forgetTabs(userDataDir);
-  const again = await launchChromium(
-    {
-      executable: browser.executable,
-      headless: true,
-      userDataDir,
-      passwordStore: "basic",
-      args: ["--restore-last-session"],
-      // There is no proxy now, so not even a connection may be opened ahead of a stub.
-      prefs: { "net.network_prediction_options": 2 },
-    },
-    settings,
-  );
-  try {
-    const reading = await read(await driverFor(again));
-    // Where the browser has dropped its session cookies after all, that is not the site deleting them.
-    reading.coverage.cookies = reading.state.cookies.some(isSessionCookie);
-    return reading;
-  } finally {
-    await again.close();
-  }
 }

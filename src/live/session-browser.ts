@@ -1,10 +1,8 @@
-import type { AppContext } from "../app/context.js";
 import { emptyReport, type Report } from "../base/report.js";
-import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { TabStorage } from "../driver/cdp/tab-storage.js";
 import { settle, watchTraffic } from "../driver/cdp/traffic.js";
 import type { ContextSettings, Driver } from "../driver/driver.js";
-import { type LaunchForOptions, launchFor, usableHere } from "../providers/local.js";
+import type { BrowserProvider, ProvidedBrowser } from "../providers/provider.js";
 import type { StateChange } from "../session/change.js";
 import { cookieId } from "../session/cookies.js";
 import { knownContext } from "../session/create.js";
@@ -23,17 +21,10 @@ import { homeOrigins, type SessionTab, sessionTabs, storedTabs } from "./tabs.js
 const TAB_QUIET_MS = 300;
 const TAB_SETTLE_MS = 5000;
 
-export interface SessionBrowserOptions extends TaskOptions, LaunchForOptions {
+export interface SessionBrowserOptions extends TaskOptions {
   /** Which tabs to reopen. A tab that stays closed keeps its sessionStorage, and probes still use it. */
   tabs?: TabChoice;
-  /** Use a temporary profile even if the session has a kept one. */
-  ignoreProfile?: boolean;
-  /** The browser has a user agent and time zone of its own, which the session's would contradict. */
-  keepIdentity?: boolean;
-  /** Gets an empty browser from elsewhere, in place of launching one. */
-  provide?: () => Promise<RunningBrowser>;
-  /** That browser goes on after the session has closed. */
-  borrowed?: boolean;
+  onNotice?: (message: string) => void;
 }
 
 /** What it takes to load a page with the session's login, unseen by the person and by other tools. */
@@ -44,7 +35,7 @@ export interface HiddenPages extends Pick<Attachment, "connection" | "pages"> {
 
 /** A session, alive in the default context of a browser of its own. */
 export interface SessionBrowser extends AsyncDisposable {
-  readonly browser: RunningBrowser;
+  readonly browser: ProvidedBrowser;
   /** Of the restore. */
   readonly report: Report;
   readonly hidden: HiddenPages;
@@ -60,28 +51,27 @@ export interface SessionBrowser extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+/** Gets a browser from `provider`, and restores the session into it. */
 export async function openSessionBrowser(
-  stored: Contents,
-  options: SessionBrowserOptions,
-  app: AppContext,
+  { session: stored, setup }: Contents,
+  provider: BrowserProvider,
+  options: SessionBrowserOptions = {},
 ): Promise<SessionBrowser> {
-  const setup = options.ignoreProfile
-    ? { ...stored.setup, profilePath: undefined }
-    : usableHere(stored.setup, app);
-  const sized = options.headless ? stored.session : withoutViewport(stored.session);
-  const session = options.keepIdentity ? withoutIdentity(sized) : sized;
-  const browser = await (options.provide?.() ?? launchFor(setup, options, app));
+  const { signal, onProgress, onNotice } = options;
+  const browser = await provider({ setup, signal, onProgress, onNotice });
   try {
-    const attachment = await attachTo(browser, app);
-    return await fill(browser, attachment, { session, setup }, options);
+    if (browser.keepsIdentity) onNotice?.("This browser keeps its own user agent and time zone.");
+    const sized = browser.keepsSize ? withoutViewport(stored) : stored;
+    const session = browser.keepsIdentity ? withoutIdentity(sized) : sized;
+    return await restoreInto(browser, await attachTo(browser), { session, setup }, options);
   } catch (error) {
     await browser.close();
     throw error;
   }
 }
 
-async function fill(
-  browser: RunningBrowser,
+async function restoreInto(
+  browser: ProvidedBrowser,
   attachment: Attachment,
   { session, setup }: Contents,
   { signal, onProgress, tabs }: SessionBrowserOptions,
@@ -90,23 +80,24 @@ async function fill(
   const state = stateOf(session);
   const scope = siteScope(session.extensions?.coverage?.sites);
   const own = state.tabs.map(({ url, sessionStorage }) => ({ url, storage: new TabStorage(sessionStorage) }));
-  const held = (): SessionTab[] => sessionTabs(own, watch.tabs(), homeOrigins(setup));
+  const currentTabs = (): SessionTab[] => sessionTabs(own, watch.tabs(), homeOrigins(setup));
   let base: State = { ...emptyState(), areas: state.areas };
 
   const read: SessionBrowser["read"] = async ({ quiet } = {}) => {
     const from = base;
     const reading = await attachment.read({ quiet, sites: scope.sites, alsoRead: from.areas });
-    const mine = omitPasswords(limitState({ ...reading.state, tabs: storedTabs(held()) }, scope), []);
+    const mine = omitPasswords(limitState({ ...reading.state, tabs: storedTabs(currentTabs()) }, scope), []);
     return { base: from, mine, coverage: reading.coverage };
   };
 
-  if (setup.profilePath) await dropStaleCookies(driver, state, scope);
+  const onKeptProfile = setup.profilePath !== undefined && setup.profilePath === browser.profilePath;
+  if (onKeptProfile) await dropStaleCookies(driver, state, scope);
   const report = emptyReport();
   const [blank] = watch.tabs();
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   const onStored = async (): Promise<void> => {
-    base = (await read({ quiet: !setup.profilePath })).mine;
+    base = (await read({ quiet: !onKeptProfile })).mine;
     // From here on the site may be renewing a token, which giving up would lose.
     signal?.removeEventListener("abort", abort);
     if (signal?.aborted) throw cancelled();
@@ -124,7 +115,7 @@ async function fill(
     saved(change) {
       base = change.mine;
     },
-    hidden: { ...attachment, context: knownContext(session), tabs: () => watch.flush().then(held) },
+    hidden: { ...attachment, context: knownContext(session), tabs: () => watch.flush().then(currentTabs) },
     windowsClosed: attachment.windowsClosed,
     close: browser.close,
     [Symbol.asyncDispose]: browser.close,
@@ -179,7 +170,6 @@ async function dropStaleCookies(driver: Driver, { cookies }: State, scope: Scope
   if (stale.length > 0) await driver.setCookies(stale.map((cookie) => ({ ...cookie, expires: 1 })));
 }
 
-/** A window that a person can resize keeps its own size. */
 function withoutViewport(session: PSPSession): PSPSession {
   const placeholders = [...(session.extensions?.placeholders ?? []), "viewport" as const];
   return { ...session, extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders } };

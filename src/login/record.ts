@@ -2,8 +2,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { emptyReport, type Reported } from "../base/report.js";
-import { HIDE_AUTOMATION, type LaunchedBrowser } from "../browsers/launch-chromium.js";
 import type { LoginSetup } from "../contract/setup.js";
+import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import { settle, type Traffic, watchTraffic } from "../driver/cdp/traffic.js";
 import type { WatchedTab } from "../driver/cdp/watch-tabs.js";
@@ -12,7 +12,7 @@ import { domainOf, homeDomains, type Trail } from "../health/candidates.js";
 import { isHarmless } from "../health/harmless.js";
 import { type Attachment, attachTo } from "../live/attach.js";
 import { sessionTabs, storedTabs } from "../live/tabs.js";
-import { launchFor } from "../providers/local.js";
+import { localProvider } from "../providers/local.js";
 import { withoutQuery } from "../session/items.js";
 import type { PSPSession, PSPTab } from "../session/schema.js";
 import { cancelled, unlessAborted } from "../system/deadline.js";
@@ -59,7 +59,7 @@ export async function recordLogin(
   const browser = await openBrowser(setup, options, app);
   try {
     const traffic = new Map<WatchedTab, Traffic>();
-    const attachment = await attachTo(browser, app, async (tab) => {
+    const attachment = await attachTo(browser, async (tab) => {
       traffic.set(tab, await watchTraffic(tab.session));
     });
     const { driver, watch } = attachment;
@@ -81,23 +81,15 @@ export async function recordLogin(
   }
 }
 
-async function openBrowser(
-  setup: LoginSetup,
-  options: RecordOptions,
-  app: AppContext,
-): Promise<LaunchedBrowser> {
-  const { headed, signal } = options;
-  if (options.remote) {
-    const userAgent = await (await import("./remote.js")).usualUserAgent(signal, app);
-    return launchFor(
-      setup,
-      { headless: true, args: [HIDE_AUTOMATION, `--user-agent=${userAgent}`], signal },
-      app,
-    );
-  }
-  const how = setup.loginScript ? { headless: !headed } : { headless: false, args: [HIDE_AUTOMATION] };
-  return launchFor(setup, { ...how, signal }, app).catch((error: unknown) => {
-    if (!hasCode(error, "no_display") || setup.loginScript) throw error;
+function openBrowser(setup: LoginSetup, options: RecordOptions, app: AppContext): Promise<RunningBrowser> {
+  const { headed, remote, signal } = options;
+  const forPerson = !setup.loginScript;
+  const headless = forPerson ? remote !== undefined : !headed;
+  return localProvider(
+    { headless, forPerson },
+    app,
+  )({ setup, signal }).catch((error: unknown) => {
+    if (!hasCode(error, "no_display") || !forPerson) throw error;
     throw new PspError(
       "no_display",
       "Logging in by hand needs a display for the browser's window, and there is none here.",
@@ -107,7 +99,7 @@ async function openBrowser(
 }
 
 async function logIn(
-  browser: LaunchedBrowser,
+  browser: RunningBrowser,
   { watch, windowsClosed }: Attachment,
   { loginUrl: url, loginScript }: Plan["setup"],
   options: RecordOptions,

@@ -1,7 +1,5 @@
-import type { AppContext } from "../app/context.js";
 import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { loadUi } from "../http/ui.js";
-import { launchFor } from "../providers/local.js";
 import { servePage } from "../viewer/page-server.js";
 import { trackTabs } from "../viewer/tabs.js";
 
@@ -10,17 +8,6 @@ export interface RemoteOptions {
   port?: number;
   /** `url` holds the token, so it is a credential until the login ends. */
   onReady(page: { url: string; port: number }): void;
-}
-
-/** Sites refuse a person whose browser calls itself headless. Only a running one can tell its usual name. */
-export async function usualUserAgent(signal: AbortSignal | undefined, app: AppContext): Promise<string> {
-  const browser = await launchFor({ probes: [] }, { headless: true, signal }, app);
-  try {
-    const connection = await browser.connect();
-    return (await connection.send("Browser.getVersion")).userAgent.replace("HeadlessChrome/", "Chrome/");
-  } finally {
-    await browser.close();
-  }
 }
 
 /** Shows the browser on a web page, until the person presses Done there or `ended` settles. */

@@ -5,8 +5,8 @@ import { messageOf, PspError } from "../base/errors.js";
 import { disconnected } from "../driver/rpc.js";
 import { announceThrough } from "../gateway/interaction.js";
 import { CONSENT_MS } from "../providers/bridge.js";
-import { openSource, runsBrowser, type Source, type SourceOptions } from "../providers/job-sources.js";
 import { type InteractionOptions, type InteractionResult, interact } from "../runs/interact.js";
+import { type JobBrowser, type JobBrowserOptions, openJobBrowser, urlFromRun } from "../runs/job-browser.js";
 import { sendFailure, sendNote } from "../runs/run-channel.js";
 import { RunLog, type RunLogOptions } from "../runs/run-log.js";
 import { announceAtTerminal } from "../runs/terminal.js";
@@ -19,7 +19,7 @@ import { announceAtTerminal } from "../runs/terminal.js";
  * await using browser = await acquireBrowser(options);
  * ```
  */
-export interface AcquireOptions extends SourceOptions, Partial<RunLogOptions> {}
+export interface AcquireOptions extends JobBrowserOptions, Partial<RunLogOptions> {}
 
 /**
  * A browser from `acquireBrowser`. Call `release`, or declare it with `await using`.
@@ -52,9 +52,9 @@ export async function acquireBrowser(
 ): Promise<AcquiredBrowser> {
   const name = options.name ?? options.profile ?? basename(process.argv[1] ?? "job");
   // `psp run` reports the run itself, and hears of interactions through the browser's URL.
-  const reporting = runsBrowser(settings) ? { ...settings, serverUrl: undefined } : settings;
+  const reporting = urlFromRun(settings) ? { ...settings, serverUrl: undefined } : settings;
   const log = new RunLog({ ...options, name }, reporting);
-  const source = await openSource(options, settings, log.warn).catch(async (error: unknown) => {
+  const source = await openJobBrowser(options, settings, log.warn).catch(async (error: unknown) => {
     await log.end(error);
     throw error;
   });
@@ -103,7 +103,7 @@ export async function acquireBrowser(
   };
 }
 
-async function attach({ cdpUrl, connection }: Source): Promise<Browser> {
+async function attach({ cdpUrl, connection }: JobBrowser): Promise<Browser> {
   const { userAgent } = await connection.send("Browser.getVersion");
   const { chromium } = await import("patchright-core");
   const browser = await chromium.connectOverCDP(cdpUrl, { timeout: CONSENT_MS }).catch((error: unknown) => {

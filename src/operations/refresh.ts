@@ -7,6 +7,7 @@ import type { UseOptions } from "../checkout/options.js";
 import { isDoubted } from "../checkout/probe.js";
 import type { Status } from "../contract/manifest.js";
 import { checkPageUrl, sitePage } from "../named/site-page.js";
+import { localProvider } from "../providers/local.js";
 
 const PAGE_TIMEOUT_MS = 30_000;
 
@@ -65,7 +66,11 @@ export class Refresher implements AsyncDisposable {
 
   #browsers(): LiveSessionKind<LiveBrowser> {
     const { signal, onProgress } = this.options;
-    const fresh = inBrowser({ headless: true, tabs: "none", signal, onProgress }, this.app);
+    const fresh = inBrowser(localProvider({ headless: true }, this.app), {
+      tabs: "none",
+      signal,
+      onProgress,
+    });
     return {
       canProbe: true,
       open: async (stored) => {

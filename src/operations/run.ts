@@ -3,10 +3,9 @@ import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
 import type { SessionAccess, SessionChoice, SessionInUse, UseRequest } from "../checkout/options.js";
-import { useOverBridge } from "../checkout/over-bridge.js";
 import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { listenGateway } from "../gateway/listen.js";
-import { chooseBridge } from "../providers/job-sources.js";
+import { bridgeProvider, connectBridge, RUN_ON_THE_HOST } from "../providers/bridge.js";
 import { type RunChannel, runChannel } from "../runs/run-channel.js";
 import { RunLog } from "../runs/run-log.js";
 import { type ChildOptions, runChild } from "../system/child.js";
@@ -36,7 +35,12 @@ export async function runCommand(
   const log = new RunLog({ name: jobName(command), onNotice: request.onNotice }, app.settings);
   try {
     const channel = app.settings.serverUrl ? runChannel(log) : undefined;
-    const use = await acquire(choice, { ...request, stages: channel?.stages }, log, app);
+    await using bridge = request.stateFile ? undefined : await connectBridge(request, app.settings, log.warn);
+    if (bridge && request.shared)
+      throw new PspError("bad_usage", "A --shared run cannot use the host's browser.", RUN_ON_THE_HOST);
+    const provider = bridge && bridgeProvider(bridge);
+    const use = await useSession(choice, { ...request, provider, stages: channel?.stages }, app);
+    log.acquired(bridge ? "bridge" : use.cdpUrl ? "local" : undefined, use.name);
     const { failure, ...ran } = await runIn(use, command, request, channel, app);
     await log.end(failure ?? ran.problem);
     return ran;
@@ -44,19 +48,6 @@ export async function runCommand(
     await log.end(error);
     throw error;
   }
-}
-
-/** By the rules of `acquireBrowser`: the bridge if one is configured, and never a fall-back from it. */
-async function acquire(
-  choice: SessionChoice,
-  request: RunRequest,
-  log: RunLog,
-  app: AppContext,
-): Promise<SessionInUse> {
-  const bridge = request.stateFile ? undefined : await chooseBridge(request, app.settings, log.warn);
-  const use = await (bridge ? useOverBridge(bridge, choice, request, app) : useSession(choice, request, app));
-  log.acquired(bridge ? "bridge" : use.cdpUrl ? "local" : undefined, use.name);
-  return use;
 }
 
 async function runIn(
@@ -82,7 +73,7 @@ async function runIn(
     const cdpUrl = remote
       ? (await listenGateway({ browser: remote, stages: channel?.stages })).cdpUrl
       : use.cdpUrl;
-    // Without the lease, the program would be a second jar spending the same token.
+    // Without the lease, the program could spend a token that the next holder is using.
     const signal = AbortSignal.any([use.signal, ...(request.signal ? [request.signal] : [])]);
     ({ status } = await runChild(program, args, {
       env: childEnv(settings.env, { ...use, cdpUrl }),

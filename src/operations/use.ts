@@ -1,6 +1,6 @@
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
-import { FOR_A_PROGRAM, inBrowser } from "../checkout/browser-session.js";
+import { messageOf, PspError } from "../base/errors.js";
+import { inBrowser } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
 import { inStateFile } from "../checkout/file-session.js";
 import type { LiveSession, LiveSessionKind } from "../checkout/live-session.js";
@@ -8,67 +8,65 @@ import type { SessionAccess, SessionChoice, SessionInUse, UseRequest } from "../
 import { startReadOnly } from "../checkout/read-only.js";
 import { joinShared } from "../checkout/shared/join.js";
 import { manifestOf } from "../contract/manifest.js";
+import { ALLOW_POPUPS, localProvider } from "../providers/local.js";
+import type { BrowserProvider } from "../providers/provider.js";
 
-/** The first half of the cycle. The caller must call `finish`. */
+/** Lends a stored session to some work, in a browser or a file. The caller must call `finish`. */
 export async function useSession(
   choice: SessionChoice,
-  request: UseRequest,
+  request: UseRequest & { provider?: BrowserProvider },
   app: AppContext,
 ): Promise<SessionInUse> {
-  const { shared, readOnly, stateFile, headed, signal, onProgress } = request;
+  const { shared, readOnly, stateFile, headed, stages } = request;
   if (shared && (readOnly || stateFile)) throw clash("--shared", readOnly ? "--read-only" : "--state-file");
   if (stateFile && headed) throw clash("--state-file", "--headed");
   if (shared) return joinShared(choice, request, app);
   if (stateFile)
-    return startInJar(
+    return lend(
       choice,
       inStateFile(request.onNotice),
-      async (live) => ({ storageState: live.path }),
+      async ({ path }) => ({ storageState: path }),
       request,
       app,
     );
-  const browsers = inBrowser(
-    { headless: !headed, args: FOR_A_PROGRAM, ignoreProfile: readOnly, signal, onProgress },
-    app,
-  );
-  return startInJar(
-    choice,
-    browsers,
-    (live) => live.admit({ alone: true, stages: request.stages }),
-    request,
-    app,
-  );
+
+  // A copy must not use the kept profile, which holds the stored login itself.
+  const local = { headless: !headed, args: [ALLOW_POPUPS], profile: readOnly ? (false as const) : undefined };
+  const browsers = inBrowser(request.provider ?? localProvider(local, app), request);
+  return lend(choice, browsers, (live) => live.admit({ alone: true, stages }), request, app);
 }
 
-/** The same, in any kind of jar. */
-export async function startInJar<J extends LiveSession>(
+async function lend<Live extends LiveSession>(
   choice: SessionChoice,
-  kind: LiveSessionKind<J>,
-  handOut: (live: J) => Promise<Partial<SessionInUse>>,
+  kind: LiveSessionKind<Live>,
+  handOut: (live: Live) => Promise<Partial<SessionInUse>>,
   request: UseRequest,
   app: AppContext,
 ): Promise<SessionInUse> {
   const checkout = request.readOnly
     ? await startReadOnly(choice, kind, request, app)
     : await Checkout.start(choice, kind, { purpose: "run", ...request }, app);
-  const { record, health } = checkout.stored;
-  const { cdpUrl, debuggerAddress, storageState, connect } = await handOut(checkout.live).catch(
-    async (error: unknown) => {
-      await checkout.finish();
-      throw error;
-    },
-  );
-  return {
-    ...{ name: record.name, manifest: manifestOf(record, health), report: checkout.live.report },
-    ...{ cdpUrl, debuggerAddress, storageState, connect },
-    signal: checkout.signal,
-    save: () => checkout.save(),
-    checkpoint: checkout instanceof Checkout ? () => checkout.checkpoint() : undefined,
-    finish: () => checkout.finish(),
-  };
+  const { stored, live, signal } = checkout;
+  try {
+    const { cdpUrl, debuggerAddress, storageState, connect } = await handOut(live);
+    return {
+      ...{
+        name: stored.record.name,
+        manifest: manifestOf(stored.record, stored.health),
+        report: live.report,
+      },
+      ...{ cdpUrl, debuggerAddress, storageState, connect, signal },
+      save: () => checkout.save(),
+      checkpoint: checkout instanceof Checkout ? () => checkout.checkpoint() : undefined,
+      finish: () => checkout.finish(),
+    };
+  } catch (error) {
+    await checkout.finish();
+    throw error;
+  }
 }
 
-/** The whole cycle around a callback. The state is saved even if the callback throws, and its error comes first. */
+/** `useSession` around a callback. The state is saved even if the callback throws, and its error comes first. */
 export async function withSession<T>(
   choice: SessionChoice,
   request: UseRequest,
@@ -80,7 +78,7 @@ export async function withSession<T>(
   try {
     result = await work(access);
   } catch (error) {
-    await finish().catch((second: unknown) => request.onNotice?.((second as Error).message));
+    await finish().catch((second: unknown) => request.onNotice?.(messageOf(second)));
     throw error;
   }
   await finish();

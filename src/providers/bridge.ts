@@ -1,31 +1,48 @@
 import type { PspError } from "../base/errors.js";
-import { browserOver, type RunningBrowser } from "../driver/cdp/running-browser.js";
-import type { BrowserSession } from "../driver/cdp/session.js";
+import { browserOver, lendBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
+import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import { BrowserUnreachable, CONNECT_TIMEOUT_MS, openSocket } from "../driver/socket.js";
-import { type BridgeSettings, bridgeUnavailable, SET_UP_BRIDGE } from "./bridge-settings.js";
+import { fileTransfer } from "../gateway/file-transfer.js";
+import { hiding } from "../gateway/hiding.js";
+import { OwnContext } from "../gateway/own-context.js";
+import { withStages } from "../gateway/staged-channel.js";
+import type { Settings } from "../system/settings.js";
+import {
+  bridgeUnavailable,
+  readBridgeSettings,
+  refuseUnseenWindow,
+  SET_UP_BRIDGE,
+} from "./bridge-settings.js";
+import { type BrowserProvider, refuseProxy } from "./provider.js";
 
 /** An everyday browser asks its owner about each connection. */
 export const CONSENT_MS = 120_000;
-
-export const KEEPS_IDENTITY = "The bridge's browser keeps its own user agent and time zone.";
 
 /** The answer to `PSP.describeBridge`. */
 export interface BridgeFacts {
   dailyChrome: boolean;
 }
 
-export interface BridgeLink {
+export interface BridgeLink extends AsyncDisposable {
   /** Closing it hangs up, and leaves the host's browser running. */
   browser: RunningBrowser;
   /** For PSP's own commands to the bridge. */
   connection: BrowserSession;
 }
 
-/** Connects, and makes sure that it is a bridge. Throws `host_browser_bridge_unavailable` or `cancelled`. */
+/**
+ * Connects to the bridge, if one is configured, and never falls back from it. With none, throws if a window is
+ * wanted where nobody could see it. Both throw `host_browser_bridge_unavailable`.
+ */
 export async function connectBridge(
-  { url, token, dailyChrome }: BridgeSettings,
-  { signal, warn }: { signal?: AbortSignal; warn(message: string): void },
-): Promise<BridgeLink> {
+  { headed, signal }: { headed?: boolean; signal?: AbortSignal },
+  settings: Settings,
+  warn: (message: string) => void,
+): Promise<BridgeLink | undefined> {
+  const configured = readBridgeSettings(settings.env);
+  if (!configured && headed) refuseUnseenWindow(settings);
+  if (!configured) return undefined;
+  const { url, token, dailyChrome } = configured;
   if (dailyChrome)
     warn(
       "PSP_HOST_BROWSER_BRIDGE_DAILY_CHROME is set: this job may drive the host's everyday browser, with every login in it.",
@@ -49,11 +66,40 @@ export async function connectBridge(
         `The bridge at ${url.host} serves the host's everyday browser, which this job has not been allowed to use.`,
         "Start the bridge with --profile NAME. Or, to let the job use every login in that browser, set:\n  PSP_HOST_BROWSER_BRIDGE_DAILY_CHROME=1",
       );
-    return { browser, connection };
+    return { browser, connection, [Symbol.asyncDispose]: browser.close };
   } catch (error) {
     await browser.close();
     throw error;
   }
+}
+
+export const RUN_ON_THE_HOST =
+  "On the host, run `psp bridge --session NAME`, and start the jobs without `psp run`. Or unset the bridge's variables.";
+
+/**
+ * A private context of the host's browser, which passes for a whole browser. A session and the bridge's profile
+ * stay apart, and the browser drops the context when the connection ends, even if this process is killed.
+ */
+export function bridgeProvider({ browser: hosted, connection }: BridgeLink): BrowserProvider {
+  return async (request) => {
+    refuseProxy(request, RUN_ON_THE_HOST);
+    if (request.setup?.profilePath)
+      request.onNotice?.("This session's kept profile stays here, and is not used over the bridge.");
+    const { browserContextId } = await connection.send("Target.createBrowserContext", {
+      disposeOnDetach: true,
+    });
+    await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
+    const own = new OwnContext(browserContextId);
+    const browser = lendBrowser(hosted, (channel) =>
+      withStages(channel, (link) => [fileTransfer(connection, link), own.stage(), hiding(own, link)]),
+    );
+    const close = async (): Promise<void> => {
+      await browser.close();
+      for (const id of own.all())
+        await connection.send("Target.disposeBrowserContext", { browserContextId: id }).catch(ignoreGone);
+    };
+    return { ...browser, keepsSize: true, keepsIdentity: true, close };
+  };
 }
 
 function explain({ host, hostname }: URL, cause: BrowserUnreachable): PspError {

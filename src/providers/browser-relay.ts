@@ -4,6 +4,8 @@ import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { AddressGuard } from "../http/address-guard.js";
 import { SIGN_IN_URL, startProxyRelay } from "../http/proxy-relay.js";
 
+const REPEAT_MS = 5000;
+
 export interface BrowserRelay {
   /** For the browser's arguments: it holds no password. */
   address: string;
@@ -29,6 +31,7 @@ export async function startBrowserRelay(
   });
   connected.catch(ignoreGone);
   const signedIn = new Set<string | undefined>();
+  let repeatedAt = Number.NEGATIVE_INFINITY;
   const underWay = new Map<string | undefined, Promise<void>>();
 
   const relay = await startProxyRelay(upstream, guard, async () => {
@@ -36,7 +39,10 @@ export async function startBrowserRelay(
     const all = [undefined, ...(await browser.send("Target.getBrowserContexts")).browserContextIds];
     const fresh = all.filter((context) => !signedIn.has(context));
     // If none is new, one may have forgotten the password, as when a person clears the browsing data.
-    for (const context of fresh.length > 0 ? fresh : all) {
+    // A stranger's requests also come here, and must not be able to keep the browser busy.
+    const repeat = fresh.length === 0 && performance.now() - repeatedAt > REPEAT_MS;
+    if (repeat) repeatedAt = performance.now();
+    for (const context of repeat ? all : fresh) {
       if (underWay.has(context)) continue;
       const done = signIn(browser, context, url).then(() => void signedIn.add(context), unlessContextClosed);
       underWay.set(

@@ -1,18 +1,20 @@
 import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { type LaunchedBrowser, launchChromium } from "../browsers/launch-chromium.js";
+import type { LaunchOptions, ProxyOptions } from "../browsers/options.js";
 import type { LoginSetup } from "../contract/setup.js";
 import { programEnv } from "../system/program-env.js";
+import type { Settings } from "../system/settings.js";
+import type { BrowserRelay } from "./browser-relay.js";
+import type { BrowserProvider, BrowserRequest } from "./provider.js";
 
-export interface LaunchForOptions {
-  headless: boolean;
-  signal?: AbortSignal;
-  args?: readonly string[];
-  /** Another way to start the same browser. */
-  launch?: typeof launchChromium;
-}
+/** Tools start their own browsers this way, and expect a script to be able to open a window. */
+export const ALLOW_POPUPS = "--disable-popup-blocking";
+/** A debugged Chromium otherwise sets `navigator.webdriver`, and some sites then refuse a person. */
+export const HIDE_AUTOMATION = "--disable-blink-features=AutomationControlled";
 
 // Closing the last window must neither end the browser nor drop its session cookies: the state is
 // read after that.
@@ -25,68 +27,131 @@ const PREFS = { "session.restore_on_startup": 1, credentials_enable_service: fal
 // WebRTC would otherwise go around the proxy.
 const NO_UDP = "disable_non_proxied_udp";
 
-/** On a server, a profile's path is some user's text, and could name any folder. */
-export function usableHere(setup: LoginSetup, { serving }: AppContext): LoginSetup {
-  return serving ? { ...setup, profilePath: undefined } : setup;
+export interface LocalOptions extends Pick<LaunchOptions, "headless" | "browser" | "args"> {
+  /** A person will use it, so sites are not told that it is automated or headless. */
+  forPerson?: boolean;
+  /** A folder to use in place of the session's kept profile, or `false` for a temporary one. */
+  profile?: string | false;
+  /** Nothing will be read from it, so it may end with its last window. */
+  endsWithWindows?: boolean;
 }
 
-/** A Chromium with the session's own proxy and kept profile. It runs until it is closed, windows or not. */
-export async function launchFor(
-  setup: LoginSetup,
-  { headless, signal, args = [], launch = launchChromium }: LaunchForOptions,
-  app: AppContext,
+/** Starts a Chromium on this machine, with the session's own proxy and kept profile. */
+export function localProvider(options: LocalOptions, app: AppContext): BrowserProvider {
+  const { headless, forPerson, profile } = options;
+  const settings = { ...app.settings, env: programEnv(app.settings.env) };
+  let userAgent: string | undefined;
+  return async ({ setup, signal }) => {
+    if (forPerson && headless) userAgent ??= await usualUserAgent(signal, settings);
+    const args = [...(options.args ?? []), ...(forPerson ? [HIDE_AUTOMATION] : [])];
+    if (userAgent) args.push(`--user-agent=${userAgent}`);
+    // On a server, a kept profile's path is some user's text, and could name any folder.
+    const kept = app.serving ? undefined : setup?.profilePath;
+    const profilePath = (profile ?? kept) || undefined;
+    const browser = await start({ ...options, args }, { setup, signal, profilePath }, { ...app, settings });
+    return {
+      ...browser,
+      profilePath,
+      title: browser.browser.title,
+      filesIn: browser.browser.sharedDir ?? tmpdir(),
+      keepsSize: !headless,
+      quitCleanly: browser.exited.then(({ code }) => code === 0),
+      // A server's browser is not its user's to quit, and must not start again without its guard.
+      reopen: app.serving ? undefined : () => reopen(browser, settings),
+    };
+  };
+}
+
+async function start(
+  { headless, browser: name, args = [], endsWithWindows }: LocalOptions,
+  { setup, signal, profilePath }: BrowserRequest & { profilePath?: string },
+  { settings, serving }: AppContext,
 ): Promise<LaunchedBrowser> {
-  const { proxy, profilePath } = usableHere(setup, app);
-  const guard = app.serving?.guard;
-  if (proxy?.trusted === false) {
-    throw new PspError(
-      "consent_required",
-      `This session came with a proxy, ${new URL(proxy.url).host}, that you have not agreed to.`,
-      "If you trust it with the login, run `psp check NAME --trust-probes`.",
-    );
-  }
+  const guard = serving?.guard;
+  const upstream = agreedProxy(setup);
   if (profilePath) await forgetTabs(profilePath);
-  const upstream = proxy && new URL(proxy.url);
-  const forwarder =
+  // Chromium takes no password for a proxy, and has no address guard.
+  const relay =
     guard || upstream?.username || upstream?.password
       ? await (await import("./browser-relay.js")).startBrowserRelay(upstream, guard)
       : undefined;
-  const server =
-    forwarder?.address ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
   try {
-    const browser = await launch(
+    const browser = await launchChromium(
       {
+        browser: name,
         headless,
         signal,
         args: [
-          ...OUTLAST_WINDOWS,
+          ...(endsWithWindows ? [] : OUTLAST_WINDOWS),
           ...(guard ? [`--force-webrtc-ip-handling-policy=${NO_UDP}`] : []),
           ...args,
         ],
-        prefs: { ...PREFS, ...(guard && { "webrtc.ip_handling_policy": NO_UDP }) },
+        prefs: endsWithWindows
+          ? undefined
+          : { ...PREFS, ...(guard && { "webrtc.ip_handling_policy": NO_UDP }) },
         userDataDir: profilePath,
         // A keyring would prompt, or be missing, in an unattended run.
         passwordStore: "basic",
-        // Nothing goes around the proxy, just as with an HTTP probe.
-        proxy: server ? { server, bypass: ["<-loopback>"] } : undefined,
+        proxy: proxyOptions(relay, upstream),
       },
-      { ...app.settings, env: programEnv(app.settings.env) },
+      settings,
     );
-    forwarder?.serve(browser.connect());
-    const relayEnded = browser.exited.then(() => forwarder?.close());
-    const close = async (): Promise<void> => {
-      await browser.close();
-      await (forwarder && relayEnded);
-    };
-    return { ...browser, close, [Symbol.asyncDispose]: close };
+    if (!relay) return browser;
+    relay.serve(browser.connect());
+    const relayEnded = browser.exited.then(relay.close);
+    return { ...browser, close: () => browser.close().then(() => relayEnded) };
   } catch (error) {
-    await forwarder?.close();
+    await relay?.close();
     throw error;
   }
 }
 
+function agreedProxy(setup: LoginSetup | undefined): URL | undefined {
+  if (!setup?.proxy) return undefined;
+  const url = new URL(setup.proxy.url);
+  if (setup.proxy.trusted) return url;
+  throw new PspError(
+    "consent_required",
+    `This session came with a proxy, ${url.host}, that you have not agreed to.`,
+    "If you trust it with the login, run `psp check NAME --trust-probes`.",
+  );
+}
+
+function proxyOptions(relay: BrowserRelay | undefined, upstream: URL | undefined): ProxyOptions | undefined {
+  const server =
+    relay?.address ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
+  // Not even loopback goes around the proxy, just as with an HTTP probe.
+  return server ? { server, bypass: ["<-loopback>"] } : undefined;
+}
+
+async function reopen(
+  { browser, userDataDir }: LaunchedBrowser,
+  settings: Settings,
+): Promise<LaunchedBrowser> {
+  await forgetTabs(userDataDir);
+  return launchChromium(
+    {
+      executable: browser.executable,
+      headless: true,
+      userDataDir,
+      passwordStore: "basic",
+      args: ["--restore-last-session"],
+      // There is no proxy now, so not even a connection may be opened ahead of a stub.
+      prefs: { "net.network_prediction_options": 2 },
+    },
+    settings,
+  );
+}
+
+/** Sites refuse a person whose browser calls itself headless. Only a running one can tell its usual name. */
+async function usualUserAgent(signal: AbortSignal | undefined, settings: Settings): Promise<string> {
+  await using browser = await launchChromium({ headless: true, signal }, settings);
+  const { userAgent } = await (await browser.connect()).send("Browser.getVersion");
+  return userAgent.replace("HeadlessChrome/", "Chrome/");
+}
+
 /** The tabs of an earlier run would reopen, and spend tokens that have since been replaced. */
-export async function forgetTabs(profile: string): Promise<void> {
+async function forgetTabs(profile: string): Promise<void> {
   for (const folder of ["Sessions", "Sessions_Encrypted"])
     await rm(join(profile, "Default", folder), { recursive: true, force: true });
 }

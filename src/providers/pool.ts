@@ -1,26 +1,23 @@
 import { hasCode, PspError } from "../base/errors.js";
-import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
+import { connectBrowser } from "../driver/cdp/running-browser.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { AddressGuard } from "../http/address-guard.js";
-import type { Environment } from "../system/settings.js";
-import { browserbaseClient } from "./browserbase.js";
-import { type SessionWish, startLiveSession } from "./browserbase-live.js";
+import { type BrowserProvider, type ProvidedBrowser, refuseProxy, USE_LOCAL_PROVIDER } from "./provider.js";
 
 const CONNECT_MS = 60_000;
 const QUIT_MS = 3000;
 
-/** Hands out empty browsers that run elsewhere. */
-export type Provider = (signal: AbortSignal, guard?: AddressGuard) => Promise<RunningBrowser>;
-
-/** Takes the endpoints in turn, and passes over one that is down or busy. */
-export function poolProvider(urls: readonly string[]): Provider {
+/** Takes the endpoints in turn, and passes over one that is down or busy. The guard is that of one user. */
+export function poolProvider(urls: readonly string[]): (guard?: AddressGuard) => BrowserProvider {
   let turn = 0;
-  return async (signal, guard) => {
+  return (guard) => async (request) => {
+    refuseProxy(request, USE_LOCAL_PROVIDER);
     const first = turn++ % urls.length;
     let failure: unknown;
     for (const url of [...urls.slice(first), ...urls.slice(0, first)]) {
       try {
-        return await borrow(url, signal, guard);
+        const browser = await connectBrowser(url, { signal: request.signal, timeoutMs: CONNECT_MS });
+        return await forOneUser(browser, guard);
       } catch (error) {
         if (!hasCode(error, "browser_unreachable", "browser_busy", "browser_disconnected")) throw error;
         failure = error;
@@ -35,50 +32,22 @@ export function poolProvider(urls: readonly string[]): Provider {
   };
 }
 
-const PLAIN_SESSION: SessionWish = {
-  verified: false,
-  proxies: false,
-  viewport: { width: 1280, height: 720 },
-  deferred: false,
-  timeoutMs: CONNECT_MS,
-  pollMs: 500,
-};
-
-/** A new session each time, with no context, so that Browserbase keeps nothing of the login. */
-export async function browserbaseProvider(env: Environment): Promise<Provider> {
-  const client = await browserbaseClient(env);
-  const wish = { ...PLAIN_SESSION, projectId: env.BROWSERBASE_PROJECT_ID || undefined };
-  return async (signal, guard) => {
-    const { connectUrl, release } = await startLiveSession(client, wish, { signal, onStep: () => {} });
-    try {
-      const browser = await borrow(connectUrl, signal, guard);
-      return { ...browser, close: () => browser.close().finally(release) };
-    } catch (error) {
-      await release();
-      throw error;
-    }
-  };
-}
-
 /** By the id of a browser's first tab, for a pool that gives two callers the same browser. */
-const borrowed = new Set<string>();
+const inUse = new Set<string>();
 
-async function borrow(url: string, signal: AbortSignal, guard?: AddressGuard): Promise<RunningBrowser> {
-  const browser = await connectBrowser(url, { signal, timeoutMs: CONNECT_MS });
+/** Readies a remote browser for one of a server's users: it must be empty, and it is emptied afterwards. */
+export async function forOneUser(browser: ProvidedBrowser, guard?: AddressGuard): Promise<ProvidedBrowser> {
   try {
     const control = await browser.connect();
     const { cookies } = await control.send("Storage.getCookies", {});
     const { targetInfos } = await control.send("Target.getTargets", {});
     const tabs = targetInfos.filter(({ type }) => type === "page");
     // Another's login would be handed to this caller, and written into this session.
-    if (
-      cookies.length > 0 ||
-      tabs.some(({ targetId, url }) => borrowed.has(targetId) || /^https?:/.test(url))
-    )
+    if (cookies.length > 0 || tabs.some(({ targetId, url }) => inUse.has(targetId) || /^https?:/.test(url)))
       throw new PspError("browser_busy", "The provider's browser is already in use.", "Try again.");
-    for (const { targetId } of tabs) borrowed.add(targetId);
+    for (const { targetId } of tabs) inUse.add(targetId);
     void browser.exited.then(() => {
-      for (const { targetId } of tabs) borrowed.delete(targetId);
+      for (const { targetId } of tabs) inUse.delete(targetId);
     });
     if (guard) await screenRequests(control, guard);
     if (tabs.length === 0) await control.send("Target.createTarget", { url: "about:blank" });

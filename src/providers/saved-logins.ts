@@ -6,7 +6,7 @@ import type { Driver } from "../driver/driver.js";
 import type { PSPSession } from "../session/schema.js";
 import type { TaskOptions } from "../system/task.js";
 import type { CaptureOptions } from "../transfer/capture-session.js";
-import { captureBrowserbase, openBrowserbaseContext } from "./browserbase-context.js";
+import { captureBrowserbase, openBrowserbaseContext } from "./browserbase/saved-context.js";
 import { captureGoLogin } from "./gologin-profile.js";
 
 export async function captureProvider(

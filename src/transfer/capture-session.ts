@@ -9,6 +9,7 @@ import { limitState, siteScope } from "../session/scope.js";
 import { countState } from "../session/state.js";
 import { webOrigin } from "../session/storage-key.js";
 import { unlessAborted } from "../system/deadline.js";
+import { debug } from "../system/debug.js";
 import type { TaskOptions } from "../system/task.js";
 import { type Captured, captureState } from "./capture.js";
 
@@ -85,6 +86,7 @@ export async function readDriver(
     options.signal,
   );
   captured.report.notices.push(...info.notices);
+  debug("capture", JSON.stringify(countState(captured.state)));
   return { ...captured, info };
 }
 

@@ -6,6 +6,7 @@ import type { PSPSession } from "../session/schema.js";
 import { limitState, siteScope } from "../session/scope.js";
 import { stateOf } from "../session/state.js";
 import { unlessAborted } from "../system/deadline.js";
+import { debug } from "../system/debug.js";
 import type { TaskOptions } from "../system/task.js";
 import { restoreLive, restoreStored } from "./restore.js";
 import { writeContext } from "./write-context.js";
@@ -72,6 +73,7 @@ export function writeDriver(
     await options.onStored?.();
     if (options.context !== false) await writeContext(driver, context, keepAttached, report);
     await restoreLive(driver, state, plan, report);
+    debug("restore", JSON.stringify({ ...report.moved, losses: report.losses.length }));
   };
   return unlessAborted(work(), options.signal);
 }

@@ -5,10 +5,9 @@ import { text } from "node:stream/consumers";
 import { chromium } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { launchChromium } from "../../src/browsers/launch-chromium.js";
 import { listenGateway } from "../../src/gateway/listen.js";
 import { startProxyRelay } from "../../src/http/proxy-relay.js";
-import { launchFor } from "../../src/providers/local.js";
+import { localProvider } from "../../src/providers/local.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startSite } from "../support/site.js";
 import { listen, startProxy } from "./site.js";
@@ -83,18 +82,15 @@ describe.each([
   }
 
   async function browserBehind(url: string, args: string[] = []) {
-    let relayAddress = "";
-    const launch: typeof launchChromium = (options, settings) => {
-      relayAddress = options.proxy!.server;
-      return launchChromium(options, settings);
-    };
-    const launched = await launchFor(
-      { probes: [], proxy: { url, trusted: true } },
-      { headless: true, launch, args },
+    const provider = localProvider(
+      { headless: true, args: ["--enable-automation", ...args] },
       { settings: readSettings(process.env) },
     );
+    const launched = await provider({ setup: { probes: [], proxy: { url, trusted: true } } });
+    const commandLine = await (await launched.connect()).send("Browser.getBrowserCommandLine");
+    const relayAddress = /--proxy-server=(\S+)/.exec(commandLine.arguments.join(" "))![1];
     const playwright = await chromium.connectOverCDP((await listenGateway({ browser: launched })).cdpUrl);
-    return { ...launched, playwright, relayAddress };
+    return { ...launched, playwright, relayAddress, [Symbol.asyncDispose]: launched.close };
   }
 
   test.each([

@@ -4,6 +4,7 @@ import { listenGateway } from "../../src/gateway/listen.js";
 import { browserProbe } from "../../src/health/browser-probe.js";
 import { judge } from "../../src/health/judge.js";
 import { openSessionBrowser, type SessionBrowser } from "../../src/live/session-browser.js";
+import { localProvider } from "../../src/providers/local.js";
 import { mergeState } from "../../src/session/merge.js";
 import { stateOf } from "../../src/session/state.js";
 import { readSettings } from "../../src/system/settings.js";
@@ -15,7 +16,7 @@ import { tempDir } from "../support/temp.js";
 
 const host = { settings: readSettings(process.env) };
 const open = (session: ReturnType<typeof sessionOf>) =>
-  openSessionBrowser({ session, setup: { probes: [] } }, { headless: true }, host);
+  openSessionBrowser({ session, setup: { probes: [] } }, localProvider({ headless: true }, host));
 const cdpUrlOf = async ({ browser }: SessionBrowser) => (await listenGateway({ browser })).cdpUrl;
 
 async function probe(live: SessionBrowser, input: object, timeoutMs = 20_000) {
@@ -132,7 +133,7 @@ test("the stored session wins over its kept profile, whose old tabs stay closed"
   using profile = tempDir();
   const setup = { probes: [], profilePath: profile.path };
   const openWith = (cookies: ReturnType<typeof cookie>[]) =>
-    openSessionBrowser({ session: sessionOf({ cookies }), setup }, { headless: true }, host);
+    openSessionBrowser({ session: sessionOf({ cookies }), setup }, localProvider({ headless: true }, host));
   {
     await using first = await openWith([cookie({ value: "old" }), cookie({ name: "deleted", expires: 2e9 })]);
     const person = cdpPerson(await cdpUrlOf(first));

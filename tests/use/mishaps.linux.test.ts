@@ -9,6 +9,7 @@ import { inStateFile } from "../../src/checkout/file-session.js";
 import { Refresher } from "../../src/operations/refresh.js";
 import { resolveForUse } from "../../src/operations/resolve-session.js";
 import { useSession, withSession } from "../../src/operations/use.js";
+import { localProvider } from "../../src/providers/local.js";
 import { entryName } from "../../src/store/names.js";
 import { entries } from "../support/sessions.js";
 import { waitFor } from "../support/wait.js";
@@ -89,7 +90,7 @@ test("an interrupt while a reopened tab spends the token does not lose it", asyn
 test("a lone program starts in the session's tab, and a crash of its browser is signalled and explained", async () => {
   using world = await startWorld();
   await world.store("ada", "ada", { more: { tabs: [tabOn(world.site.url)] } });
-  const browsers = browserKind({ headless: true }, world.host);
+  const browsers = browserKind(localProvider({ headless: true }, world.host));
   const checkout = await Checkout.start("ada", browsers, { purpose: "test" }, world.host);
   const { cdpUrl } = await checkout.live.admit({ alone: true });
   const targets = await (await fetch(new URL("../../json", cdpUrl.replace("ws:", "http:")))).json();

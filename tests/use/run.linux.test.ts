@@ -250,3 +250,18 @@ test("the library runs the same cycle around a callback, and saves even when tha
   await expect(failing.finally(() => vi.unstubAllEnvs())).rejects.toThrow("ada saw ada");
   expect(await world.whoIs("ada")).toBe("ada");
 });
+
+test("PSP_DEBUG=1 logs the steps and the protocol's traffic, and no value", async () => {
+  using world = await startWorld({ rotate: true });
+  await world.store("ada");
+  const job = inBrowser('await page.goto(site + "/work"); console.log(process.env.PSP_DEBUGGER_ADDRESS)');
+  const { status, stdout, stderr } = await world.psp(["run", "ada", "--", ...job], {
+    env: { PSP_DEBUG: "1" },
+  });
+  expect(status).toBe(0);
+  const topics = new Set(stderr.match(/(?<=^psp [\d.]+ )\w+(?=: )/gm));
+  expect(topics).toEqual(new Set(["lease", "browser", "protocol", "restore", "capture", "probe", "save"]));
+  expect(stderr).toMatch(/sent #\d+ Page\.navigate \(\d+ bytes\)/);
+  for (const value of [world.site.marker, world.site.logins[0].token, "/work", stdout.split(".")[0]])
+    expect(stderr).not.toContain(value);
+});

@@ -4,8 +4,9 @@ import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { AppContext } from "../../app/context.js";
 import { isSameToken } from "../../http/guards.js";
+import { ALLOW_POPUPS, localProvider } from "../../providers/local.js";
 import { writePrivateFile } from "../../system/files.js";
-import { FOR_A_PROGRAM, inBrowser, type LiveBrowser } from "../browser-session.js";
+import { inBrowser, type LiveBrowser } from "../browser-session.js";
 import { Checkout } from "../checkout.js";
 import {
   type FromKeeper,
@@ -51,7 +52,7 @@ export async function keep(
   try {
     checkout = await Checkout.start(
       orders.name,
-      inBrowser({ headless: !orders.headed, args: FOR_A_PROGRAM, signal }, app),
+      inBrowser(localProvider({ headless: !orders.headed, args: [ALLOW_POPUPS] }, app), { signal }),
       options,
       app,
     );

@@ -7,10 +7,9 @@ import { type ErrorCode, hasCode, PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { BrowserInfo, ConnectResponse, connectRequestSchema } from "../../contract/browsers.js";
 import type { BrowserSession } from "../../driver/cdp/session.js";
-import type { Provider } from "../../providers/pool.js";
 import type { Access, Caller, Need, ServerContext } from "../context.js";
 import { auditAttachment } from "./audit.js";
-import { providerFor } from "./provider.js";
+import { chooseProvider, type ProviderFor } from "./provider.js";
 import { CLOSE_TOPIC, ENTRY_TTL_MS, type Entry, noSuchBrowser, prefixOf, registryOf } from "./registry.js";
 import { connectOnReplica, ownAddress, passOn } from "./replicas.js";
 import { Running } from "./running.js";
@@ -27,10 +26,10 @@ export interface Started extends Pick<ConnectResponse, "browser" | "notices"> {
 export class Browsers {
   readonly #running = new Map<string, Running>();
   readonly #starting = new Set<Promise<unknown>>();
-  readonly provider: Promise<Provider | undefined>;
+  readonly provider: Promise<ProviderFor>;
 
   constructor(private readonly context: ServerContext) {
-    this.provider = providerFor(context);
+    this.provider = chooseProvider(context);
   }
 
   get count(): number {
@@ -78,14 +77,13 @@ export class Browsers {
     const address = await ownAddress(context);
     const notices: string[] = [];
     let onNotice = (notice: string): unknown => notices.push(notice);
+    const app = context.appFor(access);
     const served = await serveBrowser(
       session.id,
       {
         signal,
-        headless,
         allowLoggedOut,
-        provider: await this.provider,
-        keepIdentity: provider === "browserbase",
+        provider: (await this.provider)(headless, app),
         // The other half is for the start, so that a session that stays in use is reported as that.
         waitMs: timeout / 2,
         purpose: `browser ${id}`,
@@ -94,7 +92,7 @@ export class Browsers {
         onNotice: (notice) => onNotice(notice),
         onEvent: (event) => auditAttachment(context, access, event),
       },
-      context.appFor(access),
+      app,
     );
     onNotice = (notice) => context.log.warn({ browserId: id }, notice);
     const browser: BrowserInfo = {

@@ -1,15 +1,32 @@
+import type { AppContext } from "../../app/context.js";
 import { PspError } from "../../base/errors.js";
 import { parseBrowserUrl } from "../../driver/endpoint.js";
-import { browserbaseProvider, type Provider, poolProvider } from "../../providers/pool.js";
+import { browserbaseClient } from "../../providers/browserbase/client.js";
+import { browserbaseProvider } from "../../providers/browserbase/provider.js";
+import { ALLOW_POPUPS, localProvider } from "../../providers/local.js";
+import { forOneUser, poolProvider } from "../../providers/pool.js";
+import type { BrowserProvider } from "../../providers/provider.js";
 import type { ServerContext } from "../context.js";
 
-/** Undefined for local browsers. Bad settings are refused when the server starts. */
-export async function providerFor({ options, settings }: ServerContext): Promise<Provider | undefined> {
+const PLAIN_SESSION = { verified: false, proxies: false, deferred: false, timeoutMs: 60_000, pollMs: 500 };
+
+/** The provider for one user's request. */
+export type ProviderFor = (headless: boolean, app: AppContext) => BrowserProvider;
+
+/** Bad settings are refused here, when the server starts. */
+export async function chooseProvider({ options, settings, log }: ServerContext): Promise<ProviderFor> {
   const { provider, urls } = options.browsers;
-  if (provider === "local") return undefined;
-  if (provider === "browserbase") return browserbaseProvider(settings.env);
+  if (provider === "local") return (headless, app) => localProvider({ headless, args: [ALLOW_POPUPS] }, app);
+  if (provider === "browserbase") {
+    const session = { ...PLAIN_SESSION, projectId: settings.env.BROWSERBASE_PROJECT_ID || undefined };
+    const cloud = browserbaseProvider(await browserbaseClient(settings.env), session, (text) =>
+      log.warn(text),
+    );
+    return (_, app) => async (request) => forOneUser(await cloud(request), app.serving?.guard);
+  }
   if (urls.length === 0)
     throw new PspError("bad_usage", "The cdp provider has no endpoint.", "Give one with --browser-url.");
   for (const url of urls) parseBrowserUrl(url);
-  return poolProvider(urls);
+  const pool = poolProvider(urls);
+  return (_, app) => pool(app.serving?.guard);
 }

@@ -1,14 +1,11 @@
-import { tmpdir } from "node:os";
 import type { AppContext } from "../../app/context.js";
-import { hasCode, PspError } from "../../base/errors.js";
-import { FOR_A_PROGRAM, inBrowser, type LiveBrowser } from "../../checkout/browser-session.js";
+import { hasCode } from "../../base/errors.js";
+import { inBrowser, type LiveBrowser } from "../../checkout/browser-session.js";
 import { Checkout } from "../../checkout/checkout.js";
-import type { LiveSessionKind } from "../../checkout/live-session.js";
 import type { UseOptions } from "../../checkout/options.js";
 import { createGateway, type Gateway, type GatewayOptions } from "../../gateway/gateway.js";
 import { sitePage } from "../../named/site-page.js";
-import { show } from "../../operations/open.js";
-import type { Provider } from "../../providers/pool.js";
+import type { BrowserProvider } from "../../providers/provider.js";
 import type { PSPSession } from "../../session/schema.js";
 import type { StoredSession } from "../../store/store.js";
 
@@ -19,12 +16,8 @@ export interface ServeOptions
     Pick<GatewayOptions, "gate" | "prefix" | "onEvent"> {
   /** Ends the start, and not a browser that has started. */
   signal: AbortSignal;
-  headless: boolean;
   purpose: string;
-  /** By default, a browser is launched on this machine. */
-  provider?: Provider;
-  /** The provider's browsers have an identity of their own, which a session's would contradict. */
-  keepIdentity?: boolean;
+  provider: BrowserProvider;
 }
 
 /** A session, logged in behind a gateway that keeps its clients off this machine. */
@@ -49,22 +42,22 @@ export async function serveBrowser(
   const renewal = allowLoggedOut && { allowExpired: true, saveEveryMs: RENEWAL_SAVE_MS };
   const checkout = await Checkout.start(
     sessionId,
-    browsersFor(options, app),
+    inBrowser(provider, options),
     { ...options, ...renewal },
     app,
   );
-  const { live, leased, awaitingLogin: renewing } = checkout;
+  const { live, stored, awaitingLogin: renewing } = checkout;
   try {
-    const confine = { ownProxy: false, filesIn: provider ? undefined : tmpdir() };
+    const confine = { ownProxy: false, filesIn: live.browser.filesIn };
     const gateway = await createGateway({ browser: live.browser, gate, prefix, onEvent, confine });
     const lost = [...new Set(live.report.losses.map(({ code }) => code))];
     if (lost.length > 0) onNotice?.(`Not all of the session could be restored (${lost.join(", ")}).`);
     // A site that is slow or down must not keep the person from a browser in which to try again.
-    if (renewing) showLoginPage(live, leased.stored).catch(() => {});
+    if (renewing) showLoginPage(live, stored).catch(() => {});
     return {
       gateway,
       renewing,
-      session: leased.stored.session,
+      session: stored.session,
       lost: checkout.signal,
       finish: (reason) => gateway.close(reason).finally(() => checkout.finish()),
       abandon: (reason) => gateway.close(reason).finally(() => checkout.abandon()),
@@ -78,27 +71,5 @@ export async function serveBrowser(
 }
 
 async function showLoginPage(live: LiveBrowser, stored: StoredSession): Promise<void> {
-  await show(live, stored.setup.loginUrl ?? sitePage(stored));
-}
-
-function browsersFor(
-  { headless, signal, provider, keepIdentity, onNotice }: ServeOptions,
-  app: AppContext,
-): LiveSessionKind<LiveBrowser> {
-  const provide = provider && (() => provider(signal, app.serving?.guard));
-  const browsers = inBrowser({ headless, signal, provide, keepIdentity, args: FOR_A_PROGRAM }, app);
-  return {
-    canProbe: true,
-    async open(stored) {
-      if (provider && stored.setup.proxy) {
-        throw new PspError(
-          "bad_usage",
-          "This session has a proxy of its own, which only the server's local browsers can use.",
-          "Use it with `psp run`, or on a server whose browser provider is local.",
-        );
-      }
-      if (keepIdentity) onNotice?.("The provider's browser keeps its own user agent and time zone.");
-      return browsers.open(stored);
-    },
-  };
+  await live.show(stored.setup.loginUrl ?? sitePage(stored));
 }

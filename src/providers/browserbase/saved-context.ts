@@ -1,12 +1,12 @@
-import { connectDriver } from "../adapters/address.js";
-import type { AppContext } from "../app/context.js";
-import { hasCode, PspError } from "../base/errors.js";
-import type { Reported } from "../base/report.js";
-import type { Driver } from "../driver/driver.js";
-import type { PSPSession } from "../session/schema.js";
-import type { TaskOptions } from "../system/task.js";
-import { type CaptureOptions, finishCapture, readDriver } from "../transfer/capture-session.js";
-import { type BrowserbaseSession, openBrowserbase } from "./browserbase.js";
+import { connectDriver } from "../../adapters/address.js";
+import type { AppContext } from "../../app/context.js";
+import { hasCode, PspError } from "../../base/errors.js";
+import type { Reported } from "../../base/report.js";
+import type { Driver } from "../../driver/driver.js";
+import type { PSPSession } from "../../session/schema.js";
+import type { TaskOptions } from "../../system/task.js";
+import { type CaptureOptions, finishCapture, readDriver } from "../../transfer/capture-session.js";
+import { type BrowserbaseSession, openBrowserbase } from "./client.js";
 
 const CONNECT_TIMEOUT_MS = 60_000;
 

@@ -1,20 +1,53 @@
 import { createReadStream, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { PspError } from "../../base/errors.js";
-import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
-import { onExit } from "../../system/cleanup.js";
-import type { RemoteBrowser } from "./remote.js";
+import { PspError } from "../base/errors.js";
+import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
+import type { CloudServices, ProvidedBrowser } from "../providers/provider.js";
+import { onExit } from "../system/cleanup.js";
 
 const PIECE_BYTES = 1 << 20;
 
-/** A private folder for a browser's downloads. A browser on another machine makes one of that name there. */
-export function stageDownloads(parent: string): Pick<RemoteBrowser, "downloads" | "bytesOf"> & Disposable {
+/** A download that is whole on the browser's machine. */
+export interface Finished {
+  guid: string;
+  name: string;
+  size: number;
+  filePath?: string;
+}
+
+/** Where a browser puts its downloads, and how their bytes get to this machine. */
+export interface DownloadSource {
+  readonly settings: { behavior: "allow" | "allowAndName"; downloadPath: string };
+  bytesOf(download: Finished, browser: BrowserSession, signal: AbortSignal): AsyncIterable<Uint8Array>;
+  close?(): void;
+}
+
+export function downloadSource({ cloud, filesIn = tmpdir() }: ProvidedBrowser): DownloadSource {
+  return cloud ? fromCloud(cloud) : throughFolder(filesIn);
+}
+
+function fromCloud(cloud: CloudServices): DownloadSource {
+  return {
+    settings: { behavior: "allow", downloadPath: "downloads" },
+    async *bytesOf(download, browser, signal) {
+      yield* await cloud.download(download, signal).catch((error: unknown) => {
+        // Not every account has the downloads API.
+        if (download.filePath && !signal.aborted) return readThrough(browser, download.filePath);
+        throw error;
+      });
+    },
+  };
+}
+
+/** A private folder. A browser on another machine makes one of that name there. */
+function throughFolder(parent: string): DownloadSource {
   const folder = mkdtempSync(join(parent, "psp-downloads-"));
   const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   const withdraw = onExit(remove);
   return {
-    downloads: { behavior: "allowAndName", downloadPath: folder },
+    settings: { behavior: "allowAndName", downloadPath: folder },
     async *bytesOf({ guid, filePath }, browser) {
       // The browser never chooses which of this machine's files is read.
       const path = join(folder, basename(guid));
@@ -22,7 +55,7 @@ export function stageDownloads(parent: string): Pick<RemoteBrowser, "downloads" 
       yield* createReadStream(path);
       await rm(path);
     },
-    [Symbol.dispose]() {
+    close() {
       remove();
       withdraw();
     },
@@ -30,7 +63,7 @@ export function stageDownloads(parent: string): Pick<RemoteBrowser, "downloads" 
 }
 
 /** CDP has no call that reads a file, but a file input takes one, and its blob can be read. */
-export async function* readThrough(browser: BrowserSession, path: string): AsyncIterable<Uint8Array> {
+async function* readThrough(browser: BrowserSession, path: string): AsyncIterable<Uint8Array> {
   const hidden = { url: "about:blank", hidden: true, background: true };
   const { targetId } = await browser.send("Target.createTarget", hidden);
   try {

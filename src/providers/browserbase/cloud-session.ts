@@ -1,44 +1,38 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Browserbase } from "@browserbasehq/sdk";
-import { PspError } from "../base/errors.js";
-import { cancelled } from "../system/deadline.js";
-import type { BrowserbaseClient } from "./browserbase.js";
-import { Refusal, unexpectedAnswer } from "./service.js";
+import { PspError } from "../../base/errors.js";
+import { cancelled, timerMs } from "../../system/deadline.js";
+import type { BrowserRequest, CloudServices } from "../provider.js";
+import { Refusal, unexpectedAnswer } from "../service.js";
+import type { BrowserbaseClient } from "./client.js";
 
-// A Browserbase session for a person to use.
-
-export interface SessionWish {
+export interface CloudOptions {
   projectId?: string;
   verified: boolean;
   proxies: boolean;
-  viewport: { width: number; height: number };
   /** Let Browserbase answer before the browser is ready. */
   deferred: boolean;
   timeoutMs: number;
   pollMs: number;
 }
 
-export type Feature = "Verified" | "proxies";
+type Feature = "Verified" | "proxies";
 
-export interface LiveOptions {
-  signal: AbortSignal;
-  onStep(step: string): void;
-  /** Hears what was wished for, and the plan does not have. */
-  onDropped?(features: Feature[]): void;
-}
-
-export interface LiveSession {
+export interface CloudSession extends Omit<CloudServices, "details"> {
   id: string;
   /** A credential: it must reach no log, error or page. */
   connectUrl: string;
   /** Undefined while it runs, and while Browserbase cannot be asked. */
   whyEnded(): Promise<PspError | undefined>;
-  liveViewOf(tabId: string, signal: AbortSignal): Promise<string>;
-  download(file: { name: string; size: number }, signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>;
   /** Whether the session is known to have been released, or to have ended. Never throws. */
   release(): Promise<boolean>;
 }
 
+const FEATURE_LINKS = [
+  { label: "Verified", url: "https://docs.browserbase.com/platform/identity/overview" },
+  { label: "Proxies", url: "https://docs.browserbase.com/platform/identity/proxies" },
+];
+const VIEWPORT = { width: 1280, height: 720 };
 const QUICK = { timeout: 8000 };
 /** Browserbase lists a new tab or a new file a moment after the browser has it. */
 const LISTED_MS = 20_000;
@@ -46,15 +40,18 @@ const LIST_POLL_MS = 300;
 const ENDINGS: Record<string, string> = { TIMED_OUT: "timed out", ERROR: "failed", COMPLETED: "was ended" };
 
 /** The caller releases it. One that never became ready is released here. */
-export async function startLiveSession(
+export async function startCloudSession(
   client: BrowserbaseClient,
-  wish: SessionWish,
-  { signal, onStep, onDropped }: LiveOptions,
-): Promise<LiveSession> {
+  options: CloudOptions,
+  { signal, onProgress, onNotice, viewport = VIEWPORT }: BrowserRequest,
+): Promise<CloudSession> {
   const { sdk, ask, account } = client;
-  onStep("Starting a Browserbase session…");
-  const { created, dropped } = await create(client, wish, signal);
-  if (dropped.length > 0) onDropped?.(dropped);
+  onProgress?.({ step: "Starting a Browserbase session" });
+  const { created, dropped } = await create(client, options, { signal, viewport });
+  if (dropped.length > 0) {
+    const message = `This Browserbase plan has no ${dropped.join(" and no ")}, so the session runs without. It will work much better with both Verified and proxies.`;
+    onNotice?.(message, FEATURE_LINKS);
+  }
   const { id, projectId } = created;
   const endingOf = (status: string): PspError | undefined => {
     if (!Object.hasOwn(ENDINGS, status)) return undefined;
@@ -78,18 +75,18 @@ export async function startLiveSession(
   let { status, connectUrl }: { status: string; connectUrl?: string } = created;
   try {
     if (status === "PENDING") {
-      onStep("Waiting for Browserbase to schedule the browser…");
-      const ready = await poll(wish, signal, async (signal) => {
+      onProgress?.({ step: "Waiting for Browserbase to schedule the browser" });
+      const ready = await poll(options, signal, async (signal) => {
         const session = await ask(() => sdk.sessions.retrieve(id, { signal }), { signal });
         return session?.status === "PENDING" ? undefined : session;
       });
       if (!ready) {
-        const message = `Browserbase had no browser ready within ${wish.timeoutMs / 1000} s.`;
+        const message = `Browserbase had no browser ready within ${options.timeoutMs / 1000} s.`;
         throw new PspError("timeout", message, "Try again, or raise BROWSERBASE_ASYNC_READY_TIMEOUT_MS.");
       }
       [status, connectUrl] = [ready.status, ready.connectUrl ?? connectUrl];
     }
-    const problem = signal.aborted ? cancelled() : endingOf(status);
+    const problem = signal?.aborted ? cancelled() : endingOf(status);
     if (problem) throw problem;
     if (!connectUrl || !/^wss?:\/\//.test(connectUrl)) throw unexpectedAnswer(account);
   } catch (error) {
@@ -102,18 +99,18 @@ export async function startLiveSession(
 /** Without Verified if the plan lacks it, and then without proxies too. */
 async function create(
   { sdk, ask, account }: BrowserbaseClient,
-  wish: SessionWish,
-  signal: AbortSignal,
+  options: CloudOptions,
+  { signal, viewport }: BrowserRequest,
 ): Promise<{ created: Browserbase.SessionCreateResponse; dropped: Feature[] }> {
-  let { verified, proxies } = wish;
+  let { verified, proxies } = options;
   const dropped: Feature[] = [];
   for (;;) {
     const body = {
-      projectId: wish.projectId,
+      projectId: options.projectId,
       proxies,
-      ...(wish.deferred && { scheduleMode: "deferred" }),
+      ...(options.deferred && { scheduleMode: "deferred" }),
       // A recording would hold what the person types and sees.
-      browserSettings: { verified, viewport: wish.viewport, recordSession: false, logSession: false },
+      browserSettings: { verified, viewport, recordSession: false, logSession: false },
     };
     try {
       // This request is never aborted: only its answer names the session that must be released.
@@ -134,7 +131,7 @@ async function create(
 function listings(
   { sdk, ask, account }: BrowserbaseClient,
   id: string,
-): Pick<LiveSession, "liveViewOf" | "download"> {
+): Pick<CloudSession, "liveViewOf" | "download"> {
   const patience = { timeoutMs: LISTED_MS, pollMs: LIST_POLL_MS };
   const unlisted = (what: string): PspError =>
     new PspError("provider_error", `Browserbase does not list this ${what}.`, "Try again.");
@@ -180,19 +177,19 @@ function listings(
 /** Asks until there is an answer. Undefined when the time is up, even in the middle of a request. */
 async function poll<T>(
   { timeoutMs, pollMs }: { timeoutMs: number; pollMs: number },
-  cancel: AbortSignal,
+  cancel: AbortSignal | undefined,
   probe: (signal: AbortSignal) => Promise<T | undefined>,
 ): Promise<T | undefined> {
   const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), timeoutMs);
-  const signal = AbortSignal.any([cancel, late.signal]);
+  const timer = setTimeout(() => late.abort(), timerMs(timeoutMs));
+  const signal = AbortSignal.any([late.signal, ...(cancel ? [cancel] : [])]);
   try {
     for (; ; await delay(pollMs, undefined, { signal })) {
       const answer = await probe(signal);
       if (answer) return answer;
     }
   } catch (error) {
-    if (cancel.aborted) throw cancelled();
+    if (cancel?.aborted) throw cancelled();
     if (late.signal.aborted) return undefined;
     throw error;
   } finally {

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Browserbase } from "@browserbasehq/sdk";
-import { cancelled } from "../system/deadline.js";
-import type { Environment } from "../system/settings.js";
+import { cancelled } from "../../system/deadline.js";
+import type { Environment } from "../../system/settings.js";
 import {
   type Account,
   accountFor,
@@ -11,7 +11,7 @@ import {
   request,
   type Service,
   unexpectedAnswer,
-} from "./service.js";
+} from "../service.js";
 
 const BROWSERBASE: Service = {
   name: "Browserbase",
