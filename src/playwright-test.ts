@@ -7,11 +7,7 @@ export { expect } from "@playwright/test";
 
 /**
  * The options that PSP adds to Playwright Test, for `test.use` or the config's `use`.
- * @example
- * ```ts
- * const options: Partial<PspOptions> = { pspSession: { tag: "accounts" }, pspRoles: { admin: "work-admin" } };
- * test.use(options);
- * ```
+ * @example test.use({ pspSession: { tag: "accounts" }, pspRoles: { admin: "work-admin" } });
  */
 export interface PspOptions {
   /** The stored session that `page` and `context` are logged in as, or `{ tag }` for any free one of a pool. */
@@ -35,13 +31,11 @@ async function pageOf(context: BrowserContext): Promise<Page> {
 /**
  * Playwright's `test`, with each test's logins leased from the store before it and written back after it.
  * @example
- * ```ts
  * test.use({ pspSession: "work" });
  * test("shows the account", async ({ page }) => {
  *   await page.goto("https://example.com/account");
  *   await expect(page.getByText("Log out")).toBeVisible();
  * });
- * ```
  */
 export const test: PspTest = base.extend<Own>({
   pspSession: [undefined, { option: true }],

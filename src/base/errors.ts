@@ -71,24 +71,19 @@ const ERROR_CLASSES = {
 export type ErrorClass = "failure" | "input" | "logged_out" | "conflict";
 /**
  * The `code` of a `PspError`. Codes are stable, so a program may branch on them.
- * @example
- * ```ts
- * const worthRetrying: ErrorCode[] = ["lease_held", "site_unreachable"];
- * ```
+ * @example const worthRetrying: ErrorCode[] = ["lease_held", "site_unreachable"];
  */
 export type ErrorCode = keyof typeof ERROR_CLASSES;
 
 /**
  * The one error type. `message` names the cause and `fix` the next step; neither holds a secret.
  * @example
- * ```ts
  * try {
  *   await restore(page, "work");
  * } catch (error) {
  *   if (!(error instanceof PspError)) throw error;
  *   console.error(error.code, error.message, error.fix);
  * }
- * ```
  */
 export class PspError extends Error {
   override readonly name = "PspError";

@@ -2,12 +2,7 @@ import { PspError } from "./errors.js";
 
 /**
  * Why something did not move.
- * @example
- * ```ts
- * const harmless: LossCode[] = ["cookie_expired", "password_omitted"];
- * const { losses } = await restore(page, session);
- * console.log(losses.filter(({ code }) => !harmless.includes(code)));
- * ```
+ * @example const harmless: LossCode[] = ["cookie_expired", "password_omitted"];
  */
 export type LossCode =
   | "cookie_expired"
@@ -37,11 +32,7 @@ export type LossCode =
 
 /**
  * What a notice is about.
- * @example
- * ```ts
- * const codes: NoticeCode[] = (await capture(page)).report.notices.map(({ code }) => code);
- * if (codes.includes("origins_incomplete")) console.log("Name the origins to read.");
- * ```
+ * @example const codes: NoticeCode[] = (await capture(page)).report.notices.map(({ code }) => code);
  */
 export type NoticeCode =
   | "origins_incomplete"
@@ -62,11 +53,7 @@ export type NoticeCode =
 
 /**
  * One thing that did not move. It names the thing and never holds its value.
- * @example
- * ```ts
- * const losses: Loss[] = (await restore(page, session)).losses;
- * for (const { subject, reason } of losses) console.warn(subject, reason);
- * ```
+ * @example for (const loss of (await restore(page, session)).losses) console.warn(loss.subject, loss.reason);
  */
 export interface Loss {
   code: LossCode;
@@ -77,11 +64,7 @@ export interface Loss {
 
 /**
  * Something to know that is not a loss.
- * @example
- * ```ts
- * const notices: Notice[] = (await capture(page)).report.notices;
- * for (const { message } of notices) console.log(message);
- * ```
+ * @example for (const notice of (await capture(page)).report.notices) console.log(notice.message);
  */
 export interface Notice {
   code: NoticeCode;
@@ -90,10 +73,7 @@ export interface Notice {
 
 /**
  * How many things of each kind were moved.
- * @example
- * ```ts
- * const { cookies, localStorage }: Counts = (await capture(page)).report.moved;
- * ```
+ * @example const { cookies, localStorage }: Counts = (await capture(page)).report.moved;
  */
 export interface Counts {
   cookies: number;
@@ -112,11 +92,7 @@ export interface Counts {
 
 /**
  * What a capture, restore or conversion moved, and what it did not. It holds no secret value.
- * @example
- * ```ts
- * const report: Report = await restore(page, session);
- * console.log(`${report.moved.cookies} cookies moved, ${report.losses.length} things lost`);
- * ```
+ * @example const { moved, losses }: Report = await restore(page, session);
  */
 export interface Report {
   moved: Counts;
@@ -126,20 +102,13 @@ export interface Report {
 
 /**
  * A result with its report beside it. `report` is not enumerable, so it is never serialised.
- * @example
- * ```ts
- * const captured: Reported<PSPSession> = await capture(page);
- * console.log(captured.name, captured.report.losses);
- * ```
+ * @example const { cookies, report }: Reported<PSPSession> = await capture(page);
  */
 export type Reported<T> = T & { readonly report: Report };
 
 /**
  * What `onProgress` is told during long work.
- * @example
- * ```ts
- * await capture(page, { onProgress: ({ step }: Progress) => console.log(step) });
- * ```
+ * @example await capture(page, { onProgress: ({ step }: Progress) => console.log(step) });
  */
 export interface Progress {
   /** What is being done, for a person to read. */

@@ -45,10 +45,8 @@ export interface CheckOptions extends TaskOptions {
 /**
  * What `sessions.check` found. A dead login is in `problem`, and is not thrown.
  * @example
- * ```ts
  * const { problem }: CheckResult = await sessions.check("work");
  * if (problem) console.error(problem.message, problem.fix);
- * ```
  */
 export interface CheckResult {
   manifest: Manifest;

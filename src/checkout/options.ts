@@ -7,11 +7,7 @@ import type { LeasedSession } from "./leased-session.js";
 
 /**
  * A session's name or id, or any free session that has all these tags.
- * @example
- * ```ts
- * const anyFreeAccount: SessionChoice = { tag: "accounts" };
- * await withSession(anyFreeAccount, ({ name }) => console.log(`Using ${name}`));
- * ```
+ * @example const anyFreeAccount: SessionChoice = { tag: "accounts" };
  */
 export type SessionChoice = string | { tag: string | string[] };
 
@@ -66,10 +62,7 @@ export interface UseRequest extends UseOptions {
 
 /**
  * What the work gets: a browser that is logged in, or with `stateFile` a file.
- * @example
- * ```ts
- * await withSession("work", ({ name, report }: SessionAccess) => console.log(name, report.losses));
- * ```
+ * @example await withSession("work", ({ name, report }: SessionAccess) => console.log(name, report.losses));
  */
 export interface SessionAccess extends Partial<Endpoint> {
   name: string;

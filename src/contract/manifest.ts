@@ -64,11 +64,7 @@ export type ServiceHealth = z.infer<typeof service>;
 export type Health = z.infer<typeof healthSchema>;
 /**
  * What a stored session is logged in to, and as whom. It holds no secret, so it is safe to show.
- * @example
- * ```ts
- * const manifest: Manifest = await sessions.manifest("work");
- * console.log(JSON.stringify(manifest, null, 2));
- * ```
+ * @example const manifest: Manifest = await sessions.manifest("work");
  */
 export type Manifest = z.infer<typeof manifestSchema>;
 

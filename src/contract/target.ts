@@ -2,11 +2,7 @@ import { isRecord } from "../base/json.js";
 
 /**
  * A running browser's debugging address, with what it takes to connect there.
- * @example
- * ```ts
- * const target: EndpointTarget = { browserUrl: "wss://grid.example/cdp", headers: { "x-team": "qa" } };
- * await restore(target, session);
- * ```
+ * @example const target: EndpointTarget = { browserUrl: "wss://grid.example", headers: { team: "qa" } };
  */
 export interface EndpointTarget {
   browserUrl: string;
@@ -17,11 +13,7 @@ export interface EndpointTarget {
 
 /**
  * A profile of an installed browser.
- * @example
- * ```ts
- * const target: ProfileTarget = { browser: "chrome", profile: "Default" };
- * await capture(target, { sites: ["example.com"] });
- * ```
+ * @example await capture({ browser: "chrome", profile: "Default" }, { sites: ["example.com"] });
  */
 export interface ProfileTarget {
   browser: string;
@@ -33,11 +25,7 @@ export interface ProfileTarget {
 
 /**
  * A context or profile that a service keeps.
- * @example
- * ```ts
- * const target: ProviderTarget = { provider: "browserbase", id: "CONTEXT_ID" };
- * await capture(target);
- * ```
+ * @example await capture({ provider: "browserbase", id: "CONTEXT_ID" });
  */
 export interface ProviderTarget {
   provider: string;
@@ -74,11 +62,7 @@ type StagehandTarget =
 /**
  * What `capture` reads and `restore` writes to: a debugging address, a browser profile, a service's
  * profile, or an object of Playwright, Puppeteer, Selenium or Stagehand.
- * @example
- * ```ts
- * const targets: Target[] = ["http://127.0.0.1:9222", { browser: "firefox" }, page];
- * for (const target of targets) await capture(target);
- * ```
+ * @example const targets: Target[] = ["http://127.0.0.1:9222", { browser: "firefox" }, page];
  */
 export type Target =
   | string

@@ -14,11 +14,7 @@ import { secretToOpen } from "./keys.js";
 
 /**
  * How `readSession` opens a file: its key or passphrase, and hints about its format.
- * @example
- * ```ts
- * const options: ReadOptions = { from: "curl", url: "https://example.com" };
- * await readSession("cookie-header.txt", options);
- * ```
+ * @example await readSession("cookie-header.txt", { from: "curl", url: "https://example.com" });
  */
 export interface ReadOptions
   extends Pick<InputOptions, "ignoreChecksum" | "from" | "url" | "allowEmpty">,

@@ -11,11 +11,7 @@ import { secretToSeal } from "./keys.js";
 
 /**
  * Whether and how `writeSession` encrypts a file.
- * @example
- * ```ts
- * const options: WriteOptions = { passphrase: process.env.BACKUP_PASSPHRASE };
- * await writeSession("work.psp.enc", session, options);
- * ```
+ * @example await writeSession("work.psp.enc", session, { passphrase: process.env.BACKUP_PASSPHRASE });
  */
 export interface WriteOptions extends Secret, Omit<SealOptions, "costs"> {
   /** Seal the file. A `.enc` path, or any other option here, asks for the same. */

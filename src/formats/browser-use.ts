@@ -6,10 +6,7 @@ import { type WebStorageOrigin, webStorageOrigins } from "./origins.js";
 
 /**
  * Browser-Use's `storage_state`.
- * @example
- * ```ts
- * const state: BrowserUseState = pspToBrowserUse(session);
- * ```
+ * @example const state: BrowserUseState = pspToBrowserUse(session);
  */
 export interface BrowserUseState {
   cookies: CdpCookie[];

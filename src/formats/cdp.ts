@@ -7,10 +7,7 @@ import type { Format } from "./format.js";
 
 /**
  * A cookie as the Chrome DevTools Protocol takes it.
- * @example
- * ```ts
- * const cookies: CdpCookie[] = pspToCDP(session);
- * ```
+ * @example const cookies: CdpCookie[] = pspToCDP(session);
  */
 export interface CdpCookie extends CommonCookie, Pick<PSPCookie, "priority" | "sourceScheme" | "sourcePort"> {
   expires: number;

@@ -54,115 +54,75 @@ function exporter<Output extends object>(writer: Writer<Output>): Exporter<Outpu
 /**
  * A session from the result of Playwright's `storageState()` or `cookies()`.
  * @example
- * ```ts
  * const session = playwrightToPSP(await context.storageState({ indexedDB: true }), { name: "Work" });
- * ```
  */
 export const playwrightToPSP: Importer = importer("playwright");
 /**
  * A session from the result of Puppeteer's `cookies()`.
- * @example
- * ```ts
- * const session = puppeteerToPSP(await puppeteerBrowser.cookies());
- * ```
+ * @example const session = puppeteerToPSP(await puppeteerBrowser.cookies());
  */
 export const puppeteerToPSP: Importer = importer("puppeteer");
 /**
  * A session from Selenium's cookies, which are those of the current page alone.
- * @example
- * ```ts
- * const session = seleniumToPSP(await driver.manage().getCookies());
- * ```
+ * @example const session = seleniumToPSP(await driver.manage().getCookies());
  */
 export const seleniumToPSP: Importer = importer("selenium");
 /**
  * A session from Browser-Use's `storage_state`, as a value or as JSON text.
- * @example
- * ```ts
- * const session = browserUseToPSP(await readFile("state.json", "utf8"));
- * ```
+ * @example const session = browserUseToPSP(await readFile("state.json", "utf8"));
  */
 export const browserUseToPSP: Importer = importer("browser-use");
 /**
  * A session from the result of Stagehand's `context.cookies()`.
- * @example
- * ```ts
- * const session = stagehandToPSP(await stagehand.browser.context.cookies());
- * ```
+ * @example const session = stagehandToPSP(await stagehand.browser.context.cookies());
  */
 export const stagehandToPSP: Importer = importer("stagehand");
 /**
  * A session from the file of Skyvern's `state save`, as a value or as JSON text.
- * @example
- * ```ts
- * const session = skyvernToPSP(await readFile("state.json", "utf8"));
- * ```
+ * @example const session = skyvernToPSP(await readFile("state.json", "utf8"));
  */
 export const skyvernToPSP: Importer = importer("skyvern");
 /**
  * A session from a GoLogin profile's cookies. The profile with `cookies` added brings its settings too.
- * @example
- * ```ts
- * const session = gologinToPSP(await readFile("gologin-cookies.json", "utf8"));
- * ```
+ * @example const session = gologinToPSP(await readFile("gologin-cookies.json", "utf8"));
  */
 export const gologinToPSP: Importer = importer("gologin");
 
 /**
  * A session as Playwright's `storageState`. What that cannot hold is in the result's `report`.
- * @example
- * ```ts
- * const context = await browser.newContext({ storageState: pspToPlaywright(session) });
- * ```
+ * @example const context = await browser.newContext({ storageState: pspToPlaywright(session) });
  */
 export const pspToPlaywright: Exporter<PlaywrightState> = exporter(playwright);
 /**
  * A session's cookies, for Puppeteer's `setCookie`.
- * @example
- * ```ts
- * await puppeteerBrowser.setCookie(...pspToPuppeteer(session));
- * ```
+ * @example await puppeteerBrowser.setCookie(...pspToPuppeteer(session));
  */
 export const pspToPuppeteer: Exporter<PuppeteerCookie[]> = exporter(puppeteer);
 /**
  * A session's cookies, for Selenium's `addCookie`, which takes only those of the current page's domain.
  * @example
- * ```ts
  * await driver.get("https://example.com");
  * for (const cookie of pspToSelenium(session)) await driver.manage().addCookie(cookie);
- * ```
  */
 export const pspToSelenium: Exporter<SeleniumCookie[]> = exporter(selenium);
 /**
  * A session as Browser-Use's `storage_state`.
- * @example
- * ```ts
- * await writeFile("state.json", JSON.stringify(pspToBrowserUse(session)), { mode: 0o600 });
- * ```
+ * @example await writeFile("state.json", JSON.stringify(pspToBrowserUse(session)), { mode: 0o600 });
  */
 export const pspToBrowserUse: Exporter<BrowserUseState> = exporter(browserUse);
 /**
  * A session's cookies, for Stagehand's `context.addCookies`.
- * @example
- * ```ts
- * await stagehand.browser.context.addCookies(pspToStagehand(session));
- * ```
+ * @example await stagehand.browser.context.addCookies(pspToStagehand(session));
  */
 export const pspToStagehand: Exporter<StagehandCookie[]> = exporter(stagehand);
 /**
  * A session as the file of Skyvern's `state save`, which holds one origin's storage.
- * @example
- * ```ts
- * await writeFile("state.json", JSON.stringify(pspToSkyvern(session)), { mode: 0o600 });
- * ```
+ * @example await writeFile("state.json", JSON.stringify(pspToSkyvern(session)), { mode: 0o600 });
  */
 export const pspToSkyvern: Exporter<SkyvernState> = exporter(skyvern);
 /**
  * A session's cookies, for CDP's `Storage.setCookies` or `Network.setCookies`.
- * @example
- * ```ts
- * await cdp.send("Network.setCookies", { cookies: pspToCDP(session) });
- * ```
+ * @example await cdp.send("Network.setCookies", { cookies: pspToCDP(session) });
  */
 export const pspToCDP: Exporter<CdpCookie[]> = exporter({
   ...cdp,
@@ -174,10 +134,8 @@ export const pspToCDP: Exporter<CdpCookie[]> = exporter({
  * `origins`. `indexedDB` is a list like a session's, with encoded or live values, or a map from origin to
  * one.
  * @example
- * ```ts
  * const { cookies } = await cdp.send("Network.getAllCookies");
  * const session = cdpToPSP(cookies, { "https://example.com": { theme: "dark" } });
- * ```
  */
 export function cdpToPSP(
   cookies: object,
@@ -195,10 +153,7 @@ export function cdpToPSP(
 
 /**
  * Takes state that was read from a Browserbase session. The API's own context object holds none.
- * @example
- * ```ts
- * const session = browserbaseToPSP({ id: "CONTEXT_ID", cookies: await context.cookies() });
- * ```
+ * @example const session = browserbaseToPSP({ id: "CONTEXT_ID", cookies: await context.cookies() });
  */
 export function browserbaseToPSP(context: object, options: ImportOptions = {}): Reported<PSPSession> {
   const { id, name }: { id?: unknown; name?: unknown } = context ?? {};
@@ -222,10 +177,8 @@ export function browserbaseToPSP(context: object, options: ImportOptions = {}): 
 /**
  * The session's user agent, viewport, locale and so on, as options for Playwright's `newContext`.
  * @example
- * ```ts
  * const context = await browser.newContext(playwrightOptions(session));
  * await restore(context, session);
- * ```
  */
 export function playwrightOptions(session: PSPSession): Reported<PlaywrightOptions> {
   const report = emptyReport();

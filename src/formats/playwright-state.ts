@@ -28,10 +28,7 @@ export interface PlaywrightCredential {
 
 /**
  * Playwright's `storageState`.
- * @example
- * ```ts
- * const storageState: PlaywrightState = pspToPlaywright(session);
- * ```
+ * @example const storageState: PlaywrightState = pspToPlaywright(session);
  */
 export interface PlaywrightState {
   cookies: PlaywrightCookie[];

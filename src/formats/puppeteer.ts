@@ -5,10 +5,7 @@ import type { Format } from "./format.js";
 
 /**
  * A cookie as Puppeteer takes it.
- * @example
- * ```ts
- * const cookies: PuppeteerCookie[] = pspToPuppeteer(session);
- * ```
+ * @example const cookies: PuppeteerCookie[] = pspToPuppeteer(session);
  */
 export interface PuppeteerCookie extends Omit<CdpCookie, "partitionKey" | "sourcePort"> {
   partitionKey?: { sourceOrigin: string; hasCrossSiteAncestor: boolean };

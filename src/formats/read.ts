@@ -14,11 +14,7 @@ import { FORMAT_NAMES, type FormatName, formatNamed, type OutsideFormat } from "
 
 /**
  * The name, lifetime and other details of a session that is made from another tool's state.
- * @example
- * ```ts
- * const options: ImportOptions = { name: "Work", ttl: "7d" };
- * const session = playwrightToPSP(await context.storageState(), options);
- * ```
+ * @example const session = playwrightToPSP(await context.storageState(), { name: "Work", ttl: "7d" });
  */
 export interface ImportOptions
   extends Partial<Pick<SessionDetails, "name" | "description" | "tags" | "ttl">> {

@@ -6,10 +6,7 @@ import type { Format } from "./format.js";
 
 /**
  * A cookie as Selenium takes it.
- * @example
- * ```ts
- * const cookies: SeleniumCookie[] = pspToSelenium(session);
- * ```
+ * @example const cookies: SeleniumCookie[] = pspToSelenium(session);
  */
 export interface SeleniumCookie extends CommonCookie {
   /** Whole seconds. A session cookie has none. */

@@ -8,10 +8,7 @@ import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright-state.js
 
 /**
  * The file of Skyvern's `state save`.
- * @example
- * ```ts
- * const state: SkyvernState = pspToSkyvern(session);
- * ```
+ * @example const state: SkyvernState = pspToSkyvern(session);
  */
 export interface SkyvernState {
   version: 1;

@@ -4,10 +4,7 @@ import { type PlaywrightCookie, toPlaywrightCookie } from "./playwright-state.js
 
 /**
  * A cookie as Stagehand takes it.
- * @example
- * ```ts
- * const cookies: StagehandCookie[] = pspToStagehand(session);
- * ```
+ * @example const cookies: StagehandCookie[] = pspToStagehand(session);
  */
 export type StagehandCookie = Omit<PlaywrightCookie, "partitionKey" | "_crHasCrossSiteAncestor">;
 

@@ -24,19 +24,12 @@ type CheckRequest = WithRequirements<Omit<CheckOptions, "runners" | "askedAt">>;
 
 /**
  * The store of named sessions: one method for each command of the same name. A name may also be an id.
- * @example
- * ```ts
- * await sessions.save("work", await capture(page));
- * console.log(await sessions.manifest("work"));
- * ```
+ * @example await sessions.save("work", await capture(page));
  */
 export const sessions = {
   /**
    * Stores a session under a name. Replacing an existing one needs `replace`.
-   * @example
-   * ```ts
-   * await sessions.save("work", await capture(page), { tags: ["accounts"], ttl: "7d" });
-   * ```
+   * @example await sessions.save("work", await capture(page), { tags: ["accounts"], ttl: "7d" });
    */
   async save(
     name: string,
@@ -48,10 +41,7 @@ export const sessions = {
   },
   /**
    * The session itself, secrets and all, with no lease. To work in a login that rotates, use `withSession`.
-   * @example
-   * ```ts
-   * const { cookies } = await sessions.get("work");
-   * ```
+   * @example const { cookies } = await sessions.get("work");
    */
   async get(name: string): Promise<PSPSession> {
     return (await openStore(appContext()).get(name, { use: "read" })).session;
@@ -59,45 +49,32 @@ export const sessions = {
   /**
    * The stored sessions, or those that have all these tags. It gives no secrets.
    * @example
-   * ```ts
    * const listing = await sessions.list({ tags: ["accounts"] });
    * console.log(listing.sessions.map(({ record }) => record.name));
-   * ```
    */
   list: (options: { tags?: string[] } = {}): Promise<Listing> => records.listNamed(options, appContext()),
   /**
    * What a session is logged in to, with no secrets. Also takes `psp://sessions/{id}/manifest`.
-   * @example
-   * ```ts
-   * console.log(await sessions.manifest("work"));
-   * ```
+   * @example console.log(await sessions.manifest("work"));
    */
   manifest: (name: string): Promise<Manifest> => records.readManifest(name, appContext()),
   /**
    * Asks the site whether the login still works. A dead login is the result's `problem`; it is not thrown.
    * @example
-   * ```ts
    * const { problem } = await sessions.check("work", { fresh: true });
    * if (problem) throw problem;
-   * ```
    */
   check: async (name: string, options: CheckRequest = {}): Promise<CheckResult> =>
     checkNamed(name, { ...options, require: requirementsOf(options.require) }, appContext()),
   /**
    * Stores the session in a file of any format.
-   * @example
-   * ```ts
-   * await sessions.import("cookies.txt", { name: "work" });
-   * ```
+   * @example await sessions.import("cookies.txt", { name: "work" });
    */
   import: (path: string, options: ImportOptions = {}): ReturnType<typeof importNamed> =>
     importNamed(path, options, appContext()),
   /**
    * Writes a stored session to a private file. A `.enc` path encrypts it.
-   * @example
-   * ```ts
-   * await sessions.export("work", "work.psp.enc");
-   * ```
+   * @example await sessions.export("work", "work.psp.enc");
    */
   export: (
     name: string,
@@ -106,62 +83,41 @@ export const sessions = {
   ): ReturnType<typeof exportNamed> => exportNamed(name, path, options, appContext()),
   /**
    * Copies a session to a new name.
-   * @example
-   * ```ts
-   * await sessions.clone("work", "work-staging");
-   * ```
+   * @example await sessions.clone("work", "work-staging");
    */
   clone: (name: string, newName: string, options: CloneOptions = {}): ReturnType<typeof cloneNamed> =>
     cloneNamed(name, newName, options, appContext()),
   /**
    * Adds and removes tags.
-   * @example
-   * ```ts
-   * await sessions.tag("work", { add: ["accounts"], remove: ["trial"] });
-   * ```
+   * @example await sessions.tag("work", { add: ["accounts"], remove: ["trial"] });
    */
   tag: (name: string, change: { add?: string[]; remove?: string[] }): Promise<SessionInfo> =>
     records.tagNamed(name, change, appContext()),
   /**
    * A session's revisions, and when it was used.
-   * @example
-   * ```ts
-   * const { revisions } = await sessions.history("work");
-   * ```
+   * @example const { revisions } = await sessions.history("work");
    */
   history: (name: string): Promise<records.History> => records.historyOf(name, appContext()),
   /**
    * Makes an earlier revision the current one.
-   * @example
-   * ```ts
-   * await sessions.rollback("work", 3);
-   * ```
+   * @example await sessions.rollback("work", 3);
    */
   rollback: (name: string, revision?: number): ReturnType<typeof rollbackNamed> =>
     rollbackNamed(name, revision, appContext()),
   /**
    * Frees a session that another process holds, and gives who held it.
-   * @example
-   * ```ts
-   * const holder = await sessions.release("work");
-   * ```
+   * @example const holder = await sessions.release("work");
    */
   release: (name: string): Promise<Holder | undefined> => records.releaseNamed(name, appContext()),
   /**
    * Deletes a session and its history. One that is in use needs `force`.
-   * @example
-   * ```ts
-   * await sessions.remove("work");
-   * ```
+   * @example await sessions.remove("work");
    */
   remove: (name: string, options: { force?: boolean } = {}): Promise<void> =>
     records.removeNamed(name, options, appContext()),
   /**
    * Deletes the sessions that have expired.
-   * @example
-   * ```ts
-   * console.log(await sessions.prune({ dryRun: true }));
-   * ```
+   * @example console.log(await sessions.prune({ dryRun: true }));
    */
   prune: (options: { dryRun?: boolean } = {}): Promise<records.Pruned> =>
     records.pruneNamed(options, appContext()),

@@ -16,10 +16,8 @@ import { appContext, warn } from "./context.js";
  * Reads the logins of a browser, without contacting any site or changing anything. What could not
  * be read is in the result's `report`.
  * @example
- * ```ts
  * const session = await capture(page, { sites: ["example.com"] });
  * console.log(session.report.losses);
- * ```
  */
 export function capture(target: Target, options: CaptureOptions = {}): Promise<Reported<PSPSession>> {
   return captureTarget(target, options, appContext());
@@ -29,10 +27,8 @@ export function capture(target: Target, options: CaptureOptions = {}): Promise<R
  * Writes a session into a browser and reads it back. `session` is a session, another tool's state,
  * or a path, name or id. Throws `session_expired`, and for a stored login that is dead, `not_logged_in`.
  * @example
- * ```ts
  * await restore(page, "work.psp.json");
  * await page.goto("https://app.example.com");
- * ```
  */
 export async function restore(
   target: Target,
@@ -49,10 +45,7 @@ export async function restore(
 
 /**
  * The profiles of the browsers on this machine, or of one of them.
- * @example
- * ```ts
- * for (const { browser, name } of await listProfiles()) console.log(browser, name);
- * ```
+ * @example for (const { browser, name } of await listProfiles()) console.log(browser, name);
  */
 export async function listProfiles(options: { browser?: string } = {}): Promise<BrowserProfile[]> {
   return (await import("../profiles/list.js")).listProfiles(options, appContext());
@@ -60,10 +53,7 @@ export async function listProfiles(options: { browser?: string } = {}): Promise<
 
 /**
  * Reads a file in any format, encrypted or not. Throws `wrong_key`, `checksum_mismatch` and the like.
- * @example
- * ```ts
- * const session = await readSession("cookies.txt");
- * ```
+ * @example const session = await readSession("cookies.txt");
  */
 export async function readSession(path: string, options: ReadOptions = {}): Promise<Reported<PSPSession>> {
   const { session, report } = await readSessionFile(path, options, appContext());
@@ -73,10 +63,7 @@ export async function readSession(path: string, options: ReadOptions = {}): Prom
 
 /**
  * Writes a session to a private file, atomically. A `.enc` path encrypts it.
- * @example
- * ```ts
- * await writeSession("work.psp.json", await capture(page));
- * ```
+ * @example await writeSession("work.psp.json", await capture(page));
  */
 export async function writeSession(
   path: string,

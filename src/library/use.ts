@@ -8,11 +8,7 @@ import { requirementsOf, type WithRequirements } from "./sessions.js";
 
 /**
  * How `withSession` lends a login: how long to wait for it, and as a browser or as a file.
- * @example
- * ```ts
- * const options: WithSessionOptions = { stateFile: true, waitMs: 60_000 };
- * await withSession("work", ({ storageState }) => console.log(storageState), options);
- * ```
+ * @example await withSession("work", ({ storageState }) => console.log(storageState), { stateFile: true });
  */
 export type WithSessionOptions = WithRequirements<Omit<UseRequest, "purpose" | "stages">>;
 type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
@@ -21,12 +17,10 @@ type SessionWork<T> = (session: SessionAccess) => T | Promise<T>;
  * Runs `work` in a stored login, under its lease: restore, check, the work, check, save, release.
  * Throws `not_logged_in` before the work starts on a dead login, and `lease_held` if the wait runs out.
  * @example
- * ```ts
  * await withSession("work", async ({ cdpUrl }) => {
  *   const browser = await chromium.connectOverCDP(cdpUrl!);
  *   await browser.contexts()[0]?.pages()[0]?.goto("https://example.com/account");
  * });
- * ```
  */
 export async function withSession<T>(
   choice: SessionChoice,
@@ -45,10 +39,7 @@ export async function withSession<T>(
 
 /**
  * Opens a browser for a person or a script to log in, learns a probe, and stores the login under `name`.
- * @example
- * ```ts
- * await login("work", "https://example.com/login");
- * ```
+ * @example await login("work", "https://example.com/login");
  */
 export async function login(
   name: string,
@@ -60,10 +51,7 @@ export async function login(
 
 /**
  * Loads a page of the session's site, so that the site renews its tokens, and saves them.
- * @example
- * ```ts
- * const { status } = await refresh("work");
- * ```
+ * @example const { status } = await refresh("work");
  */
 export async function refresh(
   name: string,

@@ -18,10 +18,7 @@ import { type Verified, verifyLogin } from "./verify.js";
 
 /**
  * The session that `login` stored, and the probe that it learned.
- * @example
- * ```ts
- * const { record, hasProbe }: LoginResult = await login("work", "https://example.com/login");
- * ```
+ * @example const { record, hasProbe }: LoginResult = await login("work", "https://example.com/login");
  */
 export interface LoginResult extends SessionInfo {
   /** The probe that this login found. */

@@ -13,22 +13,13 @@ import { announceAtTerminal } from "../runs/terminal.js";
 
 /**
  * Which browser `acquireBrowser` gives, and the name under which the job is reported.
- * @example
- * ```ts
- * const options: AcquireOptions = { name: "invoices", profile: "work", headed: true };
- * await using browser = await acquireBrowser(options);
- * ```
+ * @example await using browser = await acquireBrowser({ name: "invoices", profile: "work", headed: true });
  */
 export interface AcquireOptions extends JobBrowserOptions, Partial<RunLogOptions> {}
 
 /**
  * A browser from `acquireBrowser`. Call `release`, or declare it with `await using`.
- * @example
- * ```ts
- * const browser: AcquiredBrowser = await acquireBrowser();
- * console.log(browser.source);
- * await browser.release();
- * ```
+ * @example await using browser: AcquiredBrowser = await acquireBrowser();
  */
 export interface AcquiredBrowser {
   /** `run` is the browser of the `psp run` that started this program. */

@@ -23,11 +23,7 @@ export type { LoginResult };
 
 /**
  * How `login` logs in. An option that is left out stays as it is stored, and `false` clears it.
- * @example
- * ```ts
- * const options: LoginOptions = { script: "./log-in.mjs", tags: ["accounts"] };
- * await login("work", "https://example.com/login", options);
- * ```
+ * @example await login("work", "https://example.com/login", { script: "./log-in.mjs" });
  */
 export interface LoginOptions extends RecordOptions {
   /** A program that logs in unattended. */

@@ -12,10 +12,8 @@ import { openTarget } from "./open-target.js";
 /**
  * The report. Its two other members matter only with `keepAttached`, and are not enumerable.
  * @example
- * ```ts
  * const restored: Restored = await restore("http://127.0.0.1:9222", session, { keepAttached: true });
  * await restored.detach();
- * ```
  */
 export interface Restored extends Report {
   detach(): Promise<void>;

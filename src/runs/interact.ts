@@ -13,11 +13,9 @@ const POLL_MS = 500;
 /**
  * What to ask a person to do in the browser, and how to tell that it is done.
  * @example
- * ```ts
  * const ask: InteractionOptions = { message: "Enter the code.", until: () => page.url().endsWith("/home") };
  * await using browser = await acquireBrowser({ headed: true });
  * await browser.requestInteraction(ask);
- * ```
  */
 export interface InteractionOptions {
   /** What the person should do. It is shown in terminals and on the dashboard, so keep secrets out of it. */
@@ -34,10 +32,8 @@ export interface InteractionOptions {
 /**
  * How a request to a person ended: `until` came true, or the person confirmed it.
  * @example
- * ```ts
  * await using browser = await acquireBrowser({ headed: true });
  * const { by }: InteractionResult = await browser.requestInteraction({ message: "Log in." });
- * ```
  */
 export interface InteractionResult {
   /** Whether `until` came to hold, or the person said that they were done. */

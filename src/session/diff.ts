@@ -4,11 +4,7 @@ import type { PSPSession } from "./schema.js";
 
 /**
  * One difference between two sessions.
- * @example
- * ```ts
- * const changes: Change[] = diffSessions(session, await capture(page));
- * console.log(changes.filter(({ change }) => change === "removed"));
- * ```
+ * @example const changes: Change[] = diffSessions(session, await capture(page));
  */
 export interface Change {
   change: "added" | "removed" | "changed";
@@ -24,9 +20,7 @@ export interface Change {
 /**
  * What happened between two sessions, in state and browser context. Values are left out unless revealed.
  * @example
- * ```ts
  * for (const { change, subject } of diffSessions(session, await capture(page))) console.log(change, subject);
- * ```
  */
 export function diffSessions(a: PSPSession, b: PSPSession, options: { reveal?: boolean } = {}): Change[] {
   const earlier = new Map([...itemsOf(a)].map((item) => [item.id, item]));

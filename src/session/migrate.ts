@@ -7,11 +7,7 @@ import { refuseDeepNesting } from "./text.js";
 /**
  * A version 2 session from a session of any earlier shape. A sound version 2 session comes back
  * equal, and the argument is never changed. Throws as `parseSession` does.
- * @example
- * ```ts
- * const session = migrate(JSON.parse(await readFile("version-1.json", "utf8")));
- * console.log(session.report.losses);
- * ```
+ * @example const session = migrate(JSON.parse(await readFile("version-1.json", "utf8")));
  */
 export function migrate(document: unknown, options: ParseOptions = {}): Reported<PSPSession> {
   refuseDeepNesting(document);

@@ -212,116 +212,75 @@ export const sessionSchema = z
 
 /**
  * A login as a document: cookies, storage and browser settings. It is a credential, so never log it.
- * @example
- * ```ts
- * const session: PSPSession = await readSession("work.psp.json");
- * ```
+ * @example const session: PSPSession = await readSession("work.psp.json");
  */
 export type PSPSession = z.infer<typeof sessionSchema>;
 /**
  * A cookie. `expires` is in Unix seconds, and a leading dot in `domain` includes subdomains.
- * @example
- * ```ts
- * const cookie: PSPCookie | undefined = session.cookies.find(({ name }) => name === "sid");
- * ```
+ * @example const cookie: PSPCookie | undefined = session.cookies.find(({ name }) => name === "sid");
  */
 export type PSPCookie = z.infer<typeof cookie>;
 /**
  * One origin's localStorage and sessionStorage.
  * @example
- * ```ts
  * const origin: PSPOrigin = { origin: "https://example.com", localStorage: [{ key: "theme", value: "dark" }] };
- * ```
  */
 export type PSPOrigin = z.infer<typeof origin>;
 /**
  * One entry of localStorage or sessionStorage.
- * @example
- * ```ts
- * const entry: PSPStorageEntry = { key: "theme", value: "dark" };
- * ```
+ * @example const entry: PSPStorageEntry = { key: "theme", value: "dark" };
  */
 export type PSPStorageEntry = z.infer<typeof entry>;
 /**
  * One IndexedDB database of an origin.
  * @example
- * ```ts
  * const database: PSPIndexedDB = { origin: "https://example.com", name: "app", version: 1, objectStores: [] };
- * ```
  */
 export type PSPIndexedDB = z.infer<typeof database>;
 /**
  * An object store of an IndexedDB database, with its records.
  * @example
- * ```ts
  * const stores: PSPObjectStore[] = session.indexedDB?.flatMap(({ objectStores }) => objectStores) ?? [];
- * ```
  */
 export type PSPObjectStore = z.infer<typeof objectStore>;
 /**
  * An index of an IndexedDB object store.
- * @example
- * ```ts
- * const index: PSPIndex = { name: "byEmail", keyPath: "email", unique: true, multiEntry: false };
- * ```
+ * @example const index: PSPIndex = { name: "byEmail", keyPath: "email", unique: true, multiEntry: false };
  */
 export type PSPIndex = z.infer<typeof index>;
 /**
  * An IndexedDB record. A value that JSON cannot hold is an object tagged with `$psp`.
- * @example
- * ```ts
- * const record: PSPRecord = { key: "settings", value: { theme: "dark" } };
- * ```
+ * @example const record: PSPRecord = { key: "settings", value: { theme: "dark" } };
  */
 export type PSPRecord = z.infer<typeof record>;
 /**
  * A service worker's registration. Its script is fetched from the site again on restore.
- * @example
- * ```ts
- * const workers: PSPServiceWorker[] = session.serviceWorkers ?? [];
- * ```
+ * @example const workers: PSPServiceWorker[] = session.serviceWorkers ?? [];
  */
 export type PSPServiceWorker = z.infer<typeof serviceWorker>;
 /**
  * The browser's settings at capture: user agent, viewport, locale, time zone and the like.
- * @example
- * ```ts
- * const { userAgent, viewport }: PSPBrowserContext = session.browserContext;
- * ```
+ * @example const { userAgent, viewport }: PSPBrowserContext = session.browserContext;
  */
 export type PSPBrowserContext = z.infer<typeof browserContext>;
 /**
  * Which browser or tool a session came from, and how.
- * @example
- * ```ts
- * const source: PSPSource = { type: "playwright", captureMethod: "storage-state" };
- * ```
+ * @example const source: PSPSource = { type: "playwright", captureMethod: "storage-state" };
  */
 export type PSPSource = z.infer<typeof source>;
 /**
  * When a session was created, updated and captured, and when it expires, as ISO 8601 text.
- * @example
- * ```ts
- * const { captured, expires }: PSPTimestamps = session.timestamps;
- * ```
+ * @example const { captured, expires }: PSPTimestamps = session.timestamps;
  */
 export type PSPTimestamps = z.infer<typeof timestamps>;
 /**
  * How an encrypted session file was encrypted. It holds no key.
- * @example
- * ```ts
- * const file: { encryption: PSPEncryption } = JSON.parse(await readFile("work.psp.enc", "utf8"));
- * console.log(file.encryption.keyDerivation);
- * ```
+ * @example const encryption: PSPEncryption = JSON.parse(await readFile("work.psp.enc", "utf8")).encryption;
  */
 export type PSPEncryption = z.infer<typeof encryptionSchema>;
 /**
  * State beyond the specification's fields: tabs, passkeys, caches, files and partitioned storage.
- * @example
- * ```ts
- * const extensions: PSPExtensions | undefined = session.extensions;
- * console.log(extensions?.tabs?.length);
- * ```
+ * @example const tabs: PSPExtensions["tabs"] = session.extensions?.tabs;
  */
 export type PSPExtensions = z.infer<typeof extensions>;
 export type PSPKeyCounter = z.infer<typeof keyCounter>;

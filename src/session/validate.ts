@@ -22,10 +22,7 @@ export function refuseNewerVersion(document: unknown): void {
 
 /**
  * Checks that a value is a session, and returns it typed. Throws `invalid_session` or `unsupported_version`.
- * @example
- * ```ts
- * const session = validateSession(JSON.parse(await readFile("work.psp.json", "utf8")));
- * ```
+ * @example const session = validateSession(JSON.parse(await readFile("work.psp.json", "utf8")));
  */
 export function validateSession(document: unknown): PSPSession {
   refuseNewerVersion(document);

@@ -5,11 +5,7 @@ import type { PSPSession } from "../session/schema.js";
 
 /**
  * What is known of a stored session without decrypting it: its record, its health and who holds it.
- * @example
- * ```ts
- * const { record, health }: SessionInfo = await sessions.save("work", session);
- * console.log(record.revision, health.status);
- * ```
+ * @example const { record, health }: SessionInfo = await sessions.save("work", session);
  */
 export interface SessionInfo {
   record: SessionRecord;

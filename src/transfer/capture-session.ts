@@ -15,11 +15,7 @@ import { type Captured, captureState } from "./capture.js";
 
 /**
  * What `capture` reads, and how it names the session.
- * @example
- * ```ts
- * const options: CaptureOptions = { name: "Work", sites: ["example.com"], ttl: "7d" };
- * await capture(page, options);
- * ```
+ * @example await capture(page, { name: "Work", sites: ["example.com"], ttl: "7d" });
  */
 export interface CaptureOptions extends TaskOptions {
   name?: string;

@@ -14,11 +14,7 @@ import type { TabChoice } from "./write-tabs.js";
 
 /**
  * What `restore` writes, and whether a loss is an error.
- * @example
- * ```ts
- * const options: RestoreOptions = { sites: ["example.com"], strict: true };
- * await restore(page, session, options);
- * ```
+ * @example await restore(page, session, { sites: ["example.com"], strict: true });
  */
 export interface RestoreOptions extends TaskOptions {
   /** Which tabs to reopen. `needed`, the default, means those that hold sessionStorage. */

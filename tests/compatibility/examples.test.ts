@@ -55,8 +55,7 @@ beforeAll(() => {
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const exampleIn = (comment: string) =>
-  /@example\s+\* ```ts\n(.+)```/s.exec(comment)?.[1].replace(/^\s*\* ?/gm, "");
+const exampleIn = (comment: string) => /@example\s+(\S.*)\*\//s.exec(comment)?.[1].replace(/^\s*\* ?/gm, "");
 
 test("every public export has a description and an example", () => {
   expect([...exported.keys()]).toEqual(

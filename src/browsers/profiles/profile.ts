@@ -5,10 +5,7 @@ export type ProfileBrowser = (typeof PROFILE_BROWSERS)[number];
 
 /**
  * One profile of a browser on this machine.
- * @example
- * ```ts
- * const profiles: BrowserProfile[] = await listProfiles({ browser: "chrome" });
- * ```
+ * @example const profiles: BrowserProfile[] = await listProfiles({ browser: "chrome" });
  */
 export interface BrowserProfile {
   browser: ProfileBrowser;

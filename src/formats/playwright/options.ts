@@ -5,10 +5,7 @@ import type { PSPBrowserContext } from "../../session/schema.js";
 
 /**
  * The options of Playwright's `newContext` that a session can supply.
- * @example
- * ```ts
- * const { locale, viewport }: PlaywrightOptions = playwrightOptions(session);
- * ```
+ * @example const { locale, viewport }: PlaywrightOptions = playwrightOptions(session);
  */
 export interface PlaywrightOptions
   extends Partial<
