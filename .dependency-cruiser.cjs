@@ -35,6 +35,7 @@ const ROWS = {
   "src/driver": ["bidi", "cdp", "."],
   "src/formats": [".", "playwright"],
   "src/mcp": [".", "tools browser", "agent"],
+  "src/providers": ["saved", "browserbase", "."],
   "src/server": [
     "start",
     "routes socket view",

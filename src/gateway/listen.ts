@@ -1,4 +1,6 @@
-import { createServer } from "node:http";
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { hasCode } from "../base/errors.js";
 import { listen } from "../http/listen.js";
 import { secretGate } from "./admission.js";
 import { createGateway, type Gateway, type GatewayOptions } from "./gateway.js";
@@ -17,12 +19,16 @@ export async function listenGateway(
   { host = "127.0.0.1", port: wanted = 0 } = {},
 ): Promise<ListeningGateway> {
   const gateway = await createGateway({ ...options, gate });
-  const server = createServer(gateway.request).on("upgrade", gateway.upgrade);
-  const port = await listen(server, host, wanted).catch(async (error: unknown) => {
+  const newServer = (): Server => createServer(gateway.request).on("upgrade", gateway.upgrade);
+  const servers = [newServer(), newServer()] as const;
+  const stopListening = (): void => {
+    for (const server of servers) server.close().closeAllConnections();
+  };
+  const listening = gate.inAddress ? listenOnBothLoopbacks(...servers) : listen(servers[0], host, wanted);
+  const port = await listening.catch(async (error: unknown) => {
     await gateway.close();
     throw error;
   });
-  const stopListening = (): void => server.close().closeAllConnections();
   void gateway.ended.then(stopListening);
   return {
     ...gateway,
@@ -34,4 +40,18 @@ export async function listenGateway(
       return gateway.close(reason);
     },
   };
+}
+
+/** `SECRET.localhost` also means ::1, where another user could otherwise listen and be sent the secret. */
+async function listenOnBothLoopbacks(ipv4: Server, ipv6: Server): Promise<number> {
+  for (;;) {
+    const port = await listen(ipv4, "127.0.0.1", 0);
+    // Any other failure means that this machine has no IPv6.
+    const taken = await once(ipv6.listen(port, "::1"), "listening").then(
+      () => false,
+      (error: unknown) => hasCode(error, "EADDRINUSE"),
+    );
+    if (!taken) return port;
+    await once(ipv4.close(), "close");
+  }
 }

@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import { messageOf } from "../base/errors.js";
 import { type Channel, peek, toJson } from "../driver/channel.js";
 import type { Awaitable, Command, Link, Message, Stage } from "./stage.js";
@@ -17,16 +18,17 @@ type ReplyHandler = (reply: Message) => Awaitable<Message | undefined>;
 export function withStages(browser: Channel, stagesFor: (link: Link) => Stage[]): Channel {
   const onReply = new Map<number, ReplyHandler>();
   let deliver = (_json: Buffer): void => {};
-  let outgoing: Promise<unknown> = Promise.resolve();
-  let incoming: Promise<unknown> = Promise.resolve();
+  const [outgoing, incoming] = [new Mutex(), new Mutex()];
   let asked = 0;
   let open = true;
 
   const fail = (): undefined => void browser.close();
   const toClient = (prepare: () => Awaitable<Buffer | undefined>): void => {
-    incoming = incoming
-      .then(prepare)
-      .then((json) => json && deliver(json))
+    incoming
+      .runExclusive(async () => {
+        const json = await prepare();
+        if (json) deliver(json);
+      })
       .catch(fail);
   };
 
@@ -110,9 +112,9 @@ export function withStages(browser: Channel, stagesFor: (link: Link) => Stage[])
   return {
     async send({ id = 0, method = "", params, sessionId }) {
       // Stages change the parameters, and those may be an object that the sender still uses.
-      const admitted = outgoing.then(() => admit({ id, method, params: { ...Object(params) }, sessionId }));
-      outgoing = admitted;
-      await (await admitted).written;
+      const command = { id, method, params: { ...Object(params) }, sessionId };
+      const { written } = await outgoing.runExclusive(() => admit(command));
+      await written;
     },
     listen(receiver) {
       deliver = receiver;
@@ -121,9 +123,9 @@ export function withStages(browser: Channel, stagesFor: (link: Link) => Stage[])
       open = false;
       for (const handler of onReply.values()) handleReply(handler, GONE);
       onReply.clear();
-      await incoming;
+      await incoming.runExclusive(() => {});
     }),
-    close: () => outgoing.then(browser.close),
+    close: () => outgoing.runExclusive(() => {}).then(browser.close),
   };
 }
 

@@ -19,7 +19,7 @@ export async function capture(
   // These two may have no live browser to read.
   if (isProfile(target)) return (await import("../profiles/index.js")).captureProfile(target, options, app);
   if (isProvider(target))
-    return (await import("../providers/saved-logins.js")).captureProvider(target, options, app);
+    return (await import("../providers/saved/index.js")).captureProvider(target, options, app);
   const driver = await openTarget(target, options, app);
   try {
     return finishCapture(await readDriver(driver, options), options);

@@ -11,7 +11,7 @@ export async function openTarget(target: Target, options: TaskOptions, app: AppC
   if (typeof target === "string" || target instanceof URL) return connectDriver(String(target), { signal });
   if (isProfile(target)) return (await import("../profiles/index.js")).openProfile(target, options, app);
   if (isProvider(target))
-    return (await import("../providers/saved-logins.js")).openProvider(target, options, app);
+    return (await import("../providers/saved/index.js")).openProvider(target, options, app);
   if (!isEndpoint(target)) return driverFor(target);
   const { browserUrl, contextId, headers } = target;
   return connectDriver(browserUrl, { contextId, headers, signal });

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type LaunchedBrowser, launchChromium } from "../../src/browsers/launch-chromium.js";
 import { connectBrowser } from "../../src/driver/cdp/running-browser.js";
@@ -107,4 +109,14 @@ test("a client that stops reading holds up nobody, and is cut off once it is far
     180_000,
   );
   slow.socket.terminate();
+});
+
+test("no other program can take the IPv6 side of the secret's host name", async () => {
+  const other = createServer().listen(gateway.port, "::1");
+  const outcome = await once(other, "listening").then(
+    () => void other.close(),
+    ({ code }) => code,
+  );
+  // The second is a machine without IPv6, where nobody can.
+  expect(["EADDRINUSE", "EADDRNOTAVAIL", "EAFNOSUPPORT"]).toContain(outcome);
 });

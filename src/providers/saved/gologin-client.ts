@@ -1,5 +1,5 @@
-import { isRecord } from "../base/json.js";
-import type { Environment } from "../system/settings.js";
+import { isRecord } from "../../base/json.js";
+import type { Environment } from "../../system/settings.js";
 import {
   accountFor,
   checkId,
@@ -8,7 +8,7 @@ import {
   request,
   type Service,
   unexpectedAnswer,
-} from "./service.js";
+} from "../service.js";
 
 const GOLOGIN: Service = {
   name: "GoLogin",

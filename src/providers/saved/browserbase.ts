@@ -6,7 +6,7 @@ import type { Driver } from "../../driver/driver.js";
 import type { PSPSession } from "../../session/schema.js";
 import type { TaskOptions } from "../../system/task.js";
 import { type CaptureOptions, finishCapture, readDriver } from "../../transfer/capture-session.js";
-import { type BrowserbaseSession, openBrowserbase } from "./client.js";
+import { type BrowserbaseSession, openBrowserbase } from "../browserbase/client.js";
 
 const CONNECT_TIMEOUT_MS = 60_000;
 

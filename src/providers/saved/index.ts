@@ -1,13 +1,13 @@
-import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
-import type { Reported } from "../base/report.js";
-import type { ProviderTarget } from "../contract/target.js";
-import type { Driver } from "../driver/driver.js";
-import type { PSPSession } from "../session/schema.js";
-import type { TaskOptions } from "../system/task.js";
-import type { CaptureOptions } from "../transfer/capture-session.js";
-import { captureBrowserbase, openBrowserbaseContext } from "./browserbase/saved-context.js";
-import { captureGoLogin } from "./gologin-profile.js";
+import type { AppContext } from "../../app/context.js";
+import { PspError } from "../../base/errors.js";
+import type { Reported } from "../../base/report.js";
+import type { ProviderTarget } from "../../contract/target.js";
+import type { Driver } from "../../driver/driver.js";
+import type { PSPSession } from "../../session/schema.js";
+import type { TaskOptions } from "../../system/task.js";
+import type { CaptureOptions } from "../../transfer/capture-session.js";
+import { captureBrowserbase, openBrowserbaseContext } from "./browserbase.js";
+import { captureGoLogin } from "./gologin.js";
 
 export async function captureProvider(
   target: ProviderTarget,

@@ -1,16 +1,16 @@
-import type { AppContext } from "../app/context.js";
-import { hasCode, messageOf } from "../base/errors.js";
-import { defined } from "../base/json.js";
-import { emptyReport, type Reported } from "../base/report.js";
-import { gologinContext } from "../formats/gologin.js";
-import { cookieHost } from "../session/cookies.js";
-import { fieldsOf, textOf } from "../session/loose.js";
-import { readCookie, withoutRepeats } from "../session/loose-cookie.js";
-import type { PSPSession } from "../session/schema.js";
-import { siteScope } from "../session/scope.js";
-import { emptyState } from "../session/state.js";
-import { type CaptureOptions, finishCapture } from "../transfer/capture-session.js";
-import { gologinClient } from "./gologin.js";
+import type { AppContext } from "../../app/context.js";
+import { hasCode, messageOf } from "../../base/errors.js";
+import { defined } from "../../base/json.js";
+import { emptyReport, type Reported } from "../../base/report.js";
+import { gologinContext } from "../../formats/gologin.js";
+import { cookieHost } from "../../session/cookies.js";
+import { fieldsOf, textOf } from "../../session/loose.js";
+import { readCookie, withoutRepeats } from "../../session/loose-cookie.js";
+import type { PSPSession } from "../../session/schema.js";
+import { siteScope } from "../../session/scope.js";
+import { emptyState } from "../../session/state.js";
+import { type CaptureOptions, finishCapture } from "../../transfer/capture-session.js";
+import { gologinClient } from "./gologin-client.js";
 
 /** A profile's cookies and browser context, as GoLogin's API gives them. */
 export async function captureGoLogin(
