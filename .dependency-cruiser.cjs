@@ -44,7 +44,6 @@ const ROWS = {
     "access",
     ".",
   ],
-  "src/server/backends": [".", "directory postgres"],
   "src/store": ["postgres remote", "."],
   ui: ["dashboard desktop login", "live"],
   "ui/dashboard": [".", "session", "access browsers runs sessions", "parts styles", "data"],

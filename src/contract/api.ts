@@ -1,8 +1,10 @@
 import * as z from "zod";
 import * as access from "./api-access.js";
 import * as sessions from "./api-sessions.js";
+import * as browsers from "./browsers.js";
 import { manifestSchema } from "./manifest.js";
 import { holderSchema } from "./record.js";
+import * as runs from "./runs.js";
 
 export * from "./api-access.js";
 export * from "./api-sessions.js";
@@ -28,6 +30,8 @@ export interface RouteSpec {
 
 const API = "/api/v2";
 const ONE = `${API}/sessions/:id`;
+const BROWSER = `${API}/browsers/:id`;
+const RUN = `${API}/runs/:id`;
 const { flag, revisionNumber, summarySchema } = sessions;
 const revision = revisionNumber.optional();
 
@@ -205,6 +209,58 @@ export const ROUTES = {
     summary: "Give a lease up, if it is still held.",
   },
 
+  connectSession: {
+    method: "POST",
+    path: `${ONE}/connect`,
+    summary: "Start a browser that is already logged in. It holds the session's lease.",
+    body: browsers.connectRequestSchema,
+    response: browsers.connectResponseSchema,
+  },
+  listBrowsers: {
+    method: "GET",
+    path: `${API}/browsers`,
+    summary: "The browsers, on every replica, of the sessions that the caller may see.",
+    query: z.object({ sessionId: z.string().optional() }),
+    response: browsers.browserListSchema,
+  },
+  getBrowser: {
+    method: "GET",
+    path: BROWSER,
+    summary: "One running browser.",
+    response: browsers.browserSchema,
+  },
+  disconnectBrowser: {
+    method: "DELETE",
+    path: BROWSER,
+    summary: "Close a browser. The answer comes after its write-back.",
+  },
+
+  listRuns: {
+    method: "GET",
+    path: `${API}/runs`,
+    summary: "The caller's runs, or for an admin everyone's, newest first.",
+    query: z.object({
+      limit: z.coerce.number().int().min(1).max(1000).default(50),
+      offset: z.coerce.number().int().min(0).default(0),
+    }),
+    response: runs.runListSchema,
+  },
+  getRun: { method: "GET", path: RUN, summary: "One run, with its timeline.", response: runs.runSchema },
+  reportRun: {
+    method: "PUT",
+    path: RUN,
+    summary: "A job's report on itself. The answer says whether a person has confirmed.",
+    body: runs.runReportSchema,
+    response: runs.runSchema,
+  },
+  confirmInteraction: {
+    method: "POST",
+    path: `${RUN}/interactions/:interactionId/confirm`,
+    summary: "Tell a waiting job that the person is done. It answers 404 if the job no longer waits.",
+    response: runs.runSchema,
+  },
+  deleteRun: { method: "DELETE", path: RUN, summary: "Forget a run. One that is still going reports again." },
+
   listShares: {
     method: "GET",
     path: `${ONE}/shares`,
@@ -300,6 +356,8 @@ export type RouteName = keyof typeof ROUTES;
 type Part<Name extends RouteName, Key extends string> =
   (typeof ROUTES)[Name] extends Record<Key, infer Schema extends z.ZodType> ? Schema : z.ZodUndefined;
 
+/** A request's query or body once it has been checked, with its defaults filled in. */
+export type Checked<Name extends RouteName, Key extends "query" | "body"> = z.output<Part<Name, Key>>;
 export type QueryOf<Name extends RouteName> = z.input<Part<Name, "query">>;
 export type BodyOf<Name extends RouteName> = z.input<Part<Name, "body">>;
 export type ResponseOf<Name extends RouteName> = z.output<Part<Name, "response">>;

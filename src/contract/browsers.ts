@@ -1,13 +1,6 @@
 import * as z from "zod";
 
-// Browsers that a server runs for its sessions. Every path is under /api/v2.
-//
-//   POST   /sessions/:id/connect   ConnectRequest -> 200 ConnectResponse   needs `connect`
-//   DELETE /browsers/:id           204, once the state is written back      its starter or the owner
-//   GET    /browsers[?sessionId=]  200 BrowserList                          those whose session the caller may see
-//   GET    /browsers/:id           200 BrowserInfo
-//
-// A browser holds its session's lease, so a session has one at most.
+// Browsers that a server runs for its sessions. Each holds its session's lease, so a session has one at most.
 
 export const connectRequestSchema = z.object({
   headless: z.boolean().default(true),

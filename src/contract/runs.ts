@@ -1,18 +1,7 @@
 import * as z from "zod";
 
-/**
- * | Route | Body | Answer |
- * | --- | --- | --- |
- * | `GET /api/v2/runs?limit=&offset=` | | `RunList`, newest first |
- * | `GET /api/v2/runs/:id` | | `Run` |
- * | `PUT /api/v2/runs/:id` | `RunReport`, from the job | `Run` |
- * | `POST /api/v2/runs/:id/interactions/:interactionId/confirm` | | `Run`; 404 if it no longer waits |
- * | `DELETE /api/v2/runs/:id` | | 204 |
- *
- * A run belongs to the user whose key reported it, and only that user and admins see it.
- * Their WebSockets get a `runEventSchema` message for each change.
- */
-export const RUNS_PATH = "/api/v2/runs";
+// A run belongs to the user whose key reported it, and only that user and admins see it.
+// Their WebSockets get a `runEventSchema` message for each change.
 
 export const MAX_TIMELINE = 200;
 /** A job repeats its report this often. */

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { PspError } from "../base/errors.js";
-import { RUN_HEARTBEAT_MS, type Run, type RunReport } from "../contract/runs.js";
+import { RUN_HEARTBEAT_MS, type RunReport } from "../contract/runs.js";
 import type { ServerClient } from "../store/remote/client.js";
 import type { Settings } from "../system/settings.js";
 
@@ -68,7 +68,7 @@ export class RunSender {
     const client = await this.#client;
     report.sequence++;
     const options = { body: report, timeoutMs: REQUEST_MS, signal: this.#stop.signal };
-    const { confirmed } = await client.call<Run>("PUT", `/runs/${this.id}`, options);
+    const { confirmed } = await client.call("reportRun", { params: { id: this.id }, ...options });
     if (confirmed) listeners.onConfirmed(confirmed.interactionId);
   }
 

@@ -1,11 +1,16 @@
 import { Mutex } from "async-mutex";
-import type { AuditEntry } from "../contract/api.js";
+import type { AuditEntry, SessionSummary } from "../contract/api.js";
 import type { AuditFilter, AuditTable, NewAuditEntry } from "./backend.js";
 
 const BATCH_DELAY_MS = 50;
 const RETRY_MS = 1000;
 const BATCH = 2000;
 const MAX_WAITING = 100_000;
+
+/** The fields that name a session in an entry. */
+export function auditedSession(session: Pick<SessionSummary, "id" | "name" | "owner">): Partial<AuditEntry> {
+  return { sessionId: session.id, sessionName: session.name, owner: session.owner };
+}
 
 /** Writes entries in batches, so that no request waits for a write. A failed write is tried again. */
 export class AuditLog {

@@ -34,17 +34,14 @@ export interface Row {
   updatedAt: number;
 }
 
+export type RowDraft = Pick<Row, "owner" | "text"> & { ttlMs?: number };
+
 /** Small rows by kind and id. An expired row counts as absent. */
 export interface RecordTable {
   get(kind: string, id: string): Promise<Row | undefined>;
   list(kind: string, owner?: string): Promise<Row[]>;
   /** Writes `next`, or deletes, if the row's text is still `seen`. */
-  swap(
-    kind: string,
-    id: string,
-    seen: string | undefined,
-    next: { owner: string; text: string; ttlMs?: number } | undefined,
-  ): Promise<boolean>;
+  swap(kind: string, id: string, seen: string | undefined, next: RowDraft | undefined): Promise<boolean>;
   dropExpired(): Promise<void>;
 }
 

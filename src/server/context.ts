@@ -2,9 +2,16 @@ import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
-import type * as z from "zod";
 import type { AppContext } from "../app/context.js";
-import type { Permission, RouteSpec, ServerMessage, SessionSummary } from "../contract/api.js";
+import type {
+  Checked,
+  Permission,
+  ResponseOf,
+  RouteName,
+  ServerMessage,
+  SessionSummary,
+} from "../contract/api.js";
+import type { HostedStore } from "../store/hosted.js";
 import type { Settings } from "../system/settings.js";
 import type { NewAuditEntry } from "./backend.js";
 import type { Audience, ServerEvent } from "./events.js";
@@ -28,14 +35,12 @@ export interface Access {
   session: SessionSummary;
 }
 
-type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
-
 /** One request, with its query and body already checked against the route's schemas. */
-export interface Call<Spec extends RouteSpec = RouteSpec> {
+export interface Call<Name extends RouteName = RouteName> {
   /** Throws on a public route. */
   readonly caller: Caller;
-  query: Parsed<Spec["query"]>;
-  body: Parsed<Spec["body"]>;
+  query: Checked<Name, "query">;
+  body: Checked<Name, "body">;
   request: FastifyRequest;
   reply: FastifyReply;
   param(name: string): string;
@@ -48,12 +53,17 @@ export interface Call<Spec extends RouteSpec = RouteSpec> {
 }
 
 /** A handler may return a Buffer that holds the answer's JSON. */
-type Answer<Spec extends RouteSpec> = Promise<
-  Spec["response"] extends z.ZodType ? z.output<Spec["response"]> | Buffer : unknown
+type Answer<Name extends RouteName> = Promise<
+  ResponseOf<Name> extends undefined ? unknown : ResponseOf<Name> | Buffer
 >;
 
-export type Handler<Spec extends RouteSpec> = (call: Call<Spec>) => Answer<Spec>;
-export type SessionHandler<Spec extends RouteSpec> = (call: Call<Spec>, access: Access) => Answer<Spec>;
+export type Handler<Name extends RouteName> = (call: Call<Name>) => Answer<Name>;
+/** `store` holds just that session, and its history names the caller. */
+export type SessionHandler<Name extends RouteName> = (
+  call: Call<Name>,
+  access: Access,
+  store: HostedStore,
+) => Answer<Name>;
 
 /** Throw a PspError to refuse the upgrade. `address` is the client's, seen through trusted proxies. */
 export type UpgradeHandler = (
@@ -77,15 +87,10 @@ export interface ServerContext {
   /** Logs an error without its message, unless it is a PspError: another library's may quote a secret. */
   logError(error: unknown): void;
 
-  /** A route that needs a key, is rate-limited, audited as `name`, and listed in the OpenAPI document. */
-  route<const Spec extends RouteSpec>(name: string, spec: Spec, handler: Handler<Spec>): void;
+  /** Serves one of `ROUTES`. It needs a key, is rate-limited and audited, and is listed in the OpenAPI document. */
+  route<Name extends RouteName>(name: Name, handler: Handler<Name>): void;
   /** The same, for a path whose `:id` is a session on which the caller must have `need`. */
-  sessionRoute<const Spec extends RouteSpec>(
-    name: string,
-    spec: Spec,
-    need: Need,
-    handler: SessionHandler<Spec>,
-  ): void;
+  sessionRoute<Name extends RouteName>(name: Name, need: Need, handler: SessionHandler<Name>): void;
   /** For files and pages. Its routes too need a key, unless given `config: { public: true }`. */
   readonly app: FastifyInstance;
   /** WebSockets under a path prefix. Host and Origin are checked first; the handler checks its own token. */

@@ -1,6 +1,6 @@
 import { PspError } from "../base/errors.js";
 import { decryptJson, encryptJson } from "../store/encrypt-json.js";
-import type { RecordTable, Row } from "./backend.js";
+import type { RecordTable, Row, RowDraft } from "./backend.js";
 
 const TRIES = 100;
 
@@ -17,6 +17,9 @@ export interface RecordDraft<T> {
   /** Without it, the record stays until it is deleted. */
   ttlMs?: number;
 }
+
+/** Returns the new record, undefined to leave things as they are, or null to delete. */
+type Change<T> = (current: SharedRecord<T> | undefined) => RecordDraft<T> | undefined | null;
 
 /** Small JSON values of one kind, which every replica sees. They are stored encrypted. */
 export class Records<T> {
@@ -45,33 +48,18 @@ export class Records<T> {
     return (await this.#change(id, () => null)).before;
   }
 
-  /**
-   * An atomic change, which returns the resulting value. `change` may be called again. It
-   * returns the new record, undefined to leave things as they are, or null to delete.
-   */
-  async update(
-    id: string,
-    change: (current: SharedRecord<T> | undefined) => RecordDraft<T> | undefined | null,
-  ): Promise<T | undefined> {
+  /** An atomic change, which returns the resulting value. `change` may be called again. */
+  async update(id: string, change: Change<T>): Promise<T | undefined> {
     return (await this.#change(id, change)).value;
   }
 
-  async #change(
-    id: string,
-    change: (current: SharedRecord<T> | undefined) => RecordDraft<T> | undefined | null,
-  ): Promise<{ before?: SharedRecord<T>; value?: T }> {
+  async #change(id: string, change: Change<T>): Promise<{ before?: SharedRecord<T>; value?: T }> {
     for (let tries = 0; tries < TRIES; tries++) {
       const row = await this.#row(id);
       const before = this.#decrypt(row);
       const draft = change(before);
       if (draft === undefined || (draft === null && !row)) return { before, value: before?.value };
-      const next = draft
-        ? {
-            owner: draft.owner,
-            ttlMs: draft.ttlMs,
-            text: encryptJson(draft.value, this.#label(id), this.key),
-          }
-        : undefined;
+      const next = draft ? this.#encrypt(id, draft) : undefined;
       if (await this.table.swap(this.kind, id, row?.text, next)) return { before, value: draft?.value };
     }
     throw new PspError("timeout", `Other writers kept changing a ${this.kind} record.`, "Try again.");
@@ -84,6 +72,10 @@ export class Records<T> {
 
   #label(id: string): string {
     return `${this.kind}/${id}`;
+  }
+
+  #encrypt(id: string, { value, ...rest }: RecordDraft<T>): RowDraft {
+    return { ...rest, text: encryptJson(value, this.#label(id), this.key) };
   }
 
   #decrypt(row: Row | undefined): SharedRecord<T> | undefined {

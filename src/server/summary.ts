@@ -3,10 +3,13 @@ import type { SessionInfo } from "../store/store.js";
 
 export function summaryOf(
   { record, health, holder }: SessionInfo,
-  owner: string,
-  permissions: Permission[],
+  { owner, permissions }: Pick<SessionSummary, "owner" | "permissions">,
 ): SessionSummary {
   return { ...record, owner, permissions, health, ...(holder && { holder }) };
+}
+
+export function ownSummary(info: SessionInfo, owner: string): SessionSummary {
+  return summaryOf(info, { owner, permissions: [...PERMISSIONS] });
 }
 
 export function permissionsOf(user: string, owner: string, shares: Share[]): Permission[] {

@@ -110,7 +110,7 @@ test("the local admin key goes to the local server, and to no other address", as
   expect(stranger).toMatchObject({ status: 1, stderr: expect.stringContaining("Set PSP_API_KEY") });
 
   const gone = await ServerClient.open(team.host.settings, { url: otherUrl });
-  await expect(gone.call("GET", "/me")).rejects.toMatchObject({ code: "server_unreachable" });
+  await expect(gone.call("whoAmI")).rejects.toMatchObject({ code: "server_unreachable" });
   for (const url of ["localhost:3000", "http://user:secret@localhost"]) {
     const error = await ServerClient.open(team.host.settings, { url }).catch((thrown) => thrown);
     expect([error.code, error.message.includes("secret")]).toEqual(["bad_usage", false]);

@@ -5,7 +5,7 @@ import { ADMIN, type ApiKey } from "../../contract/api.js";
 import { expiryAfter } from "../../session/expiry.js";
 import type { Backend } from "../backend.js";
 import type { Caller } from "../context.js";
-import type { EventBus } from "../event-bus.js";
+import type { EventBus } from "../events.js";
 import { Records } from "../records.js";
 
 /** A revocation is announced at once. A replica that misses it accepts the key for at most this long. */

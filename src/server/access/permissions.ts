@@ -1,6 +1,7 @@
 import { PspError } from "../../base/errors.js";
 import type { SessionSummary } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
+import { auditedSession } from "../audit.js";
 import type { Catalog, NewAuditEntry } from "../backend.js";
 import type { Access, Caller, Need } from "../context.js";
 
@@ -36,7 +37,7 @@ export async function authorize(
   const found = /[\p{Cc}\p{Cs}]/u.test(reference) ? [] : await catalog.locate(caller.user, reference);
   const session = found.find(({ owner }) => owner === caller.user) ?? theOnly(found);
   if (!session) throw noSuchSession(reference);
-  note?.({ sessionId: session.id, sessionName: session.name, owner: session.owner });
+  note?.(auditedSession(session));
   const access = { caller, session };
   if (!meets(access, "see")) throw noSuchSession(reference);
   demand(access, need);

@@ -1,20 +1,12 @@
-import * as z from "zod";
 import { hasCode, PspError } from "../../base/errors.js";
-import {
-  browserListSchema,
-  browserSchema,
-  connectRequestSchema,
-  connectResponseSchema,
-} from "../../contract/browsers.js";
 import { createSession } from "../../session/create.js";
 import type { PSPSession } from "../../session/schema.js";
 import { emptyState } from "../../session/state.js";
+import { auditedSession } from "../audit.js";
 import type { ServerContext } from "../context.js";
-import { auditedSession } from "./audit.js";
 import { Browsers } from "./browsers.js";
 import { CLOSE_TOPIC, prefixOf, registryOf } from "./registry.js";
 
-const BROWSER = "/api/v2/browsers/:id";
 const instances = new WeakMap<ServerContext, Browsers>();
 
 /** For the other parts of the same server. */
@@ -24,7 +16,7 @@ export function browsersOf(context: ServerContext): Browsers {
   return browsers;
 }
 
-export async function browsersPlugin(context: ServerContext): Promise<void> {
+export async function browserRoutes(context: ServerContext): Promise<void> {
   const browsers = browsersOf(context);
   await browsers.provider;
   context.gauge("browsers", "Browsers that this replica runs.", () => browsers.count);
@@ -40,91 +32,58 @@ export async function browsersPlugin(context: ServerContext): Promise<void> {
     }),
   );
 
-  context.sessionRoute(
-    "connectSession",
-    {
-      method: "POST",
-      path: "/api/v2/sessions/:id/connect",
-      summary: "Start a browser that is already logged in. It holds the session's lease.",
-      body: connectRequestSchema,
-      response: connectResponseSchema,
-    },
-    "connect",
-    async (call, access) => {
-      if (call.body.allowLoggedOut) await call.authorize(access.session.id, "write");
-      if (access.session.sealed) {
-        const message = "This session is sealed end to end, so the server cannot put it in a browser.";
-        throw new PspError(
-          "session_sealed",
-          message,
-          "Use it with `psp run`, on a machine that has its key.",
-        );
-      }
-      const left = new AbortController();
-      call.reply.raw.once("close", () => left.abort());
-      const { running, browser, notices } = await browsers.start(access, call.body, left.signal);
-      // Nobody would ever learn its address.
-      if (left.signal.aborted) void running.close("requested");
-      call.note({ detail: browser.id });
-      const { session, gateway } = running.served;
-      return {
-        browserId: browser.id,
-        browserWSEndpoint: gateway.urlAt(call.origin()),
-        session: { ...(access.session.permissions.includes("read") ? session : withoutState(session)) },
-        browser,
-        notices,
-      };
-    },
-  );
+  context.sessionRoute("connectSession", "connect", async (call, access) => {
+    if (call.body.allowLoggedOut) await call.authorize(access.session.id, "write");
+    if (access.session.sealed) {
+      const message = "This session is sealed end to end, so the server cannot put it in a browser.";
+      throw new PspError("session_sealed", message, "Use it with `psp run`, on a machine that has its key.");
+    }
+    const left = new AbortController();
+    call.reply.raw.once("close", () => left.abort());
+    const { running, browser, notices } = await browsers.start(access, call.body, left.signal);
+    // Nobody would ever learn its address.
+    if (left.signal.aborted) void running.close("requested");
+    call.note({ detail: browser.id });
+    const { session, gateway } = running.served;
+    return {
+      browserId: browser.id,
+      browserWSEndpoint: gateway.urlAt(call.origin()),
+      session: { ...(access.session.permissions.includes("read") ? session : withoutState(session)) },
+      browser,
+      notices,
+    };
+  });
 
-  context.route(
-    "listBrowsers",
-    {
-      method: "GET",
-      path: "/api/v2/browsers",
-      summary: "The browsers, on every replica, of the sessions that the caller may see.",
-      query: z.object({ sessionId: z.string().optional() }),
-      response: browserListSchema,
-    },
-    async ({ caller, query }) => {
-      const seen = [];
-      for (const { value } of await registryOf(context).list()) {
-        const { browser, ended } = value;
-        if (ended || browser.sessionId !== (query.sessionId ?? browser.sessionId)) continue;
-        try {
-          await context.authorize(caller, browser.sessionId, "see");
-          seen.push(browser);
-        } catch (error) {
-          if (!hasCode(error, "session_not_found")) throw error;
-        }
+  context.route("listBrowsers", async ({ caller, query }) => {
+    const seen = [];
+    for (const { value } of await registryOf(context).list()) {
+      const { browser, ended } = value;
+      if (ended || browser.sessionId !== (query.sessionId ?? browser.sessionId)) continue;
+      try {
+        await context.authorize(caller, browser.sessionId, "see");
+        seen.push(browser);
+      } catch (error) {
+        if (!hasCode(error, "session_not_found")) throw error;
       }
-      return { browsers: seen.sort((a, b) => (a.startedAt < b.startedAt ? -1 : 1)) };
-    },
-  );
+    }
+    return { browsers: seen.sort((a, b) => (a.startedAt < b.startedAt ? -1 : 1)) };
+  });
 
-  context.route(
-    "getBrowser",
-    { method: "GET", path: BROWSER, summary: "One running browser.", response: browserSchema },
-    async (call) => {
-      const { entry, access } = await browsers.find(call.caller, call.param("id"), "see");
-      call.note(auditedSession(access));
-      return entry.browser;
-    },
-  );
+  context.route("getBrowser", async (call) => {
+    const { entry, access } = await browsers.find(call.caller, call.param("id"), "see");
+    call.note(auditedSession(access.session));
+    return entry.browser;
+  });
 
-  context.route(
-    "disconnectBrowser",
-    { method: "DELETE", path: BROWSER, summary: "Close a browser. The answer comes after its write-back." },
-    async (call) => {
-      const { entry, access } = await browsers.find(call.caller, call.param("id"), "see");
-      call.note(auditedSession(access));
-      if (![entry.browser.startedBy, access.session.owner].includes(call.caller.user)) {
-        const message = "Only the user who started a browser, or its session's owner, may close it.";
-        throw new PspError("forbidden", message, `Ask ${entry.browser.startedBy}.`);
-      }
-      await browsers.close(entry.browser.id);
-    },
-  );
+  context.route("disconnectBrowser", async (call) => {
+    const { entry, access } = await browsers.find(call.caller, call.param("id"), "see");
+    call.note(auditedSession(access.session));
+    if (![entry.browser.startedBy, access.session.owner].includes(call.caller.user)) {
+      const message = "Only the user who started a browser, or its session's owner, may close it.";
+      throw new PspError("forbidden", message, `Ask ${entry.browser.startedBy}.`);
+    }
+    await browsers.close(entry.browser.id);
+  });
 }
 
 function withoutState({ id, name, tags, source, timestamps }: PSPSession): PSPSession {

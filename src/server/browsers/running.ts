@@ -2,8 +2,8 @@ import { Mutex } from "async-mutex";
 import { PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { CloseReason } from "../../contract/browsers.js";
+import { auditedSession } from "../audit.js";
 import type { Access, Need, ServerContext } from "../context.js";
-import { auditedSession } from "./audit.js";
 import { ENTRY_TTL_MS, type Entry, registryOf } from "./registry.js";
 import type { ServedBrowser } from "./serve-browser.js";
 
@@ -100,7 +100,7 @@ export class Running {
       detail: reason,
       user: caller.user,
       keyId: caller.keyId,
-      ...auditedSession(this.access),
+      ...auditedSession(this.access.session),
     });
     await this.register({ ended: { error } }).catch(context.logError);
     const audience =

@@ -2,23 +2,23 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { AppContext } from "../../app/context.js";
 import { hasCode } from "../../base/errors.js";
-import { PERMISSIONS, type SessionSummary } from "../../contract/api.js";
+import type { SessionSummary } from "../../contract/api.js";
 import { addressGuard } from "../../http/address-guard.js";
 import type { HostedStore } from "../../store/hosted.js";
 import type { SessionInfo } from "../../store/store.js";
 import type { Settings } from "../../system/settings.js";
 import { Keys } from "../access/keys.js";
 import { authorize } from "../access/permissions.js";
-import { AuditLog } from "../audit.js";
+import { AuditLog, auditedSession } from "../audit.js";
 import type { Backend } from "../backend.js";
-import { openBackend } from "../backends/open.js";
-import type { Call, ServerContext } from "../context.js";
-import { EventBus } from "../event-bus.js";
+import { openDirectory } from "../backends/directory/index.js";
+import type { Access, Call, ServerContext } from "../context.js";
+import { EventBus } from "../events.js";
 import { AccessControl } from "../http/access-control.js";
 import { createApp, readCertificate } from "../http/app.js";
 import { Credentials } from "../http/credentials.js";
 import { NetworkPolicy } from "../http/network-policy.js";
-import { Routing } from "../http/routing.js";
+import { type Routing, routing } from "../http/routing.js";
 import { Upgrades } from "../http/upgrades.js";
 import { logError, openLog } from "../log.js";
 import { Metrics } from "../metrics.js";
@@ -27,14 +27,13 @@ import { Records } from "../records.js";
 import { confinedStore } from "../sessions/confined.js";
 import { DocumentCache } from "../sessions/document-cache.js";
 import { Setups } from "../sessions/setups.js";
-import { summaryOf } from "../summary.js";
+import { ownSummary } from "../summary.js";
 
 /** The server's context, plus the inner parts that its REST routes and its WebSocket need. */
-export interface Core extends ServerContext {
+export interface Core extends ServerContext, Routing {
   readonly backend: Backend;
   readonly keys: Keys;
   readonly accessControl: AccessControl;
-  readonly routing: Routing;
   readonly upgrades: Upgrades;
   readonly auditLog: AuditLog;
   readonly metrics: Metrics;
@@ -60,6 +59,9 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
   const log = openLog(options.logLevel);
   const onError = (error: unknown): void => logError(log, error);
   const bus = new EventBus(onError);
+  const openBackend = settings.databaseUrl
+    ? (await import("../backends/postgres/index.js")).openPostgresBackend
+    : openDirectory;
   const backend = await openBackend(settings, { onEvent: (event) => bus.emit(event), onError });
 
   const stop = new AbortController();
@@ -72,9 +74,9 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
   const credentials = new Credentials(keys, network, records("cookies"), records("tickets"));
   const accessControl = new AccessControl(network, credentials, auditLog, log, options.rateLimit);
   const app = createApp(accessControl, metrics, stop.signal, certificate);
-  const routing = new Routing(app, accessControl, backend.catalog, options.maxBodyBytes);
   const upgrades = new Upgrades(accessControl, stop.signal);
   const storeOf = (owner: string, by: string): HostedStore => backend.store(owner, { by, pid: process.pid });
+  const callersStore = ({ caller, session }: Access): HostedStore => core.storeFor(caller.user, session);
 
   const core: Core = {
     options,
@@ -88,15 +90,13 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
     backend,
     keys,
     accessControl,
-    routing,
     upgrades,
     auditLog,
     metrics,
     documents: new DocumentCache(({ owner }) => storeOf(owner, owner), bus),
     setups: new Setups(records("setups"), bus),
     records,
-    route: (name, spec, handler) => routing.route(name, spec, handler),
-    sessionRoute: (name, spec, need, handler) => routing.sessionRoute(name, spec, need, handler),
+    ...routing(app, accessControl, backend.catalog, callersStore, options.maxBodyBytes),
     onUpgrade: (prefix, handler) => upgrades.add(prefix, handler),
     authenticate: (request) => upgrades.authenticate(request),
     addressOf: (request) => network.address(request),
@@ -115,13 +115,13 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
       confinedStore(storeOf(owner, user), id, () => backend.wrote?.(owner, id)),
     ownStore: (user) => storeOf(user, user),
     async created({ caller: { user }, note }, info) {
-      const { id, name } = info.record;
-      note({ sessionId: id, sessionName: name, owner: user });
-      await backend.wrote?.(user, id);
-      return summaryOf(info, user, [...PERMISSIONS]);
+      const summary = ownSummary(info, user);
+      note(auditedSession(summary));
+      await backend.wrote?.(user, summary.id);
+      return summary;
     },
     appWithStore: (store) => ({ settings, store, serving }),
-    appFor: ({ caller, session }) => core.appWithStore(core.storeFor(caller.user, session)),
+    appFor: (access) => core.appWithStore(callersStore(access)),
     audit: (entry) => auditLog.add(entry),
     publish: (topic, data) => backend.publish({ type: "topic", topic, data }),
     notify: (audience, message) => backend.publish({ type: "notify", audience, message }),

@@ -54,3 +54,7 @@ export function failureOf(cause: unknown): Failure {
 export function shuttingDown(): PspError {
   return new PspError("server_unreachable", "The server is shutting down.", "Try again in a moment.");
 }
+
+export function noSuchSocket(path: string): PspError {
+  return new PspError("not_found", "There is no such WebSocket.", `Use ${path}.`);
+}

@@ -1,10 +1,9 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
-import { PspError } from "../../base/errors.js";
 import { SOCKET_PATH } from "../../contract/api.js";
 import type { Caller, UpgradeHandler } from "../context.js";
 import type { AccessControl, AuditedRequest } from "./access-control.js";
-import { shuttingDown } from "./failure.js";
+import { noSuchSocket, shuttingDown } from "./failure.js";
 
 /** Hands each WebSocket to the part that has its path, once its Host and Origin have passed. */
 export class Upgrades {
@@ -39,7 +38,7 @@ export class Upgrades {
       this.accessControl.network.checkHostAndOrigin(request, "upgrade");
       if (this.stopping.aborted) throw shuttingDown();
       const [, handler] = [...this.#handlers].find(([prefix]) => request.url?.startsWith(prefix)) ?? [];
-      if (!handler) throw new PspError("not_found", "There is no such WebSocket.", `Use ${SOCKET_PATH}.`);
+      if (!handler) throw noSuchSocket(SOCKET_PATH);
       await handler(request, socket, head, audited.address);
     } catch (cause) {
       const { status, headers, error } = this.accessControl.refuse(audited, cause);

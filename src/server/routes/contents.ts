@@ -1,6 +1,5 @@
 import { hasCode } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
-import { ROUTES } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
 import { meets, plainReference, refuseOthersByName } from "../access/permissions.js";
 import type { Core } from "../core/core.js";
@@ -10,18 +9,17 @@ import { writeDraft } from "./drafts.js";
 
 /** A session with its set-up and its health, as a `SessionStore` reads and saves it. */
 export function contentRoutes(core: Core): void {
-  core.sessionRoute("getContents", ROUTES.getContents, "read", async (call, access) => {
-    const { id, owner, permissions } = access.session;
-    const { user } = access.caller;
-    const stored = await core.storeFor(user, access.session).read(id, call.query);
-    const summary = summaryOf(stored, owner, permissions);
+  core.sessionRoute("getContents", "read", async (call, access, store) => {
+    const { id } = access.session;
+    const stored = await store.read(id, call.query);
+    const summary = summaryOf(stored, access.session);
     setEtag(call, call.query.revision ?? summary.revision);
     if ("sealed" in stored) return { summary, sealed: stored.sealed };
-    const setup = await core.setups.view(id, user, stored.setup, meets(access, "own"));
+    const setup = await core.setups.view(id, call.caller.user, stored.setup, meets(access, "own"));
     return { summary, session: stored.session, setup };
   });
 
-  core.route("saveContents", ROUTES.saveContents, async (call) => {
+  core.route("saveContents", async (call) => {
     const { caller } = call;
     const { draft, tags, ttl } = call.body;
     const reference = plainReference(call.param("id"));
@@ -47,6 +45,6 @@ export function contentRoutes(core: Core): void {
       ),
     );
     setEtag(call, info.record.revision);
-    return existing ? summaryOf(info, existing.owner, existing.permissions) : core.created(call, info);
+    return existing ? summaryOf(info, existing) : core.created(call, info);
   });
 }

@@ -1,6 +1,5 @@
 import { PspError } from "../../base/errors.js";
 import { emptyReport, withReport } from "../../base/report.js";
-import { ROUTES } from "../../contract/api.js";
 import { readSessionValue } from "../../files/read.js";
 import { READERS } from "../../formats/detect.js";
 import type { Writer } from "../../formats/format.js";
@@ -26,7 +25,7 @@ export function fileRoutes(core: Core): void {
   // The server's own secrets must not open a file for a user: it could be one from the server's store.
   const keyless = { settings: { ...core.settings, encryptionKey: undefined, passphrase: undefined } };
 
-  core.route("importSession", ROUTES.importSession, async (call) => {
+  core.route("importSession", async (call) => {
     const { text, fileName, name, tags, ttl, replace, force, trustProbes, allowExpired, ...reading } =
       call.body;
     const { session: file, format, report } = await readSessionValue(text, reading, keyless);
@@ -54,7 +53,7 @@ export function fileRoutes(core: Core): void {
     };
   });
 
-  core.sessionRoute("exportSession", ROUTES.exportSession, "read", async (call, { caller, session }) => {
+  core.sessionRoute("exportSession", "read", async (call, { session }, store) => {
     const { passphrase, revision, allowExpired } = call.body;
     const format = targetNamed(call.body.format);
     if (passphrase && format !== "psp")
@@ -65,7 +64,7 @@ export function fileRoutes(core: Core): void {
       );
     if (!allowExpired) refuseExpiredRecord(session);
     call.note({ detail: format });
-    const stored = await core.storeFor(caller.user, session).read(session.id, { revision, use: "export" });
+    const stored = await store.read(session.id, { revision, use: "export" });
     const stem = session.name.replace(/[^\p{L}\p{N}._-]+/gu, "-").replace(/^[.-]+|-+$/g, "") || "session";
     if ("sealed" in stored && format === "psp" && !passphrase)
       return { fileName: `${stem}.psp.enc`, text: documentText(stored.sealed) };

@@ -1,6 +1,6 @@
 import { PspError } from "../../base/errors.js";
 import { checkNamed } from "../../checkout/check.js";
-import { ROUTES, type SessionSummary } from "../../contract/api.js";
+import type { SessionSummary } from "../../contract/api.js";
 import { awaitingConsent } from "../../named/setup.js";
 import { rollbackNamed } from "../../operations/copy.js";
 import { describeSession } from "../../session/describe.js";
@@ -17,22 +17,19 @@ import { summaryOf } from "../summary.js";
 
 /** A session's history, description and differences (all without values), its rollback and its check. */
 export function historyRoutes(core: Core): void {
-  core.sessionRoute("getHistory", ROUTES.getHistory, "see", (_, { caller, session }) =>
-    core.storeFor(caller.user, session).history(session.id),
-  );
+  core.sessionRoute("getHistory", "see", (_, { session }, store) => store.history(session.id));
 
-  core.sessionRoute("getDetail", ROUTES.getDetail, "read", async ({ query }, { caller, session }) => {
-    const stored = await core.storeFor(caller.user, session).get(session.id, query);
+  core.sessionRoute("getDetail", "read", async ({ query }, { session }, store) => {
+    const stored = await store.get(session.id, query);
     return {
-      summary: summaryOf(stored, session.owner, session.permissions),
+      summary: summaryOf(stored, session),
       description: describeSession(stored.session),
       awaitingConsent: awaitingConsent(stored.setup),
     };
   });
 
-  core.sessionRoute("getDiff", ROUTES.getDiff, "read", async ({ query }, { caller, session }) => {
+  core.sessionRoute("getDiff", "read", async ({ query }, { session }, store) => {
     if (session.sealed) throw sessionSealed(session.name);
-    const store = core.storeFor(caller.user, session);
     const to = query.to ?? session.revision;
     const from = query.from ?? (await revisionBefore(store, session, to));
     const [older, newer] = await Promise.all([
@@ -42,9 +39,8 @@ export function historyRoutes(core: Core): void {
     return { from, to, changes: diffSessions(older.session, newer.session) };
   });
 
-  core.sessionRoute("rollbackSession", ROUTES.rollbackSession, "write", async (call, { caller, session }) => {
+  core.sessionRoute("rollbackSession", "write", async (call, { session }, plain) => {
     const ifRevision = matchedRevision(call, session);
-    const plain = core.storeFor(caller.user, session);
     const store: HostedStore = { ...plain, save: (name, draft) => plain.save(name, draft, { ifRevision }) };
     const revision = call.body.revision ?? (await revisionBefore(store, session, session.revision));
     call.note({ detail: `to revision ${revision}` });
@@ -52,20 +48,17 @@ export function historyRoutes(core: Core): void {
       ? await rollBackSealed(store, session, revision)
       : await rollbackNamed(session.id, revision, core.appWithStore(store));
     setEtag(call, info.record.revision);
-    return summaryOf(info, session.owner, session.permissions);
+    return summaryOf(info, session);
   });
 
-  core.sessionRoute("checkSession", ROUTES.checkSession, "see", async ({ body }, access) => {
+  core.sessionRoute("checkSession", "see", async ({ body }, access) => {
     // A probe may replace the login's tokens, so it needs the same permission as a browser or a write.
     if (!meets(access, "connect")) demand(access, "write");
     if (body.trustProbes) demand(access, "own");
     const { id, name, sealed } = access.session;
     if (sealed) throw sessionSealed(name);
-    const { problem, ...result } = await checkNamed(
-      id,
-      { ...body, signal: core.stopping },
-      core.appFor(access),
-    );
+    const options = { ...body, signal: core.stopping };
+    const { problem, ...result } = await checkNamed(id, options, core.appFor(access));
     return { ...result, problem: problem && failureOf(problem).error };
   });
 }

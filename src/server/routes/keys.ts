@@ -1,5 +1,5 @@
 import { PspError } from "../../base/errors.js";
-import { type Me, ROUTES } from "../../contract/api.js";
+import type { Me } from "../../contract/api.js";
 import { packageVersion } from "../../system/version.js";
 import type { Caller } from "../context.js";
 import type { Core } from "../core/core.js";
@@ -11,11 +11,11 @@ export function keyRoutes(core: Core): void {
   const server = { version: packageVersion(), store: core.backend.kind, maxBodyBytes, retention };
   const me = ({ user, keyId, admin }: Caller): Me => ({ user, keyId, admin, server });
 
-  core.route("listKeys", ROUTES.listKeys, async ({ caller }) => ({
+  core.route("listKeys", async ({ caller }) => ({
     keys: await keys.list(caller.admin ? undefined : caller.user),
   }));
 
-  core.route("createKey", ROUTES.createKey, async (call) => {
+  core.route("createKey", async (call) => {
     if (!call.caller.admin)
       throw new PspError("forbidden", "Only the admin may make keys.", "Ask the server's admin.");
     const made = await keys.create(call.body.user, call.body.label, call.body.ttl);
@@ -23,7 +23,7 @@ export function keyRoutes(core: Core): void {
     return made;
   });
 
-  core.route("revokeKey", ROUTES.revokeKey, async (call) => {
+  core.route("revokeKey", async (call) => {
     const key = await keys.find(call.param("keyId"));
     if (!key || !(call.caller.admin || key.user === call.caller.user))
       throw new PspError(
@@ -39,22 +39,20 @@ export function keyRoutes(core: Core): void {
     await keys.revoke(key.id);
   });
 
-  core.route("whoAmI", ROUTES.whoAmI, async ({ caller }) => me(caller));
+  core.route("whoAmI", async ({ caller }) => me(caller));
 
-  core.route("logIn", ROUTES.logIn, async ({ body, request, reply }) => {
+  core.route("logIn", async ({ body, request, reply }) => {
     const caller = await keys.callerOf(body.key.trim());
     if (request.audited) accessControl.countAgainstKey(request.audited, caller);
     reply.header("set-cookie", await accessControl.credentials.logIn(request.raw, caller));
     return me(caller);
   });
 
-  core.route("logOut", ROUTES.logOut, async ({ request, reply }) => {
+  core.route("logOut", async ({ request, reply }) => {
     const { header, cookieId } = await accessControl.credentials.logOut(request.raw);
     reply.header("set-cookie", header);
     if (cookieId) await core.backend.publish({ type: "cookie.ended", cookieId });
   });
 
-  core.route("createTicket", ROUTES.createTicket, ({ caller }) =>
-    accessControl.credentials.newTicket(caller),
-  );
+  core.route("createTicket", ({ caller }) => accessControl.credentials.newTicket(caller));
 }

@@ -1,5 +1,4 @@
 import { PspError } from "../../base/errors.js";
-import { ROUTES } from "../../contract/api.js";
 import { OPAQUE_HEALTH } from "../../store/remote/drafts.js";
 import type { Call } from "../context.js";
 import type { Core } from "../core/core.js";
@@ -17,46 +16,36 @@ function fenceOf(call: Pick<Call, "param">): number {
 }
 
 export function leaseRoutes(core: Core): void {
-  core.sessionRoute("acquireLease", ROUTES.acquireLease, "write", async (call, { caller, session }) => {
+  core.sessionRoute("acquireLease", "write", async ({ caller, body, note }, { session }, { leases }) => {
     const { id, name } = session;
     // No machine has this host id, so only heartbeats show that such a holder is alive.
-    const {
-      purpose,
-      lapseMs,
-      owner = { hostId: "api", pidNamespace: "", pid: 1, user: caller.user },
-    } = call.body;
-    call.note({ detail: purpose });
-    return {
-      id,
-      name,
-      holder: await core.storeFor(caller.user, session).leases.claim(id, { owner, purpose, lapseMs }),
-    };
+    const { purpose, lapseMs, owner = { hostId: "api", pidNamespace: "", pid: 1, user: caller.user } } = body;
+    note({ detail: purpose });
+    return { id, name, holder: await leases.claim(id, { owner, purpose, lapseMs }) };
   });
 
-  core.sessionRoute("breakLease", ROUTES.breakLease, "write", async (_, { caller, session }) => ({
-    holder: await core.storeFor(caller.user, session).breakLease(session.id),
+  core.sessionRoute("breakLease", "write", async (_, { session }, store) => ({
+    holder: await store.breakLease(session.id),
   }));
 
-  core.sessionRoute("beatLease", ROUTES.beatLease, "write", (call, { caller, session }) =>
-    core.storeFor(caller.user, session).leases.beat(session.id, fenceOf(call)),
+  core.sessionRoute("beatLease", "write", (call, { session }, store) =>
+    store.leases.beat(session.id, fenceOf(call)),
   );
 
-  core.sessionRoute("commitLease", ROUTES.commitLease, "write", async (call, { caller, session }) => {
-    const { leases } = core.storeFor(caller.user, session);
-    const info = await writeDraft(core, caller, session, call.body.draft, (draft) =>
+  core.sessionRoute("commitLease", "write", async (call, { session }, { leases }) => {
+    const info = await writeDraft(core, call.caller, session, call.body.draft, (draft) =>
       leases.commit(session.id, fenceOf(call), draft, call.body.ifRevision),
     );
-    return summaryOf(info, session.owner, session.permissions);
+    return summaryOf(info, session);
   });
 
-  core.sessionRoute("setLeaseHealth", ROUTES.setLeaseHealth, "write", async (call, { caller, session }) => {
-    const { leases } = core.storeFor(caller.user, session);
+  core.sessionRoute("setLeaseHealth", "write", async (call, { session }, { leases }) => {
     const health = session.sealed ? OPAQUE_HEALTH : call.body.health;
     const info = await leases.setHealth(session.id, fenceOf(call), health, call.body.ifRevision);
-    return summaryOf(info, session.owner, session.permissions);
+    return summaryOf(info, session);
   });
 
-  core.sessionRoute("releaseLease", ROUTES.releaseLease, "write", (call, { caller, session }) =>
-    core.storeFor(caller.user, session).leases.release(session.id, fenceOf(call)),
+  core.sessionRoute("releaseLease", "write", (call, { session }, store) =>
+    store.leases.release(session.id, fenceOf(call)),
   );
 }

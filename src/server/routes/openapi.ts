@@ -4,8 +4,8 @@ import { manifestSchema } from "../../contract/manifest.js";
 import { sessionSchema } from "../../session/schema.js";
 import { sealedSchema } from "../../session/seal.js";
 import { packageVersion } from "../../system/version.js";
+import type { Need } from "../context.js";
 import type { Core } from "../core/core.js";
-import type { Registered } from "../http/routing.js";
 
 const NEEDS = {
   see: "Needs any share of the session.",
@@ -19,17 +19,18 @@ const CONDITIONAL = ["updateSession", "deleteSession", "saveContents", "rollback
 /** The OpenAPI document is made from the registered routes, so it cannot drift from them. */
 export function openApiRoute(core: Core): void {
   let json: Buffer | undefined;
-  core.route("getOpenApi", api.ROUTES.getOpenApi, async () => {
-    json ??= Buffer.from(JSON.stringify(openApi(core.routing.registered)));
+  core.route("getOpenApi", async () => {
+    json ??= Buffer.from(JSON.stringify(openApi(core.served)));
     return json;
   });
 }
 
-function openApi(routes: Registered[]): object {
+function openApi(routes: Core["served"]): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes) {
-    const path = route.spec.path.replace(/:(\w+)/g, "{$1}");
-    paths[path] = { ...paths[path], [route.spec.method.toLowerCase()]: operationOf(route) };
+  for (const [name, need] of routes) {
+    const spec = api.ROUTES[name];
+    const path = spec.path.replace(/:(\w+)/g, "{$1}");
+    paths[path] = { ...paths[path], [spec.method.toLowerCase()]: operationOf(name, spec, need) };
   }
   const schemas = {
     Session: sessionSchema,
@@ -61,7 +62,7 @@ function openApi(routes: Registered[]): object {
   };
 }
 
-function operationOf({ name, spec, need }: Registered): object {
+function operationOf(name: string, spec: api.RouteSpec, need: Need | undefined): object {
   const { summary, path, query, body, response, status = response ? 200 : 204 } = spec;
   const text = { type: "string" };
   const { properties = {}, required = [] } = query ? jsonSchemaOf(query) : {};

@@ -1,5 +1,5 @@
 import { hasCode, PspError } from "../../base/errors.js";
-import { type AuditEntry, ROUTES } from "../../contract/api.js";
+import type { AuditEntry } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
 import { withDeadline } from "../../system/deadline.js";
 import type { Core } from "../core/core.js";
@@ -8,7 +8,7 @@ const HEALTH_MS = 3000;
 
 /** What an operator watches: the audit, health and metrics. */
 export function serviceRoutes(core: Core): void {
-  core.route("listAudit", ROUTES.listAudit, async ({ caller, query: { session, ...filter } }) => {
+  core.route("listAudit", async ({ caller, query: { session, ...filter } }) => {
     // An id is not looked up, since the audit also covers deleted sessions.
     const sessionId =
       session &&
@@ -27,7 +27,7 @@ export function serviceRoutes(core: Core): void {
     new PspError("database_unavailable", "The server cannot reach its store.", "See the server's log.", {
       cause,
     });
-  core.route("getHealth", ROUTES.getHealth, async () => {
+  core.route("getHealth", async () => {
     await withDeadline(core.backend.ping(), HEALTH_MS, unhealthy).catch((cause: unknown) => {
       if (hasCode(cause, "database_unavailable")) throw cause;
       core.logError(cause);
@@ -43,7 +43,7 @@ export function serviceRoutes(core: Core): void {
     "Audit entries that were lost while the store was away.",
     () => core.auditLog.dropped,
   );
-  core.route("getMetrics", ROUTES.getMetrics, async ({ reply }) => {
+  core.route("getMetrics", async ({ reply }) => {
     const { registry } = core.metrics;
     reply.type(registry.contentType);
     return registry.metrics();

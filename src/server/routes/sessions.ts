@@ -38,7 +38,7 @@ interface Saved {
 export function sessionRoutes(core: Core): void {
   const { catalog } = core.backend;
 
-  core.route("createSession", ROUTES.createSession, async (call) => {
+  core.route("createSession", async (call) => {
     const saved = await create(core, call.caller, call.body).catch(inRestWords);
     const { id, revision } = await core.created(call, saved.info);
     call.reply.header("location", `${ROUTES.createSession.path}/${id}`);
@@ -46,26 +46,22 @@ export function sessionRoutes(core: Core): void {
     return answerOf("created", saved);
   });
 
-  core.route(
-    "listSessions",
-    ROUTES.listSessions,
-    async ({ caller, query: { tag = [], search, limit, offset } }) => {
-      const wanted = {
-        tags: checkTags([tag].flat()),
-        search: search?.normalize("NFC").toLowerCase() || undefined,
-      };
-      return { ...(await catalog.list(caller.user, { ...wanted, limit, offset })), limit, offset };
-    },
-  );
+  core.route("listSessions", async ({ caller, query: { tag = [], search, limit, offset } }) => {
+    const wanted = {
+      tags: checkTags([tag].flat()),
+      search: search?.normalize("NFC").toLowerCase() || undefined,
+    };
+    return { ...(await catalog.list(caller.user, { ...wanted, limit, offset })), limit, offset };
+  });
 
-  core.sessionRoute("getSession", ROUTES.getSession, "read", async (call, { session }) => {
+  core.sessionRoute("getSession", "read", async (call, { session }) => {
     if (!call.query.allowExpired) refuseExpiredRecord(session);
     const { revision, json } = await core.documents.read(session, call.query.revision);
     setEtag(call, revision);
     return json;
   });
 
-  core.sessionRoute("updateSession", ROUTES.updateSession, "write", async (call, first) => {
+  core.sessionRoute("updateSession", "write", async (call, first) => {
     refuseOthersByName(first, call.param("id"));
     const deadline = performance.now() + MERGE_MS;
     for (let access = first, tries = 1; ; tries++) {
@@ -83,30 +79,24 @@ export function sessionRoutes(core: Core): void {
     }
   });
 
-  core.sessionRoute("deleteSession", ROUTES.deleteSession, "own", async (call, { caller, session }) => {
+  core.sessionRoute("deleteSession", "own", async (call, { session }, store) => {
     const ifRevision = matchedRevision(call, session) ?? call.query.ifRevision;
-    await core.storeFor(caller.user, session).remove(session.id, { force: call.query.force, ifRevision });
+    await store.remove(session.id, { force: call.query.force, ifRevision });
   });
 
-  core.sessionRoute("getSummary", ROUTES.getSummary, "see", async (call, access) => {
+  core.sessionRoute("getSummary", "see", async (call, access) => {
     if (call.query.replacing) refuseOthersByName(access, call.param("id"));
     setEtag(call, access.session.revision);
     return access.session;
   });
 
-  core.sessionRoute("getManifest", ROUTES.getManifest, "see", async (_, { session }) =>
-    manifestOf(session, session.health),
+  core.sessionRoute("getManifest", "see", async (_, { session }) => manifestOf(session, session.health));
+
+  core.sessionRoute("retagSession", "write", async ({ body }, { session }, store) =>
+    summaryOf(await store.retag(session.id, body), session),
   );
 
-  core.sessionRoute("retagSession", ROUTES.retagSession, "write", async ({ body }, { caller, session }) =>
-    summaryOf(
-      await core.storeFor(caller.user, session).retag(session.id, body),
-      session.owner,
-      session.permissions,
-    ),
-  );
-
-  core.route("listTags", ROUTES.listTags, async ({ caller }) => ({ tags: await catalog.tags(caller.user) }));
+  core.route("listTags", async ({ caller }) => ({ tags: await catalog.tags(caller.user) }));
 }
 
 /** The store's own error suggests a command-line flag, which an API client does not have. */
@@ -119,15 +109,20 @@ function answerOf(status: Answer["status"], { info: { record }, session, losses 
   return { id: record.id, status, revision: record.revision, session, ...(losses?.length && { losses }) };
 }
 
-function nameIn(fields: Fields): string | undefined {
-  const { name } = fields;
-  if (name === undefined || typeof name === "string") return name === undefined ? undefined : checkName(name);
+function nameIn({ name }: Fields): string | undefined {
+  if (name === undefined) return undefined;
+  if (typeof name === "string") return checkName(name);
   throw new PspError("invalid_name", "The session's name is not a string.", 'Give it one, such as "work".');
 }
 
-function envelopeIn(fields: Fields, reason: string): AnyDraft & { sealed: SealedSession } {
-  const { name: _, ...envelope } = fields;
+function envelopeIn({ name: _, ...envelope }: Fields, reason: string): AnyDraft & { sealed: SealedSession } {
   return { sealed: parseSealed(envelope), health: OPAQUE_HEALTH, reason };
+}
+
+async function saveDocument(...args: Parameters<typeof saveNamed>): Promise<Saved> {
+  const [, session] = args;
+  const info = await saveNamed(...args);
+  return { info, session: documentOf({ session: labelled(session, info.record), setup: info.setup }) };
 }
 
 async function create(core: Core, { user }: Caller, fields: Fields): Promise<Saved> {
@@ -142,12 +137,7 @@ async function create(core: Core, { user }: Caller, fields: Fields): Promise<Sav
   const { session, losses } = sessionFrom(fields);
   refuseExpired(session);
   const options = { tags: session.tags, ttl: ttlOf(session), replace: false, reason: "create" };
-  const info = await saveNamed(name, session, options, core.appWithStore(store));
-  return {
-    info,
-    losses,
-    session: documentOf({ session: labelled(session, info.record), setup: info.setup }),
-  };
+  return { ...(await saveDocument(name, session, options, core.appWithStore(store))), losses };
 }
 
 async function update(
@@ -176,10 +166,5 @@ async function update(
   const ttl = session.timestamps.expires === expires ? undefined : ttlOf(session);
   const ifRevision = matched ?? current.record.revision;
   const options = defined({ tags, ttl, ifRevision, force: true, reason: "update" });
-  const info = await saveNamed(name, session, options, core.appWithStore(store));
-  return {
-    info,
-    losses,
-    session: documentOf({ session: labelled(session, info.record), setup: info.setup }),
-  };
+  return { ...(await saveDocument(name, session, options, core.appWithStore(store))), losses };
 }

@@ -1,5 +1,5 @@
 import { PspError } from "../../base/errors.js";
-import { PERMISSIONS, ROUTES } from "../../contract/api.js";
+import { PERMISSIONS } from "../../contract/api.js";
 import { isWorking } from "../access/keys.js";
 import { demand } from "../access/permissions.js";
 import type { Core } from "../core/core.js";
@@ -9,13 +9,13 @@ export function shareRoutes(core: Core): void {
   const users = async (): Promise<string[]> =>
     [...new Set((await core.keys.list()).filter(isWorking).map(({ user }) => user))].sort();
 
-  core.route("listUsers", ROUTES.listUsers, async () => ({ users: await users() }));
+  core.route("listUsers", async () => ({ users: await users() }));
 
-  core.sessionRoute("listShares", ROUTES.listShares, "own", async (_, { session }) => ({
+  core.sessionRoute("listShares", "own", async (_, { session }) => ({
     shares: await catalog.shares(session.id),
   }));
 
-  core.sessionRoute("putShare", ROUTES.putShare, "own", async (call, { session }) => {
+  core.sessionRoute("putShare", "own", async (call, { session }) => {
     const user = call.param("user");
     if (user === session.owner)
       throw new PspError("bad_usage", "An owner already has every permission.", "Name another user.");
@@ -38,7 +38,7 @@ export function shareRoutes(core: Core): void {
     return share;
   });
 
-  core.sessionRoute("revokeShare", ROUTES.revokeShare, "see", async (call, access) => {
+  core.sessionRoute("revokeShare", "see", async (call, access) => {
     const { caller, session } = access;
     const user = call.param("user");
     if (user !== caller.user) demand(access, "own");

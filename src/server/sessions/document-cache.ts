@@ -4,7 +4,7 @@ import { withPortableSetup } from "../../named/setup.js";
 import type { PSPSession } from "../../session/schema.js";
 import type { SealedSession } from "../../session/seal.js";
 import type { HostedStore, Payload } from "../../store/hosted.js";
-import type { EventBus } from "../event-bus.js";
+import type { EventBus } from "../events.js";
 
 const MAX_BYTES = 32 * 1024 * 1024;
 

@@ -1,7 +1,7 @@
 import { canonicalJson, defined } from "../../base/json.js";
 import type { LoginSetup } from "../../contract/setup.js";
 import { digestOf } from "../../session/checksum.js";
-import type { EventBus } from "../event-bus.js";
+import type { EventBus } from "../events.js";
 import type { Records } from "../records.js";
 
 // The server acts on the stored set-up, and so do local commands for the admin's sessions. So it holds

@@ -7,6 +7,7 @@ import type { Caller } from "../context.js";
 import type { Core } from "../core/core.js";
 import type { ServerEvent } from "../events.js";
 import { SMALL_BODY_BYTES } from "../http/app.js";
+import { noSuchSocket } from "../http/failure.js";
 import { Feeds } from "./feeds.js";
 import { Requests } from "./requests.js";
 import { Subscriber } from "./subscriber.js";
@@ -37,8 +38,7 @@ export function liveUpdates(core: Core): void {
   });
 
   core.onUpgrade(SOCKET_PATH, async (request, socket, head) => {
-    if (request.url?.split("?")[0] !== SOCKET_PATH)
-      throw new PspError("not_found", "There is no such WebSocket.", `Use ${SOCKET_PATH}.`);
+    if (request.url?.split("?")[0] !== SOCKET_PATH) throw noSuchSocket(SOCKET_PATH);
     const caller = await core.authenticate(request);
     if (subscribers.ofKey(caller.keyId).size >= MAX_SOCKETS_PER_KEY) {
       const message = `A key may have ${MAX_SOCKETS_PER_KEY} WebSockets open at most.`;

@@ -3,7 +3,7 @@ import { jsonOrNothing } from "../../base/json.js";
 import { ALL_SESSIONS, type ClientMessage, clientMessageSchema } from "../../contract/api.js";
 import { describeIssues } from "../../session/validate.js";
 import { isId } from "../../store/names.js";
-import { authorize, plainReference } from "../access/permissions.js";
+import { authorize, type Note, plainReference } from "../access/permissions.js";
 import type { Core } from "../core/core.js";
 import type { AuditedRequest } from "../http/access-control.js";
 import type { Feeds } from "./feeds.js";
@@ -41,13 +41,8 @@ export class Requests {
 
   async #subscribe(subscriber: Subscriber, message: Subscription, audited: AuditedRequest): Promise<void> {
     const { backend, accessControl } = this.core;
-    const { session } = await authorize(
-      backend.catalog,
-      subscriber.caller,
-      message.sessionId,
-      "see",
-      (fields) => Object.assign(audited, fields),
-    );
+    const note: Note = (fields) => Object.assign(audited, fields);
+    const { session } = await authorize(backend.catalog, subscriber.caller, message.sessionId, "see", note);
     const { id, revision } = session;
     if (subscriber.sessions.size >= MAX_SUBSCRIPTIONS && !subscriber.sessions.has(id)) {
       const limit = `A WebSocket may follow ${MAX_SUBSCRIPTIONS} sessions at most.`;

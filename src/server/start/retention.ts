@@ -1,5 +1,6 @@
 import { hasCode } from "../../base/errors.js";
 import { parseDuration } from "../../session/expiry.js";
+import { auditedSession } from "../audit.js";
 import type { Core } from "../core/core.js";
 
 const EVERY_MS = 600_000;
@@ -40,10 +41,9 @@ export function enforceRetention(core: Core): void {
 async function dropSessions(core: Core, before: Date): Promise<void> {
   for (const session of await core.backend.catalog.expiredBefore(before)) {
     if (core.stopping.aborted) return;
-    const { id, name, owner, revision } = session;
     try {
-      await core.storeFor("retention", session).remove(id, { ifRevision: revision });
-      core.audit({ action: "expireSession", outcome: "allowed", sessionId: id, sessionName: name, owner });
+      await core.storeFor("retention", session).remove(session.id, { ifRevision: session.revision });
+      core.audit({ action: "expireSession", outcome: "allowed", ...auditedSession(session) });
     } catch (error) {
       // It is in use, or was saved again, or another replica came first.
       if (!hasCode(error, "lease_held", "revision_conflict", "session_not_found")) core.logError(error);

@@ -6,7 +6,7 @@ import { listen } from "../../http/listen.js";
 import { isLoopback } from "../../session/site.js";
 import { announceServer } from "../../store/remote/local-server.js";
 import type { Settings } from "../../system/settings.js";
-import { browsersPlugin } from "../browsers/index.js";
+import { browserRoutes } from "../browsers/index.js";
 import { type Core, openCore } from "../core/core.js";
 import { hostForUrl } from "../http/network-policy.js";
 import type { ServerOptions } from "../options.js";
@@ -20,9 +20,9 @@ import { openApiRoute } from "../routes/openapi.js";
 import { serviceRoutes } from "../routes/service.js";
 import { sessionRoutes } from "../routes/sessions.js";
 import { shareRoutes } from "../routes/shares.js";
-import { runsPlugin } from "../runs/index.js";
+import { runRoutes } from "../runs/index.js";
 import { liveUpdates } from "../socket/index.js";
-import { viewPlugin } from "../view/index.js";
+import { liveViews } from "../view/index.js";
 import { registerFirstKey } from "./first-key.js";
 import { enforceRetention, retentionMs } from "./retention.js";
 
@@ -41,9 +41,9 @@ const PARTS = [
   openApiRoute,
   liveUpdates,
   dashboardRoutes,
-  browsersPlugin,
-  runsPlugin,
-  viewPlugin,
+  browserRoutes,
+  runRoutes,
+  liveViews,
 ];
 
 export interface Ready {

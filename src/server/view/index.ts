@@ -4,8 +4,10 @@ import { hasCode, PspError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { MAX_MESSAGE_BYTES, VIEW_ROUTE } from "../../contract/live-view.js";
 import { TAKEN_OVER, turnAway, type Viewing } from "../../viewer/share.js";
+import { auditedSession } from "../audit.js";
 import { browsersOf } from "../browsers/index.js";
 import type { Access, Caller, ServerContext } from "../context.js";
+import { noSuchSocket } from "../http/failure.js";
 import { BrowserConnections } from "./connections.js";
 
 const [PREFIX = ""] = VIEW_ROUTE.split(":id");
@@ -23,7 +25,7 @@ interface Viewer {
 }
 
 /** Streams a running browser, whichever replica has it, to a caller who may connect to its session. */
-export function viewPlugin(context: ServerContext): void {
+export function liveViews(context: ServerContext): void {
   const views = new Views(context);
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
   context.gauge("viewers", "Live views that this replica streams.", () => views.viewers.size);
@@ -39,7 +41,7 @@ export function viewPlugin(context: ServerContext): void {
 
   context.onUpgrade(PREFIX, async (request, socket, head) => {
     const browserId = PATH.exec(request.url ?? "")?.[1];
-    if (!browserId) throw new PspError("not_found", "There is no such WebSocket.", `Use ${VIEW_ROUTE}.`);
+    if (!browserId) throw noSuchSocket(VIEW_ROUTE);
     const caller = await context.authenticate(request);
     sockets.handleUpgrade(request, socket, head, (viewer) => {
       viewer.on("error", () => viewer.terminate());
@@ -76,9 +78,8 @@ class Views {
       throw error;
     });
     const { access } = found;
-    const { id: sessionId, name: sessionName, owner } = access.session;
     const { renewing, idleTimeoutMs } = found.entry.browser;
-    context.audit({ ...entry, outcome: "allowed", sessionId, sessionName, owner });
+    context.audit({ ...entry, outcome: "allowed", ...auditedSession(access.session) });
     await context.publish(TAKEN_TOPIC, { browserId, replica: context.replicaId });
 
     const reach = () => browsers.connect(caller, browserId);

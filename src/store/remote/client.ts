@@ -3,7 +3,16 @@ import type { IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { type ErrorCode, errorClass, hasCode, PspError } from "../../base/errors.js";
 import { isRecord, jsonOrNothing } from "../../base/json.js";
+import {
+  type BodyOf,
+  pathOf,
+  type QueryOf,
+  type ResponseOf,
+  ROUTES,
+  type RouteName,
+} from "../../contract/api.js";
 import { cancelled } from "../../system/deadline.js";
+import { debug } from "../../system/debug.js";
 import { readLimited } from "../../system/files.js";
 import type { Settings } from "../../system/settings.js";
 import { addressOf, adminKeyFor, localServerUrl } from "./local-server.js";
@@ -19,10 +28,11 @@ export interface ClientOptions {
   onWarning?: (message: string) => void;
 }
 
-export interface CallOptions {
-  /** Sent as JSON. */
-  body?: unknown;
-  query?: Record<string, string | number | boolean | string[] | undefined>;
+export interface RouteCall<Name extends RouteName> {
+  /** For the `:id` and the like in the route's path. */
+  params?: Record<string, string | number>;
+  query?: QueryOf<Name>;
+  body?: BodyOf<Name>;
   signal?: AbortSignal;
   /** For each try: a minute by default. */
   timeoutMs?: number;
@@ -33,7 +43,7 @@ export interface CallOptions {
 
 const warned = new Set<string>();
 
-/** The one HTTP client to a PSP server. Paths start below `/api/v2`, and every failure is a PspError. */
+/** The one HTTP client to a PSP server. Every failure is a PspError. */
 export class ServerClient {
   static async open(
     settings: Pick<Settings, "pspHome" | "serverUrl" | "apiKey">,
@@ -72,11 +82,11 @@ export class ServerClient {
   }
 
   /** The answer's JSON, or undefined for a 204. */
-  async call<T = undefined>(method: string, path: string, options: CallOptions = {}): Promise<T> {
+  async call<Name extends RouteName>(name: Name, options: RouteCall<Name> = {}): Promise<ResponseOf<Name>> {
     const began = performance.now();
     for (let pause = 100; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
       try {
-        return await this.#try<T>(method, path, options);
+        return await this.#try(name, options);
       } catch (error) {
         const { retryMs = 0, signal } = options;
         // A call that was turned away for its rate has done nothing yet.
@@ -88,10 +98,11 @@ export class ServerClient {
     }
   }
 
-  async #try<T>(method: string, path: string, options: CallOptions): Promise<T> {
-    const { body, query = {}, signal, timeoutMs = TIMEOUT_MS } = options;
-    const url = new URL(`${this.url}/api/v2${path}`);
-    for (const [name, values] of Object.entries(query))
+  async #try<Name extends RouteName>(route: Name, options: RouteCall<Name>): Promise<ResponseOf<Name>> {
+    const { params, body, query, signal, timeoutMs = TIMEOUT_MS } = options;
+    const { method, path } = ROUTES[route];
+    const url = new URL(this.url + pathOf(path, params));
+    for (const [name, values] of Object.entries(query ?? {}))
       for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
     const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
     const timeout = AbortSignal.timeout(timeoutMs);
@@ -109,13 +120,15 @@ export class ServerClient {
       [response] = await once(sent.on("error", () => {}).end(text), "response");
       reply = (await readLimited(response, "The server's answer")).toString();
     } catch (cause) {
+      debug("server", `${method} ${path} failed`);
       if (cause instanceof PspError) throw cause;
       if (signal?.aborted) throw cancelled();
       throw this.#unreachable(timeout.aborted ? `no answer in ${timeoutMs / 1000} s` : cause);
     }
     const status = response.statusCode ?? 0;
+    debug("server", `${method} ${path} ${status}`);
     const parsed = jsonOrNothing(reply);
-    if (status === 204 || (status < 300 && parsed !== undefined)) return parsed as T;
+    if (status === 204 || (status < 300 && parsed !== undefined)) return parsed as ResponseOf<Name>;
     throw this.#refusal(status, parsed);
   }
 

@@ -10,7 +10,7 @@ import { LAPSE_MS } from "../rules.js";
 import type { Draft, Lease, LeaseOptions, SessionInfo } from "../store.js";
 import { isOutage, type ServerClient } from "./client.js";
 import { type Drafts, OPAQUE_HEALTH } from "./drafts.js";
-import { callRoute, findSummary } from "./routes.js";
+import { findSummary } from "./summaries.js";
 
 const POLL_MS = 150;
 /** How long a holder's write waits for a server that is down. */
@@ -55,14 +55,14 @@ async function take(
 ): Promise<{ holder: Holder; summary: SessionSummary }> {
   const params = { id };
   const body = { ...terms, owner: thisOwner() };
-  const { holder } = await callRoute(client, "acquireLease", { params, body, retryMs: RELEASE_MS });
-  return { holder, summary: await callRoute(client, "getSummary", { params, retryMs: terms.lapseMs }) };
+  const { holder } = await client.call("acquireLease", { params, body, retryMs: RELEASE_MS });
+  return { holder, summary: await client.call("getSummary", { params, retryMs: terms.lapseMs }) };
 }
 
 /** A lease that cannot be given up lapses by itself. */
 async function releaseQuietly(client: ServerClient, id: string, { fence }: Holder): Promise<void> {
   const options = { params: { id, fence }, retryMs: RELEASE_MS, timeoutMs: RELEASE_MS };
-  await callRoute(client, "releaseLease", options).catch(() => {});
+  await client.call("releaseLease", options).catch(() => {});
 }
 
 /** A lease that outlasts a restart of its server. */
@@ -88,7 +88,7 @@ class RemoteLease implements Lease {
   }
 
   assertHeld(): Promise<void> {
-    return this.#withFence(OUTAGE_MS, (params) => callRoute(this.client, "beatLease", { params }));
+    return this.#withFence(OUTAGE_MS, (params) => this.client.call("beatLease", { params }));
   }
 
   async commit(given: Draft, ifRevision: number): Promise<SessionInfo> {
@@ -98,7 +98,7 @@ class RemoteLease implements Lease {
       // An earlier try may have arrived, and only its answer been lost.
       const now = tries++ > 0 ? await findSummary(this.client, params.id) : undefined;
       const landed = now?.revision === ifRevision + 1 && now.digest === digest;
-      return landed ? now : callRoute(this.client, "commitLease", { params, body: { draft, ifRevision } });
+      return landed ? now : this.client.call("commitLease", { params, body: { draft, ifRevision } });
     });
     this.record = summary;
     return { ...infoOfSummary(summary), health: given.health };
@@ -107,7 +107,7 @@ class RemoteLease implements Lease {
   async setHealth(health: Health, ifRevision: number): Promise<SessionInfo> {
     const body = { health: this.record.sealed ? OPAQUE_HEALTH : health, ifRevision };
     const summary = await this.#withFence(OUTAGE_MS, (params) =>
-      callRoute(this.client, "setLeaseHealth", { params, body }),
+      this.client.call("setLeaseHealth", { params, body }),
     );
     return { ...infoOfSummary(summary), health };
   }
@@ -128,7 +128,7 @@ class RemoteLease implements Lease {
       for (;;) {
         await delay(Math.min(lapseMs / 6, 2000), undefined, { signal, ref: false });
         await this.#withFence(lapseMs, (params) =>
-          callRoute(this.client, "beatLease", { params, timeoutMs, signal }),
+          this.client.call("beatLease", { params, timeoutMs, signal }),
         );
       }
     } catch {

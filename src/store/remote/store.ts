@@ -5,10 +5,10 @@ import type { Settings } from "../../system/settings.js";
 import { notFound } from "../errors.js";
 import { checkName, checkTags } from "../names.js";
 import type * as Store from "../store.js";
-import type { ServerClient } from "./client.js";
+import type { RouteCall, ServerClient } from "./client.js";
 import { Drafts } from "./drafts.js";
 import { acquireRemote } from "./lease.js";
-import { callRoute, findSummary, liveInfo, type RouteCall } from "./routes.js";
+import { findSummary, liveInfo } from "./summaries.js";
 
 const PAGE = 1000;
 const OUTAGE_MS = 20_000;
@@ -96,7 +96,7 @@ export class RemoteStore implements Store.SessionStore {
   async remove(reference: string, query: { force?: boolean; ifRevision?: number } = {}): Promise<void> {
     const { force, ifRevision } = query;
     await this.#callForSession(reference, (params) =>
-      callRoute(this.client, "deleteSession", { params, query: { force, ifRevision } }),
+      this.client.call("deleteSession", { params, query: { force, ifRevision } }),
     );
   }
 
@@ -114,9 +114,8 @@ export class RemoteStore implements Store.SessionStore {
   }
 
   async breakLease(reference: string): Promise<Holder | undefined> {
-    return (
-      await this.#callForSession(reference, (params) => callRoute(this.client, "breakLease", { params }))
-    ).holder;
+    return (await this.#callForSession(reference, (params) => this.client.call("breakLease", { params })))
+      .holder;
   }
 
   get #retryMs(): number {
@@ -133,7 +132,7 @@ export class RemoteStore implements Store.SessionStore {
 
   /** For a call that can safely arrive twice. */
   async #callWithRetry<Name extends RouteName>(name: Name, call: RouteCall<Name>): Promise<ResponseOf<Name>> {
-    const answer = await callRoute(this.client, name, { ...call, retryMs: this.#retryMs });
+    const answer = await this.client.call(name, { ...call, retryMs: this.#retryMs });
     answeredServers.add(this.client.url);
     return answer;
   }

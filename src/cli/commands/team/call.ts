@@ -1,5 +1,5 @@
 import type { ResponseOf, RouteName } from "../../../contract/api.js";
-import type { RouteCall } from "../../../store/remote/routes.js";
+import type { RouteCall } from "../../../store/remote/client.js";
 import type { Cli } from "../command.js";
 
 export const SERVER_FLAG = [
@@ -14,10 +14,7 @@ export async function callServer<Name extends RouteName>(
   name: Name,
   call: RouteCall<Name> = {},
 ): Promise<ResponseOf<Name>> {
-  const [{ ServerClient }, { callRoute }] = await Promise.all([
-    import("../../../store/remote/client.js"),
-    import("../../../store/remote/routes.js"),
-  ]);
+  const { ServerClient } = await import("../../../store/remote/client.js");
   const client = await ServerClient.open(cli.settings, { url: server, onWarning: cli.say });
-  return callRoute(client, name, { ...call, signal: cli.signal });
+  return client.call(name, { ...call, signal: cli.signal });
 }

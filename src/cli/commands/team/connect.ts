@@ -2,7 +2,11 @@ import { PspError } from "../../../base/errors.js";
 import { table } from "../../print/text.js";
 import type { CommandSpec } from "../command.js";
 import { milliseconds } from "../use-flags.js";
-import { SERVER_FLAG } from "./call.js";
+import { callServer, SERVER_FLAG } from "./call.js";
+
+// The server keeps the real deadlines. These only outlast them.
+const START_MARGIN_MS = 90_000;
+const CLOSE_MS = 150_000;
 
 interface Flags {
   sessionId?: string;
@@ -39,14 +43,12 @@ export const connect: CommandSpec<Flags> = {
         "Give one of --session-id, --list and --close.",
         "Try `psp connect --session-id NAME`.",
       );
-    const { closeBrowser, connectBrowser, listBrowsers } = await import("../../../operations/connect.js");
-    const choice = { server, signal: cli.signal };
     if (close) {
-      await closeBrowser(close, choice, cli);
+      await callServer(cli, server, "disconnectBrowser", { params: { id: close }, timeoutMs: CLOSE_MS });
       return { json: { closed: close }, text: "The browser has closed, and its session is saved." };
     }
     if (!sessionId) {
-      const browsers = await listBrowsers(choice, cli);
+      const { browsers } = await callServer(cli, server, "listBrowsers");
       const rows = browsers.map((one) => [one.id, one.sessionName, one.startedBy, one.startedAt]);
       const text =
         rows.length > 0
@@ -54,8 +56,10 @@ export const connect: CommandSpec<Flags> = {
           : "No browser is running.";
       return { json: { browsers }, text };
     }
-    const request = { headless: !flags.headed, timeout: await milliseconds(flags.timeout), allowLoggedOut };
-    const started = await connectBrowser(sessionId, request, choice, cli);
+    const body = { headless: !flags.headed, timeout: await milliseconds(flags.timeout), allowLoggedOut };
+    const call = { params: { id: sessionId }, body, timeoutMs: (body.timeout ?? 0) + START_MARGIN_MS };
+    // The session's contents are not passed on.
+    const { session: _contents, ...started } = await callServer(cli, server, "connectSession", call);
     const { browserId, browserWSEndpoint: url, browser, notices } = started;
     for (const notice of notices) cli.say(`Note: ${notice}`);
     const idle = Math.round(browser.idleTimeoutMs / 1000);

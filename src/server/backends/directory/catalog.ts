@@ -1,11 +1,11 @@
-import { ADMIN, PERMISSIONS, type SessionSummary, type Share } from "../../../contract/api.js";
+import { ADMIN, type SessionSummary, type Share } from "../../../contract/api.js";
 import { isId } from "../../../store/names.js";
 import { searchText } from "../../../store/search.js";
 import type { Listing, SessionStore } from "../../../store/store.js";
 import type { Catalog } from "../../backend.js";
 import type { ServerEvent } from "../../events.js";
 import type { Records } from "../../records.js";
-import { permissionsOf, summaryOf } from "../../summary.js";
+import { ownSummary, permissionsOf, summaryOf } from "../../summary.js";
 
 export interface Folders {
   owners(): Promise<string[]>;
@@ -24,14 +24,14 @@ export function directoryCatalog({ owners, store, ownerOf, shares, announce }: F
     for (const { id, owner, value } of await shares.list()) {
       const share = value.find((one) => one.user === user);
       const info = share && (await store(owner).find(id));
-      if (info) found.push(summaryOf(info, owner, share.permissions));
+      if (info) found.push(summaryOf(info, { owner, permissions: share.permissions }));
     }
     return found;
   }
 
   async function visible(user: string): Promise<{ all: SessionSummary[]; damaged: Listing["damaged"] }> {
     const { sessions, damaged } = await store(user).list();
-    const own = sessions.map((info) => summaryOf(info, user, [...PERMISSIONS]));
+    const own = sessions.map((info) => ownSummary(info, user));
     return { all: [...own, ...(await sharedWith(user))], damaged };
   }
 
@@ -39,16 +39,15 @@ export function directoryCatalog({ owners, store, ownerOf, shares, announce }: F
     async locate(user, reference) {
       if (!isId(reference)) {
         const own = await store(user).find(reference);
-        if (own) return [summaryOf(own, user, [...PERMISSIONS])];
+        if (own) return [ownSummary(own, user)];
         return (await sharedWith(user)).filter(({ name }) => name === reference);
       }
       // Only the local commands make sessions that the watcher has not yet seen.
       const owner = ownerOf(reference) ?? ADMIN;
       const info = await store(owner).find(reference);
       if (!info) return [];
-      return [
-        summaryOf(info, owner, permissionsOf(user, owner, user === owner ? [] : await sharesOf(reference))),
-      ];
+      if (user === owner) return [ownSummary(info, user)];
+      return [summaryOf(info, { owner, permissions: permissionsOf(user, owner, await sharesOf(reference)) })];
     },
     async list(user, { tags, search, limit, offset }) {
       const { all, damaged } = await visible(user);

@@ -28,7 +28,8 @@ interface SummaryRow extends InfoRow {
 }
 
 function summaryFor(user: string, row: SummaryRow): SessionSummary {
-  return summaryOf(infoOf(row), row.owner, row.owner === user ? [...PERMISSIONS] : (row.permissions ?? []));
+  const permissions = row.owner === user ? [...PERMISSIONS] : (row.permissions ?? []);
+  return summaryOf(infoOf(row), { owner: row.owner, permissions });
 }
 
 /** The page that $2 and $3 pick from `found`, with the total on each row. An empty page is one empty row. */
