@@ -1,9 +1,8 @@
 import { checkContents } from "../src/store/contents.js";
-import { box } from "../src/store/encrypt-json.js";
+import { encryptJson } from "../src/store/encrypt-json.js";
 import { Database } from "../src/store/postgres/database.js";
-import { placeOf } from "../src/store/postgres/revisions.js";
-import { nextGeneration, nextRevision } from "../src/store/rules.js";
-import { searchText } from "../src/store/search.js";
+import { revisionPlace } from "../src/store/postgres/revisions.js";
+import { nextGeneration, nextRevision, searchText } from "../src/store/rules.js";
 import { cookie, sessionOf } from "../tests/support/sessions.js";
 
 const BATCH = 1000;
@@ -32,7 +31,7 @@ export async function fillDatabase(url: string, key: Buffer, count: number): Pro
     const services = [{ service: site, site, status, identity: `user-${index}`, scopes: [], evidence }];
     const info = { record, health: { status, checkedAt: at, services } };
     ids.push(record.id);
-    const body = box(contents, placeOf(record.id, 1), key);
+    const body = encryptJson(contents, revisionPlace(record.id, 1), key);
     return { ...record, owner: "admin", search: searchText(info), info: JSON.stringify(info), body };
   }
 

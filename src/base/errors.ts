@@ -98,6 +98,11 @@ export class PspError extends Error {
   }
 }
 
+/** The caller asked for something that cannot be done as asked. */
+export function badUsage(message: string, fix: string): PspError {
+  return new PspError("bad_usage", message, fix);
+}
+
 export function errorClass(code: ErrorCode): ErrorClass {
   return ERROR_CLASSES[code];
 }

@@ -12,7 +12,7 @@ import { loadServices } from "../health/services.js";
 import { loginProblem, refuseOtherDigest } from "../named/problems.js";
 import { refuseExpiredRecord } from "../named/records.js";
 import { trustSetup, withProbe } from "../named/setup.js";
-import { leaseHeld } from "../store/errors.js";
+import { LeaseHeldError } from "../store/errors.js";
 import type { SessionInfo } from "../store/store.js";
 import { cancelled } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
@@ -89,7 +89,7 @@ export async function checkNamed(
       // Another check ends soon, and its result will do for this one.
       const patience = info.holder.purpose === PURPOSE ? Math.max(waitMs, OTHER_CHECK_MS) : waitMs;
       if (performance.now() - began >= patience) {
-        if (editing) throw leaseHeld(info.record.name, info.holder);
+        if (editing) throw new LeaseHeldError(info.record.name, info.holder);
         return result(info, true, info.holder);
       }
       options.onProgress?.({ step: `Waiting for process ${info.holder.owner.pid} (${info.holder.purpose})` });

@@ -3,7 +3,7 @@ import type { AppContext } from "../app/context.js";
 import { infoIn, openStore } from "../app/open-store.js";
 import { hasCode, messageOf, PspError } from "../base/errors.js";
 import { hasExpired, listNamed, refuseExpiredRecord } from "../named/records.js";
-import { describeHolder, leaseHeld } from "../store/errors.js";
+import { describeHolder, LeaseHeldError } from "../store/errors.js";
 import { shellWord } from "../store/names.js";
 import type { SessionInfo } from "../store/store.js";
 import { cancelled } from "../system/deadline.js";
@@ -27,7 +27,7 @@ export function waiter({ waitMs, signal, onNotice, onWait = onNotice }: UseOptio
         const now = busy.map(({ holder }) => holder?.fence).join();
         // A queue that moves is no reason to give up, unless the caller set a limit.
         if (now !== holders && waitMs === undefined) deadline = performance.now() + WAIT_FOR_EACH_HOLDER_MS;
-        if (performance.now() >= deadline) throw leaseHeld(first.record.name, first.holder);
+        if (performance.now() >= deadline) throw new LeaseHeldError(first.record.name, first.holder);
         if (holders === undefined && !quietly)
           onWait?.(
             `Waiting for ${JSON.stringify(first.record.name)}, in use by ${describeHolder(first.holder)}.`,

@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
-import { hasCode, PspError } from "../base/errors.js";
+import { badUsage, hasCode, type PspError } from "../base/errors.js";
 import { setDebug } from "../system/debug.js";
 import { packageVersion } from "../system/version.js";
 import { COMMANDS } from "./all-commands.js";
@@ -58,7 +58,7 @@ function usageError({ message }: CommanderError): PspError {
     .replace(/^error: (.)/, (_, first) => first.toUpperCase())
     .replace(/^(Unknown option '[^=']*)=.*'/s, "$1'")
     .replaceAll("\n", " ");
-  return new PspError("bad_usage", cause, `See \`psp ${command ? `${command.name} ` : ""}--help\`.`);
+  return badUsage(cause, `See \`psp ${command ? `${command.name} ` : ""}--help\`.`);
 }
 
 // A reader that stops early, as `head` does, is no failure of ours.

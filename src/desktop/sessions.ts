@@ -11,7 +11,7 @@ import { saveNamed } from "../named/save.js";
 import { sitePage } from "../named/site-page.js";
 import { stateOf } from "../session/state.js";
 import { webOrigin } from "../session/storage-key.js";
-import { alreadyExists, describeHolder, leaseHeld } from "../store/errors.js";
+import { alreadyExists, describeHolder, LeaseHeldError } from "../store/errors.js";
 import { checkName } from "../store/names.js";
 import type { SessionInfo, StoredSession } from "../store/store.js";
 import { finishCapture, holdsNoLogin, readDriver } from "../transfer/capture-session.js";
@@ -38,7 +38,7 @@ export async function checkFree(
 ): Promise<string> {
   const { record, holder } = await infoIn(openStore(app), reference);
   if (!allowExpired) refuseExpiredRecord(record);
-  if (holder) throw leaseHeld(record.name, holder);
+  if (holder) throw new LeaseHeldError(record.name, holder);
   return record.name;
 }
 
@@ -50,7 +50,7 @@ export async function storeBrowser(
 ): Promise<Report> {
   const taken = await openStore(app).find(checkName(name));
   if (taken && !replace) throw alreadyExists(name);
-  if (taken?.holder) throw leaseHeld(name, taken.holder);
+  if (taken?.holder) throw new LeaseHeldError(name, taken.holder);
   const driver = await driverFor(browser);
   const alsoRead = [...visited].map((origin) => ({ origin }));
   const session = finishCapture(await readDriver(driver, { alsoRead }).finally(() => driver.close()), {

@@ -4,8 +4,7 @@ import type { Tab } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
 import { webOrigin } from "../session/storage-key.js";
 import type { ViewerConnection } from "../viewer/frames.js";
-import type { Tabs } from "../viewer/tabs.js";
-import { trackTabs } from "../viewer/tabs.js";
+import { type Tabs, trackTabs } from "../viewer/tabs.js";
 import type { WindowState } from "./window-state.js";
 
 const ZOOMS = [0.25, 0.33, 0.5, 0.67, 0.75, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5];

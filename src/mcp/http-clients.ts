@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { McpContext } from "./agent/context.js";
 import { createServer, type McpContexts, type McpService, oneContext } from "./server.js";
 
@@ -38,11 +38,7 @@ export class HttpClients implements McpContexts {
   ): Promise<T> {
     const client = handle === undefined ? this.#add() : this.#known.get(handle);
     if (!client || client.transport)
-      throw new PspError(
-        "bad_usage",
-        "That `client` value is not known here.",
-        "Call session_load without one.",
-      );
+      throw badUsage("That `client` value is not known here.", "Call session_load without one.");
     let id = handle;
     client.open += 1;
     try {

@@ -18,7 +18,7 @@ import { describeFailure } from "./tools/failure.js";
 import { LIVE_TOOLS } from "./tools/live.js";
 import { SPEC_TOOLS } from "./tools/spec.js";
 import { STORED_TOOLS } from "./tools/stored.js";
-import type { ToolCall, ToolSpec } from "./tools/tool.js";
+import { type ToolCall, type ToolSpec, USUAL_HINTS } from "./tools/tool.js";
 
 const HANDLE = "The `client` value from your first session_load, session_create or session_login.";
 
@@ -74,7 +74,8 @@ export function createServer({ app, browser }: McpService, contexts: McpContexts
       })
       .catch((error: unknown) => failed(describeFailure(error)));
 
-  const registerOwn = ({ name, title, description, annotations, fixed, ...spec }: ToolSpec): void => {
+  const registerOwn = ({ name, title, description, hints, fixed, ...spec }: ToolSpec): void => {
+    const annotations = { ...USUAL_HINTS, ...hints };
     const client = z.string().optional();
     const inputSchema =
       contexts.byHandle && !fixed ? spec.input.extend({ client: client.describe(HANDLE) }) : spec.input;
@@ -90,8 +91,7 @@ export function createServer({ app, browser }: McpService, contexts: McpContexts
           const progress = reportProgress(context, (step) => mcp.scrubber.text(step));
           const call: ToolCall = {
             mcp,
-            signal: context.mcpReq.signal,
-            onProgress: progress.report,
+            task: { signal: context.mcpReq.signal, onProgress: progress.report },
             // The URL gives everything that the browser tools hold back.
             showsCdpUrl: !browser || exposeSecrets,
             consent: (question) => requireConsent(question, server, context),

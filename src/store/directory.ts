@@ -1,9 +1,8 @@
-import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { hasCode, messageOf } from "../base/errors.js";
+import { messageOf } from "../base/errors.js";
 import type { Holder, Revision, Use } from "../contract/record.js";
-import { unreadable } from "./disk.js";
+import { namesIn } from "./disk.js";
 import { changeEntry, damagedEntry, type Head, infoOf, liveHolder, readEntry } from "./entry.js";
 import { changedMeanwhile, describeHolder, notFound } from "./errors.js";
 import type { Actor, AnyDraft, HostedStore, LeaseSteps, Payload } from "./hosted.js";
@@ -46,10 +45,7 @@ export class DirectoryStore implements HostedStore {
   async list(): Promise<Store.Listing> {
     const { storageDir } = this.#settings;
     await recordedKeyId(this.#settings);
-    const entries = await readdir(storageDir).catch((error) => {
-      if (hasCode(error, "ENOENT")) return [];
-      throw unreadable(storageDir, error);
-    });
+    const entries = await namesIn(storageDir);
     const listing: Store.Listing = { sessions: [], damaged: [] };
     for (const [index, entry] of entries.filter(isEntryName).entries()) {
       if (index % 200 === 199) await yieldToEventLoop();
@@ -71,14 +67,11 @@ export class DirectoryStore implements HostedStore {
     return head && infoOf(folder, head);
   }
 
-  async get(reference: string, options?: { revision?: number; use?: string }): Promise<Store.StoredSession> {
+  async get(reference: string, options?: Store.GetOptions): Promise<Store.StoredSession> {
     return refuseSealed(await this.read(reference, options));
   }
 
-  async read(
-    reference: string,
-    options: { revision?: number; use?: string } = {},
-  ): Promise<Store.SessionInfo & Payload> {
+  async read(reference: string, options: Store.GetOptions = {}): Promise<Store.SessionInfo & Payload> {
     for (;;) {
       const { folder, head } = await this.#locate(reference);
       const { record } = head;
@@ -128,7 +121,7 @@ export class DirectoryStore implements HostedStore {
     return infoOf(target, renamed);
   }
 
-  async retag(reference: string, change: { add?: string[]; remove?: string[] }): Promise<Store.SessionInfo> {
+  async retag(reference: string, change: Store.TagChange): Promise<Store.SessionInfo> {
     const { folder } = await this.#locate(reference);
     const next = await changeEntry(folder, ({ head }) => {
       if (!head) throw changedMeanwhile(reference);
@@ -143,7 +136,7 @@ export class DirectoryStore implements HostedStore {
     return { revisions: head.revisions.map(({ file: _, ...rest }) => rest), uses: await readUses(folder) };
   }
 
-  async remove(reference: string, options: { force?: boolean; ifRevision?: number } = {}): Promise<void> {
+  async remove(reference: string, options: Store.RemoveOptions = {}): Promise<void> {
     // A damaged entry has lost its name, and is listed by its folder's.
     const listed = isEntryName(reference) ? [join(this.#settings.storageDir, reference)] : [];
     const damaged = [await this.#folderOf(reference), ...listed].find((path) => readEntry(path).damaged);

@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { link, mkdir, open, readFile, rm } from "node:fs/promises";
+import { link, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import type { ZodType } from "zod";
 import { hasCode, PspError } from "../base/errors.js";
-import { syncFolder, writeError } from "../system/files.js";
+import { jsonOrNothing } from "../base/json.js";
+import { createFile, syncFolder, writeError } from "../system/files.js";
 
 export function randomSuffix(): string {
   return randomBytes(8).toString("hex");
@@ -16,22 +18,10 @@ export async function makeFolder(folder: string): Promise<void> {
   }
 }
 
-/** Writes a private file that did not exist, through to the disk. */
-export async function writeNew(path: string, text: string): Promise<void> {
-  try {
-    const file = await open(path, "wx", 0o600);
-    try {
-      await file.writeFile(text);
-      await file.sync();
-    } catch (error) {
-      await rm(path, { force: true });
-      throw error;
-    } finally {
-      await file.close();
-    }
-  } catch (error) {
+export function writeNew(path: string, text: string): Promise<void> {
+  return createFile(path, text).catch((error: unknown) => {
     throw writeError(path, error);
-  }
+  });
 }
 
 /** Gives `draft` the name `path`. False if that name is taken or the draft is gone: of several writers, only one succeeds. */
@@ -73,4 +63,17 @@ export async function createOnce(path: string, text: string): Promise<string> {
   await writeNew(draft, text);
   await publish(draft, path).finally(() => rm(draft, { force: true }));
   return readFile(path, "utf8");
+}
+
+/** Undefined for a file that is missing, or does not fit the schema. */
+export async function readJson<T>(path: string, schema: ZodType<T>): Promise<T | undefined> {
+  return schema.safeParse(jsonOrNothing((await readIfPresent(path)) ?? "")).data;
+}
+
+/** None for a folder that is missing. */
+export function namesIn(folder: string): Promise<string[]> {
+  return readdir(folder).catch((error: unknown) => {
+    if (hasCode(error, "ENOENT")) return [];
+    throw unreadable(folder, error);
+  });
 }

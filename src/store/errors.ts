@@ -37,10 +37,6 @@ export class LeaseHeldError extends PspError {
   }
 }
 
-export function leaseHeld(name: string, holder: Holder): PspError {
-  return new LeaseHeldError(name, holder);
-}
-
 export function leaseLost(name: string): PspError {
   return new PspError(
     "lease_lost",

@@ -1,7 +1,7 @@
 import type { Health } from "../contract/manifest.js";
 import type { Holder, Use } from "../contract/record.js";
 import type { SealedSession } from "../session/seal.js";
-import type { Contents, Draft, SaveOptions, SessionInfo, SessionStore } from "./store.js";
+import type { Contents, Draft, GetOptions, SaveOptions, SessionInfo, SessionStore } from "./store.js";
 
 /** A session that its owner sealed end to end. A store keeps it, and cannot open it. */
 export interface Envelope {
@@ -29,7 +29,7 @@ export interface LeaseSteps {
 /** One owner's sessions, with what a server needs of them besides. */
 export interface HostedStore extends SessionStore {
   /** As `get`, which refuses an envelope. */
-  read(reference: string, options?: { revision?: number; use?: string }): Promise<SessionInfo & Payload>;
+  read(reference: string, options?: GetOptions): Promise<SessionInfo & Payload>;
   save(name: string, draft: AnyDraft, options?: SaveOptions): Promise<SessionInfo>;
   /** A save under a new name, all or nothing, with the same id and history. Throws `session_exists` or `lease_held`. */
   rename(reference: string, name: string, draft: AnyDraft, options?: SaveOptions): Promise<SessionInfo>;

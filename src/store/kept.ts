@@ -1,11 +1,10 @@
-import { readdir, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { hasCode } from "../base/errors.js";
 import type { PSPSession } from "../session/schema.js";
 import { seal } from "../session/seal.js";
 import { documentText } from "../session/text.js";
 import { writePrivateFile } from "../system/files.js";
-import { randomSuffix, unreadable } from "./disk.js";
+import { namesIn, randomSuffix } from "./disk.js";
 import { localKey, type StoreSettings } from "./key.js";
 import { entryName } from "./names.js";
 
@@ -28,10 +27,7 @@ export function isKept(path: string, settings: StoreSettings): boolean {
 
 export async function keptStates(name: string, settings: StoreSettings): Promise<string[]> {
   const folder = keptFolder(settings);
-  const files = await readdir(folder).catch((error) => {
-    if (hasCode(error, "ENOENT")) return [];
-    throw unreadable(folder, error);
-  });
+  const files = await namesIn(folder);
   const prefix = `${entryName(name)}.`;
   return files.flatMap((file) => (file.startsWith(prefix) ? [join(folder, file)] : [])).sort();
 }

@@ -12,7 +12,7 @@ import {
   readEntry,
   type Snapshot,
 } from "./entry.js";
-import { changedMeanwhile, leaseHeld, leaseLost } from "./errors.js";
+import { changedMeanwhile, LeaseHeldError, leaseLost } from "./errors.js";
 import { startHeartbeat } from "./heartbeat.js";
 import type { AnyDraft, Claim, LeaseSteps } from "./hosted.js";
 import { thisOwner } from "./owner.js";
@@ -32,7 +32,7 @@ async function claim({ folder, name, actor }: LeaseTarget, claim: Claim): Promis
   const { lease } = await changeEntry(folder, async ({ head, number, newFile }) => {
     if (!head) throw changedMeanwhile(name);
     const rival = liveHolder(folder, head);
-    if (rival) throw leaseHeld(name, rival);
+    if (rival) throw new LeaseHeldError(name, rival);
     const file = newFile("beat");
     await writeNew(join(folder, file), "");
     const holder = { ...claim, since: new Date().toISOString(), fence: number + 1 };

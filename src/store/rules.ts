@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { PspError } from "../base/errors.js";
+import { hasCode, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { type Health, healthSchema } from "../contract/manifest.js";
 import type { Revision, SessionRecord } from "../contract/record.js";
@@ -8,10 +8,17 @@ import { digestOf } from "../session/checksum.js";
 import { DEFAULT_TTL, expiryAfter } from "../session/expiry.js";
 import { cancelled } from "../system/deadline.js";
 import { labelled, stateDigest } from "./contents.js";
-import { alreadyExists, changedMeanwhile, LeaseHeldError, leaseHeld, sessionSealed } from "./errors.js";
+import { alreadyExists, changedMeanwhile, LeaseHeldError, sessionSealed } from "./errors.js";
 import type { AnyDraft, Payload } from "./hosted.js";
 import { checkTags, shellWord } from "./names.js";
-import type { LeaseOptions, SaveOptions, SessionInfo, StoredSession } from "./store.js";
+import type {
+  LeaseOptions,
+  RemoveOptions,
+  SaveOptions,
+  SessionInfo,
+  StoredSession,
+  TagChange,
+} from "./store.js";
 
 // The rules that every store follows. Each store adds only its own way to make a change atomic.
 
@@ -72,10 +79,7 @@ export function keptRevisions<T extends Revision>(earlier: T[], latest: T): T[] 
   );
 }
 
-export function retagged(
-  record: SessionRecord,
-  change: { add?: string[]; remove?: string[] },
-): SessionRecord {
+export function retagged(record: SessionRecord, change: TagChange): SessionRecord {
   const dropped = checkTags(change.remove ?? []);
   const tags = checkTags([...record.tags, ...(change.add ?? [])]);
   return { ...record, tags: tags.filter((tag) => !dropped.includes(tag)) };
@@ -84,9 +88,9 @@ export function retagged(
 export function refuseRemoval(
   reference: string,
   info: SessionInfo | undefined,
-  { force, ifRevision }: { force?: boolean; ifRevision?: number },
+  { force, ifRevision }: RemoveOptions,
 ): void {
-  if (info?.holder && !force) throw leaseHeld(info.record.name, info.holder);
+  if (info?.holder && !force) throw new LeaseHeldError(info.record.name, info.holder);
   if (ifRevision !== undefined && ifRevision !== info?.record.revision) throw changedMeanwhile(reference);
 }
 
@@ -120,6 +124,7 @@ export function revisionDamaged(name: string, revision: number): PspError {
 export async function waitForLease<T>(
   claim: () => Promise<T>,
   { waitMs = 0, signal }: LeaseOptions,
+  pollMs: number = POLL_MS,
 ): Promise<T> {
   const deadline = performance.now() + waitMs;
   for (;;) {
@@ -127,8 +132,14 @@ export async function waitForLease<T>(
     try {
       return await claim();
     } catch (error) {
-      if (!(error instanceof LeaseHeldError) || performance.now() >= deadline) throw error;
-      await delay(POLL_MS * (0.5 + Math.random()));
+      if (!hasCode(error, "lease_held") || performance.now() >= deadline) throw error;
+      await delay(pollMs * (0.5 + Math.random()));
     }
   }
+}
+
+/** What a search looks through: the name, tags, services and identities, in lower case. */
+export function searchText({ record, health }: SessionInfo): string {
+  const services = health.services.flatMap(({ service, site, identity = "" }) => [service, site, identity]);
+  return [record.name, ...record.tags, ...services].join("\n").replaceAll("\0", "").toLowerCase();
 }

@@ -38,6 +38,10 @@ export interface SaveOptions {
   ttl?: string;
 }
 
+export type GetOptions = { revision?: number; use?: string };
+export type RemoveOptions = { force?: boolean; ifRevision?: number };
+export type TagChange = { add?: string[]; remove?: string[] };
+
 export interface Listing {
   /** By name. */
   sessions: SessionInfo[];
@@ -74,14 +78,14 @@ export interface SessionStore {
   /** Undefined for an unknown reference. `replacing` throws for a name that means another user's session. */
   find(reference: string, options?: { replacing?: boolean }): Promise<SessionInfo | undefined>;
   /** An earlier `revision` changes only the contents. `use` is written to the usage log. */
-  get(reference: string, options?: { revision?: number; use?: string }): Promise<StoredSession>;
+  get(reference: string, options?: GetOptions): Promise<StoredSession>;
   /** Creates a session or starts its next generation, whoever holds the lease. */
   save(name: string, draft: Draft, options?: SaveOptions): Promise<SessionInfo>;
-  retag(reference: string, change: { add?: string[]; remove?: string[] }): Promise<SessionInfo>;
+  retag(reference: string, change: TagChange): Promise<SessionInfo>;
   /** Both lists are oldest first. */
   history(reference: string): Promise<{ revisions: Revision[]; uses: Use[] }>;
   /** Throws `lease_held` while it is leased, unless forced. A damaged entry can be removed too. */
-  remove(reference: string, options?: { force?: boolean; ifRevision?: number }): Promise<void>;
+  remove(reference: string, options?: RemoveOptions): Promise<void>;
   /** Throws `lease_held`, naming the holder, when the wait runs out. */
   acquire(reference: string, options: LeaseOptions): Promise<Lease>;
   /** Ends whoever's lease, and returns its holder if it had a live one. */

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import type { Health } from "../contract/manifest.js";
 import type { SessionRecord } from "../contract/record.js";
@@ -50,8 +50,7 @@ export function fingerprint({ session, setup }: Contents): string {
 /** A file if there is one, or if it is plainly meant as a path. Otherwise a name in this machine's own store. */
 export async function localSide(reference: string, options: ReadOptions, app: AppContext): Promise<Side> {
   if (reference === "-")
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "Standard input cannot be synced, since nothing could be written back.",
       "Give a file or a name.",
     );
@@ -105,7 +104,7 @@ function fileSide(path: string, options: ReadOptions, app: AppContext): Side {
     if (format !== "psp") {
       const message = `${path} is in the ${format} format, and a sync would write it back as a PSP file.`;
       const fix = `Convert it first: \`psp convert --input ${shellWord(path)} --output session.psp.json\`.`;
-      throw new PspError("bad_usage", message, fix);
+      throw badUsage(message, fix);
     }
     encrypt = sealed;
     const { session, setup = { probes: [] } } = splitPortableSetup(file);

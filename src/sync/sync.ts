@@ -3,11 +3,10 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
-import { jsonOrNothing } from "../base/json.js";
 import type { ReadOptions } from "../files/read.js";
 import { awaitingConsent } from "../named/setup.js";
 import { refuseExpired } from "../session/expiry.js";
-import { readIfPresent } from "../store/disk.js";
+import { readJson } from "../store/disk.js";
 import { ServerClient } from "../store/remote/client.js";
 import { RemoteStore } from "../store/remote/store.js";
 import type { SessionInfo } from "../store/store.js";
@@ -74,7 +73,7 @@ export class Sync {
   /** Copies whichever side has changed to the other. If both have, it throws, unless told which to `keep`. */
   async once(keep?: Keep): Promise<Synced> {
     const { client, local, options, app } = this;
-    const remembered = baseSchema.safeParse(jsonOrNothing((await readIfPresent(this.#basePath)) ?? "")).data;
+    const remembered = await readJson(this.#basePath, baseSchema);
     const sealing = Boolean(options.endToEnd || (remembered?.endToEnd && options.name === undefined));
     const store = new RemoteStore(client, app.settings, { endToEnd: sealing });
     const mine = await local.read();

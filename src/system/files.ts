@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { createReadStream, rmSync } from "node:fs";
 import { access, constants, mkdir, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, PspError } from "../base/errors.js";
+import { badUsage, hasCode, PspError } from "../base/errors.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
 import { onExit } from "./cleanup.js";
 
@@ -24,11 +24,7 @@ export async function writePrivateFile(path: string, data: string | Uint8Array):
 /** Throws now what `writePrivateFile` would throw for this path, where that can be foreseen. */
 export async function checkWritable(path: string): Promise<void> {
   if (path === "")
-    throw new PspError(
-      "bad_usage",
-      "The output file's name is empty.",
-      "Give a path, or - for standard output.",
-    );
+    throw badUsage("The output file's name is empty.", "Give a path, or - for standard output.");
   try {
     const existing = await stat(path).catch(() => undefined);
     if (existing?.isDirectory() || /[\\/]$/.test(path))
@@ -57,13 +53,7 @@ async function replaceFile(path: string, data: string | Uint8Array): Promise<voi
   const temporary = join(folder, `.psp-${randomBytes(8).toString("hex")}.tmp`);
   const forget = onExit(() => rmSync(temporary, { force: true }));
   try {
-    const file = await open(temporary, "wx", 0o600);
-    try {
-      await file.writeFile(data);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    await createFile(temporary, data);
     await rename(temporary, path);
     await syncFolder(folder);
   } catch (error) {
@@ -72,6 +62,14 @@ async function replaceFile(path: string, data: string | Uint8Array): Promise<voi
   } finally {
     forget();
   }
+}
+
+/** Writes a private file that did not exist, through to the disk. A failed write leaves none. */
+export async function createFile(path: string, data: string | Uint8Array): Promise<void> {
+  await writeFile(path, data, { flag: "wx", mode: 0o600, flush: true }).catch(async (error: unknown) => {
+    if (!hasCode(error, "EEXIST")) await rm(path, { force: true });
+    throw error;
+  });
 }
 
 /** Makes a rename durable. Windows and some network file systems cannot sync a folder. */

@@ -3,8 +3,7 @@ import { PspError } from "../base/errors.js";
 import { jsonOrNothing } from "../base/json.js";
 import { type Frame, type RemoteEvent, remoteRequestSchema } from "../contract/live-view.js";
 import { terminateWhenSilent } from "../http/ping.js";
-import type { RelayOptions } from "./relay.js";
-import { startRelay } from "./relay.js";
+import { type RelayOptions, startRelay } from "./relay.js";
 import type { Tabs } from "./tabs.js";
 
 const PING_MS = 20_000;

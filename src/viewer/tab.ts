@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Protocol } from "devtools-protocol";
 import { hasCode } from "../base/errors.js";
 import type { Tab } from "../contract/live-view.js";
@@ -7,8 +8,7 @@ import type { PageEvent } from "../page/live/api.js";
 import { isWebPage } from "./address.js";
 import { loadFavicon } from "./favicon.js";
 import { DIALOG_MS, type FrameScript } from "./frame-script.js";
-import type { ViewerConnection } from "./frames.js";
-import { Frames } from "./frames.js";
+import { Frames, type ViewerConnection } from "./frames.js";
 import { Questions } from "./questions.js";
 
 interface Events {
@@ -161,7 +161,7 @@ export class LiveTab extends EventEmitter<Events> {
       return await this.session.send("Page.getNavigationHistory");
     } catch (error) {
       if (tries === 0 || !hasCode(error, "browser_error")) throw error;
-      await new Promise((resume) => setTimeout(resume, 50));
+      await delay(50);
       return this.#history(tries - 1);
     }
   }

@@ -3,10 +3,8 @@ import type { Protocol } from "devtools-protocol";
 import { PspError } from "../base/errors.js";
 import type { TabCommand, TabList } from "../contract/live-view.js";
 import { ignoreGone } from "../driver/cdp/session.js";
-import type { TabsOptions } from "./address.js";
-import { addressToUrl, isWebPage } from "./address.js";
-import type { ViewerConnection } from "./frames.js";
-import { AUTO_ATTACH } from "./frames.js";
+import { addressToUrl, isWebPage, type TabsOptions } from "./address.js";
+import { AUTO_ATTACH, type ViewerConnection } from "./frames.js";
 import { LiveTab } from "./tab.js";
 
 /** How long a page may take to learn that its tab is no longer in front. */
@@ -14,26 +12,14 @@ const SETTLE_MS = 300;
 const SETTLE_TRIES = 10;
 const CLOSE_MS = 700;
 
-/** A browser's tabs, followed until the connection is closed. */
-export interface Tabs {
-  list(): TabList;
-  /** A pop-up becomes the active tab, and its opener does when it closes. Returns the function that stops. */
-  onChange(listener: (list: TabList) => void): () => void;
-  /** Rejects with a `PspError`. It does not wait for a page to load. */
-  run(command: TabCommand): Promise<void>;
-  /** For the relay. */
-  active(): LiveTab | undefined;
-  /** For the relay: whether a person is there to answer. */
-  setViewerPresent(present: boolean): void;
-}
-
 export async function trackTabs(connection: ViewerConnection, options: TabsOptions = {}): Promise<Tabs> {
-  const tabs = new TabTracker(connection, options);
+  const tabs = new Tabs(connection, options);
   await tabs.start();
   return tabs;
 }
 
-class TabTracker implements Tabs {
+/** A browser's tabs, followed until the connection is closed. */
+export class Tabs {
   #all: LiveTab[] = [];
   #active: LiveTab | undefined;
   #viewerPresent = false;
@@ -62,16 +48,19 @@ class TabTracker implements Tabs {
     return this.#active && isWebPage(this.#active.state.url) ? this.#active : undefined;
   }
 
+  /** A pop-up becomes the active tab, and its opener does when it closes. Returns the function that stops. */
   onChange(listener: (list: TabList) => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
   }
 
+  /** Whether a person is there to answer. */
   setViewerPresent(present: boolean): void {
     this.#viewerPresent = present;
     for (const tab of this.#all) tab.setViewerPresent(present);
   }
 
+  /** Rejects with a `PspError`. It does not wait for a page to load. */
   async run(command: TabCommand): Promise<void> {
     if (command.action === "open") return void (await this.#open(command.address, command.background));
     if (command.action === "navigate" && !command.id && !this.active())

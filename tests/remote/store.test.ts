@@ -116,3 +116,10 @@ test("the local admin key goes to the local server, and to no other address", as
     expect([error.code, error.message.includes("secret")]).toEqual(["bad_usage", false]);
   }
 });
+
+test("PSP_DEBUG logs each request's route and status, and no name, query or key", async () => {
+  const { stderr } = await team.psp(["history", "no-such-login"], { env: { PSP_DEBUG: "1" } });
+  const logged = stderr.match(/(?<=^psp [\d.]+ server: ).*/gm);
+  expect(logged).toContain("GET /api/v2/sessions 200");
+  for (const line of logged!) expect(line).toMatch(/^GET \/api\/v2\/sessions(\/:id\/\w+ 404| 200)$/);
+});

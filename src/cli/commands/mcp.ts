@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 import type { Policy } from "../../mcp/agent/policy.js";
 import type { CommandSpec } from "./command.js";
 import { portNumber, repeatable } from "./flags.js";
@@ -44,11 +44,7 @@ export const mcp: CommandSpec<Flags> = {
   async run(_, { http, port, idle, browserTools, ...flags }, cli) {
     const idleMs = idle === "never" ? undefined : await milliseconds(idle);
     if (idleMs === 0)
-      throw new PspError(
-        "bad_usage",
-        "A session would close as soon as it opened.",
-        "Give --idle 15m, or never.",
-      );
+      throw badUsage("A session would close as soon as it opened.", "Give --idle 15m, or never.");
     // A client that dies takes this pipe with it, and the sessions must still be written back.
     process.stderr.on("error", () => {});
     const { settings, signal } = cli;
@@ -72,6 +68,5 @@ export const mcp: CommandSpec<Flags> = {
       });
     const { serveOverHttp } = await import("../../mcp/http.js");
     await serveOverHttp({ app, browser }, { port: port ?? DEFAULT_PORT, signal, onReady });
-    return undefined;
   },
 };

@@ -1,6 +1,6 @@
 import { Mutex } from "async-mutex";
 import { infoIn, openStore } from "../../app/open-store.js";
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import { listed } from "../../base/words.js";
 import { connectCdp } from "../../driver/cdp/connect.js";
 import type { Requirement } from "../../health/require.js";
@@ -33,14 +33,11 @@ export class McpContext {
   readonly #changing = new Map<string, Mutex>();
   readonly #jobs = new Set<Promise<unknown>>();
   #clearing = new AbortController();
-  #current: string | undefined;
+  /** The name of the session that calls act in. */
+  current: string | undefined;
   #notices: string[] = [];
 
   constructor(readonly app: McpApp) {}
-
-  get current(): string | undefined {
-    return this.#current;
-  }
 
   get names(): string[] {
     return [...this.#loaded.keys()];
@@ -85,7 +82,7 @@ export class McpContext {
       const signal = AbortSignal.any([clearing, ...(request.signal ? [request.signal] : [])]);
       const loaded = known ?? (await this.#open(name, { ...request, signal }));
       this.#loaded.set(name, loaded);
-      this.#current = name;
+      this.current = name;
       return loaded;
     });
   }
@@ -96,14 +93,13 @@ export class McpContext {
 
   /** A loaded session by name or id, or else the current one. */
   get(reference?: string): AgentSession {
-    const wanted = reference ?? this.#current;
+    const wanted = reference ?? this.current;
     const found = [...this.#loaded.values()].find(
       ({ name, use }) => name === wanted?.normalize("NFC") || use.manifest.sessionId === wanted,
     );
     if (found) return found;
     const others = listed(this.names.map((name) => JSON.stringify(name)));
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       reference === undefined
         ? "There is no current session."
         : `${JSON.stringify(reference)} is not loaded.`,
@@ -114,7 +110,7 @@ export class McpContext {
   switchTo(reference: string): AgentSession {
     const loaded = this.get(reference);
     loaded.touch();
-    this.#current = loaded.name;
+    this.current = loaded.name;
     return loaded;
   }
 
@@ -123,7 +119,7 @@ export class McpContext {
     const { name } = loaded;
     if (this.#loaded.get(name) !== loaded) return Promise.resolve();
     this.#loaded.delete(name);
-    if (this.#current === name) this.#current = undefined;
+    if (this.current === name) this.current = undefined;
     return this.#change(name, () => loaded.close());
   }
 

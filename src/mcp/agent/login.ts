@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import { checkPageUrl } from "../../named/site-page.js";
 import { login } from "../../operations/login.js";
 import { openWindow } from "../../operations/open.js";
@@ -72,7 +72,7 @@ export async function askPerson(request: LoginRequest, mcp: McpContext): Promise
   }
   if (!pending) {
     const message = `No login of ${JSON.stringify(name)} has been started.`;
-    throw new PspError("bad_usage", message, 'Call session_login with action "start".');
+    throw badUsage(message, 'Call session_login with action "start".');
   }
   if (action === "cancel") pending.cancel.abort();
   if (action === "finish" && pending.state === "waiting") {

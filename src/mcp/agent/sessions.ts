@@ -1,4 +1,4 @@
-import { hasCode, PspError } from "../../base/errors.js";
+import { badUsage, hasCode, PspError } from "../../base/errors.js";
 import { type CheckOptions, checkNamed } from "../../checkout/check.js";
 import { loginProblem, refuseOtherDigest } from "../../named/problems.js";
 import { removeNamed } from "../../named/records.js";
@@ -57,8 +57,7 @@ export async function cloneAllowed(
 
 export async function deleteAllowed(reference: string, mcp: McpContext): Promise<string> {
   const { name } = (await findAllowed(reference, mcp.app)).record;
-  if (mcp.find(name))
-    throw new PspError("bad_usage", `${JSON.stringify(name)} is loaded.`, "Call session_close first.");
+  if (mcp.find(name)) throw badUsage(`${JSON.stringify(name)} is loaded.`, "Call session_close first.");
   await removeNamed(name, {}, mcp.app);
   return name;
 }

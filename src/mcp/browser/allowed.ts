@@ -1,7 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import type { Tool } from "@modelcontextprotocol/server";
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 
 const ELEMENT = ["element", "target"];
 
@@ -51,7 +51,7 @@ export async function checkInput(
   folder: string,
 ): Promise<object> {
   const extra = Object.keys(input).find((name) => !ALLOWED[tool]?.includes(name));
-  if (extra !== undefined) throw refusal(`${tool} takes no ${JSON.stringify(extra)} here.`, "Leave it out.");
+  if (extra !== undefined) throw badUsage(`${tool} takes no ${JSON.stringify(extra)} here.`, "Leave it out.");
   const { url, paths } = input;
   return {
     ...input,
@@ -69,19 +69,15 @@ function pageUrl(text: string): string {
   // Playwright gets the parsed form, so that it cannot read the text another way.
   const href = URL.canParse(full) ? new URL(full).href : "";
   if (/^https?:\/\/|^about:blank$/.test(href)) return href;
-  throw refusal("Only http and https pages can be opened.", "Give such a URL.");
+  throw badUsage("Only http and https pages can be opened.", "Give such a URL.");
 }
 
 /** Playwright's own logs and snapshots are in that folder too, and are not scrubbed. */
 async function upload(path: string, folder: string): Promise<string> {
   const real = await realpath(resolve(folder, path)).catch(() => "");
   if (dirname(real) === folder && !/[\\/](console-[^\\/]*\.log|page-[^\\/]*\.yml)$/.test(real)) return real;
-  throw refusal(
+  throw badUsage(
     `Only files in ${folder} can be uploaded.`,
     "Put the file there, or give no paths to cancel.",
   );
-}
-
-function refusal(message: string, fix: string): PspError {
-  return new PspError("bad_usage", message, fix);
 }

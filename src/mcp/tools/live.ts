@@ -2,7 +2,7 @@ import * as z from "zod";
 import { findAllowed } from "../agent/policy.js";
 import { createEmpty, saveLoaded } from "../agent/sessions.js";
 import * as shapes from "./shapes.js";
-import { defineTool, hints, type ToolSpec } from "./tool.js";
+import { defineTool, type ToolSpec } from "./tool.js";
 
 /** With a browser's start, still within the minute that clients usually allow. */
 export const DEFAULT_WAIT_SECONDS = 30;
@@ -19,11 +19,10 @@ const load = defineTool({
     waitSeconds: z.number().min(0).max(3600).default(DEFAULT_WAIT_SECONDS).describe("If another has it."),
   }),
   output: shapes.opened,
-  annotations: hints({ idempotentHint: true }),
+  hints: { idempotentHint: true },
   async run({ name, require, digest, shared, waitSeconds }, call) {
-    const { mcp, signal, onProgress } = call;
     const request = { require: shapes.requirementsOf(require), digest, shared, waitMs: waitSeconds * 1000 };
-    return shapes.summarizeOpened(await mcp.load(name, { ...request, signal, onProgress }), call);
+    return shapes.summarizeOpened(await call.mcp.load(name, { ...request, ...call.task }), call);
   },
 });
 
@@ -33,10 +32,9 @@ const create = defineTool({
   description: "Create an empty named session in a browser of its own, and make it the current session.",
   input: z.object({ name: z.string(), tags: shapes.tagsInput }),
   output: shapes.opened,
-  annotations: hints({ openWorldHint: false }),
+  hints: { openWorldHint: false },
   async run({ name, tags }, call) {
-    const { mcp, signal, onProgress } = call;
-    return shapes.summarizeOpened(await createEmpty(name, { tags, signal, onProgress }, mcp), call);
+    return shapes.summarizeOpened(await createEmpty(name, { tags, ...call.task }, call.mcp), call);
   },
 });
 
@@ -46,7 +44,7 @@ const switchTo = defineTool({
   description: "Make another loaded session the current one. Each keeps its own tabs.",
   input: z.object({ name: shapes.nameInput }),
   output: shapes.current,
-  annotations: hints({ idempotentHint: true, openWorldHint: false }),
+  hints: { idempotentHint: true, openWorldHint: false },
   run: async ({ name }, call) => shapes.summarizeCurrent(call.mcp.switchTo(name), call),
 });
 
@@ -56,7 +54,6 @@ const save = defineTool({
   description: "Check a loaded session and save it. A logged-out state never replaces a good one.",
   input: z.object({ name: shapes.currentInput }),
   output: shapes.summary,
-  annotations: hints(),
   run: async ({ name }, { mcp }) => shapes.summarize(await saveLoaded(mcp.get(name), mcp)),
 });
 
@@ -67,7 +64,6 @@ const close = defineTool({
     "Save a loaded session and release it. To hand it to another agent, pass on its name and this digest.",
   input: z.object({ name: shapes.currentInput }),
   output: shapes.summary,
-  annotations: hints(),
   async run({ name }, { mcp }) {
     const loaded = mcp.get(name);
     await mcp.close(loaded);

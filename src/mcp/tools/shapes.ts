@@ -37,19 +37,9 @@ export const summary = z.object({
   expires: z.string().optional(),
 });
 
+/** The schema leaves out every field that it does not name. */
 export function summarize({ record, health }: SessionInfo): z.input<typeof summary> {
-  const { id: sessionId, name, tags, digest, expires } = record;
-  const services = health.services.map(({ service, status, identity }) => ({ service, status, identity }));
-  return {
-    sessionId,
-    name,
-    tags,
-    status: health.status,
-    checkedAt: health.checkedAt,
-    services,
-    digest,
-    expires,
-  };
+  return summary.parse({ ...record, ...health, sessionId: record.id });
 }
 
 export function holderOf({ holder }: SessionInfo): string | undefined {

@@ -3,7 +3,7 @@ import { listAllowed } from "../agent/policy.js";
 import { captureAgreed, planCapture, restoreAllowed } from "../agent/transfer.js";
 import { DEFAULT_WAIT_SECONDS } from "./live.js";
 import { holderOf, moved, opened, summarize, summarizeMoved, summarizeOpened, summary } from "./shapes.js";
-import { defineTool, hints, type ToolSpec } from "./tool.js";
+import { defineTool, type ToolSpec } from "./tool.js";
 
 // The protocol's own three tools. It fixes their names and input schemas.
 
@@ -17,7 +17,7 @@ const list = defineTool({
     sessions: z.array(summary.extend({ loaded: z.boolean(), heldBy: z.string().optional() })),
     current: z.string().optional(),
   }),
-  annotations: hints({ readOnlyHint: true, idempotentHint: true, openWorldHint: false }),
+  hints: { readOnlyHint: true, idempotentHint: true, openWorldHint: false },
   async run({ tags }, { mcp }) {
     const { sessions, damaged } = await listAllowed(tags, mcp.app);
     for (const { entry, reason } of damaged) mcp.notice(`The stored entry ${entry} is damaged: ${reason}`);
@@ -44,12 +44,12 @@ const capture = defineTool({
     name: z.string().optional(),
   }),
   output: moved,
-  annotations: hints({ destructiveHint: true, openWorldHint: false }),
+  hints: { destructiveHint: true, openWorldHint: false },
   async run(wanted, call) {
-    const { mcp, signal, onProgress } = call;
+    const { mcp, task } = call;
     const plan = await planCapture(wanted, mcp.app);
     if (plan.question) call.consent(plan.question);
-    const captured = await captureAgreed(plan, { signal, onProgress }, mcp);
+    const captured = await captureAgreed(plan, task, mcp);
     return summarizeMoved(captured, captured.report, call);
   },
 });
@@ -62,15 +62,15 @@ const restore = defineTool({
   fixed: true,
   input: z.object({ sessionId: z.string(), browserUrl: z.string().optional() }),
   output: opened,
-  annotations: hints({ destructiveHint: true }),
+  hints: { destructiveHint: true },
   async run({ sessionId, browserUrl }, call) {
-    const { mcp, signal, onProgress } = call;
+    const { mcp, task } = call;
     if (browserUrl) {
-      const restored = await restoreAllowed(sessionId, browserUrl, { signal, onProgress }, mcp);
+      const restored = await restoreAllowed(sessionId, browserUrl, task, mcp);
       return summarizeMoved(restored, restored.report, call);
     }
     const waitMs = DEFAULT_WAIT_SECONDS * 1000;
-    return summarizeOpened(await mcp.load(sessionId, { waitMs, signal, onProgress }), call);
+    return summarizeOpened(await mcp.load(sessionId, { waitMs, ...task }), call);
   },
 });
 

@@ -4,7 +4,7 @@ import { findAllowed } from "../agent/policy.js";
 import { checkAllowed, cloneAllowed, deleteAllowed } from "../agent/sessions.js";
 import { describeFailure } from "./failure.js";
 import * as shapes from "./shapes.js";
-import { defineTool, hints, type ToolSpec } from "./tool.js";
+import { defineTool, type ToolSpec } from "./tool.js";
 
 const check = defineTool({
   name: "session_check",
@@ -20,9 +20,9 @@ const check = defineTool({
     heldBy: z.string().optional(),
     problem: z.string().optional().describe("Why it should not be used, and what to do."),
   }),
-  annotations: hints({ idempotentHint: true }),
-  async run({ name, require, digest, fresh }, { mcp, signal, onProgress }) {
-    const options = { require: shapes.requirementsOf(require), digest, fresh, signal, onProgress };
+  hints: { idempotentHint: true },
+  async run({ name, require, digest, fresh }, { mcp, task }) {
+    const options = { require: shapes.requirementsOf(require), digest, fresh, ...task };
     const checked = await checkAllowed(name, options, mcp);
     return {
       ...shapes.summarize(checked),
@@ -40,7 +40,6 @@ const clone = defineTool({
     "Store a copy of a session under a new name. To use one login together, load it as shared instead.",
   input: z.object({ name: shapes.currentInput, newName: z.string(), tags: shapes.tagsInput }),
   output: shapes.summary.extend({ warning: z.string().optional() }),
-  annotations: hints(),
   async run({ name, newName, tags }, { mcp }) {
     const copy = await cloneAllowed(name, newName, tags, mcp);
     return { ...shapes.summarize(copy), warning: copy.warning };
@@ -53,7 +52,7 @@ const remove = defineTool({
   description: "Delete a stored session and its history for good. This does not log it out of the site.",
   input: z.object({ name: shapes.nameInput }),
   output: z.object({ deleted: z.string() }),
-  annotations: hints({ destructiveHint: true, idempotentHint: true, openWorldHint: false }),
+  hints: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
   run: async ({ name }, { mcp }) => ({ deleted: await deleteAllowed(name, mcp) }),
 });
 
@@ -84,8 +83,8 @@ const login = defineTool({
     next: z.string(),
     session: shapes.summary.optional(),
   }),
-  annotations: hints({ destructiveHint: true }),
-  async run({ waitSeconds, ...request }, { mcp, signal }) {
+  hints: { destructiveHint: true },
+  async run({ waitSeconds, ...request }, { mcp, task: { signal } }) {
     const state = await askPerson({ ...request, waitMs: waitSeconds * 1000, signal }, mcp);
     const stored = state === "done" ? await findAllowed(request.name, mcp.app) : undefined;
     return { state, next: NEXT[state], session: stored && shapes.summarize(stored) };

@@ -4,8 +4,9 @@ import type { TaskOptions } from "../../system/task.js";
 import type { McpContext } from "../agent/context.js";
 
 /** What a running tool may use. */
-export interface ToolCall extends Required<TaskOptions> {
+export interface ToolCall {
   mcp: McpContext;
+  task: Required<TaskOptions>;
   /** Whether a loaded session's CDP URL may be shown. */
   showsCdpUrl: boolean;
   /** Returns if the person has agreed. Otherwise it throws, to ask them or to refuse. */
@@ -19,25 +20,23 @@ export interface ToolSpec<Input extends z.ZodObject = z.ZodObject, Output extend
   description: string;
   input: Input;
   output: Output;
-  annotations: Required<Omit<ToolAnnotations, "title">>;
+  /** Where it differs from `USUAL_HINTS`. */
+  hints?: ToolAnnotations;
   /** The protocol fixes its input schema, so nothing may be added to it. */
   fixed?: boolean;
   run(input: z.output<Input>, call: ToolCall): Promise<z.input<Output>>;
 }
 
+/** By default a tool changes something, destroys nothing, differs if repeated, and contacts a site. */
+export const USUAL_HINTS: ToolAnnotations = {
+  readOnlyHint: false,
+  destructiveHint: false,
+  idempotentHint: false,
+  openWorldHint: true,
+};
+
 export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject>(
   spec: ToolSpec<Input, Output>,
 ): ToolSpec {
   return spec as unknown as ToolSpec;
-}
-
-/** By default a tool changes something, destroys nothing, differs if repeated, and contacts a site. */
-export function hints(differences: ToolAnnotations = {}): ToolSpec["annotations"] {
-  return {
-    readOnlyHint: false,
-    destructiveHint: false,
-    idempotentHint: false,
-    openWorldHint: true,
-    ...differences,
-  };
 }

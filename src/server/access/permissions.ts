@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import type { SessionSummary } from "../../contract/api.js";
 import { isId } from "../../store/names.js";
 import { auditedSession } from "../audit.js";
@@ -70,8 +70,7 @@ export function refuseOthersByName({ caller, session }: Access, reference: strin
 
 function theOnly(found: SessionSummary[]): SessionSummary | undefined {
   if (found.length < 2) return found[0];
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `${found.length} sessions named ${JSON.stringify(found[0]?.name)} are shared with you.`,
     `Give an id: ${found.map(({ id, owner }) => `${id} is ${owner}'s`).join(", ")}.`,
   );

@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
 import proxyAddr from "proxy-addr";
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import { hostnameOf, isOwnHost, isOwnOrigin } from "../../http/guards.js";
 import { isLoopback } from "../../session/site.js";
 import type { ServerOptions } from "../options.js";
@@ -72,7 +72,7 @@ function rangesIn(text: string): string[] {
   const family = isIP(address);
   if (!family || Number(bits) > (family === 4 ? 32 : 128)) {
     const message = `--trust-proxy cannot take ${JSON.stringify(text)}.`;
-    throw new PspError("bad_usage", message, "Give the proxy's address, or a range such as 10.0.0.0/8.");
+    throw badUsage(message, "Give the proxy's address, or a range such as 10.0.0.0/8.");
   }
   // proxy-addr refuses the range of all addresses, but takes its two halves.
   if (Number(bits) === 0) return family === 4 ? ["0.0.0.0/1", "128.0.0.0/1"] : ["::/1", "8000::/1"];
@@ -83,11 +83,11 @@ function originIn(text: string, flag: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
   const fix = "Write it as https://psp.example.com, with no path.";
-  throw new PspError("bad_usage", `${flag} is not the address of a site.`, fix);
+  throw badUsage(`${flag} is not the address of a site.`, fix);
 }
 
 function hostIn(host: string): string {
   const name = hostnameOf({ host });
   if (name) return name;
-  throw new PspError("bad_usage", "--allow-host is not a host name.", "Write it as psp.example.com.");
+  throw badUsage("--allow-host is not a host name.", "Write it as psp.example.com.");
 }

@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import { emptyReport, withReport } from "../../base/report.js";
 import { readSessionValue } from "../../files/read.js";
 import { READERS } from "../../formats/detect.js";
@@ -57,11 +57,7 @@ export function fileRoutes(core: Core): void {
     const { passphrase, revision, allowExpired } = call.body;
     const format = targetNamed(call.body.format);
     if (passphrase && format !== "psp")
-      throw new PspError(
-        "bad_usage",
-        `The ${format} format cannot be sealed.`,
-        "Export a PSP file, or give no passphrase.",
-      );
+      throw badUsage(`The ${format} format cannot be sealed.`, "Export a PSP file, or give no passphrase.");
     if (!allowExpired) refuseExpiredRecord(session);
     call.note({ detail: format });
     const stored = await store.read(session.id, { revision, use: "export" });

@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import { PERMISSIONS } from "../../contract/api.js";
 import { isWorking } from "../access/keys.js";
 import { demand } from "../access/permissions.js";
@@ -18,7 +18,7 @@ export function shareRoutes(core: Core): void {
   core.sessionRoute("putShare", "own", async (call, { session }) => {
     const user = call.param("user");
     if (user === session.owner)
-      throw new PspError("bad_usage", "An owner already has every permission.", "Name another user.");
+      throw badUsage("An owner already has every permission.", "Name another user.");
     // A mistyped name would otherwise go to whoever is given it later.
     if (!(await users()).includes(user)) {
       const message = `No user named ${JSON.stringify(user.slice(0, 64))} has a working key.`;

@@ -1,12 +1,8 @@
 import pg from "pg";
-import { hasCode, PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 
 const CONNECT_MS = 10_000;
 const STATEMENT_MS = 60_000;
-const POOL_SIZE = 10;
-const TRIES = 10;
-const UNIQUE_VIOLATION = "23505";
-const DEADLOCK = "40P01";
 
 /** Runs one statement, which is prepared once for each connection unless its plan depends on its values. */
 export type Query = <Row = unknown>(
@@ -19,7 +15,7 @@ export function clientConfig(url: string): pg.ClientConfig {
   // The address is not quoted, since it holds a password.
   if (!/^postgres(ql)?:\/\//.test(url) || !URL.canParse(url.replace("@/", "@localhost/"))) {
     const fix = "Write it as postgres://USER:PASSWORD@HOST/DATABASE, with the password percent-encoded.";
-    throw new PspError("bad_usage", "PSP_DATABASE_URL is not a PostgreSQL URL.", fix);
+    throw badUsage("PSP_DATABASE_URL is not a PostgreSQL URL.", fix);
   }
   return {
     connectionString: url,
@@ -33,54 +29,9 @@ export function clientConfig(url: string): pg.ClientConfig {
   };
 }
 
-/** A pool of connections, which outlasts a restart of the database. */
-export class Connections {
-  readonly #pool: pg.Pool;
-  readonly query: Query;
-
-  constructor(url: string) {
-    this.#pool = new pg.Pool({ ...clientConfig(url), max: POOL_SIZE, idleTimeoutMillis: 60_000 });
-    // A broken connection fails its own statement, and the pool replaces it.
-    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
-    this.query = queryOn(this.#pool);
-  }
-
-  /** `work` is run again if a rival took the same name first, or the database broke a deadlock. */
-  async transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
-    for (let tries = 1; ; tries++) {
-      const client = await this.#pool.connect().catch((error: unknown) => {
-        throw databaseError(error);
-      });
-      const query = queryOn(client);
-      let broken = false;
-      try {
-        // Each statement must see what was committed while the one before waited for its lock.
-        await query("begin isolation level read committed");
-        const result = await work(query);
-        await query("commit");
-        return result;
-      } catch (error) {
-        broken =
-          hasCode(error, "database_unavailable") ||
-          (await query("rollback").then(
-            () => false,
-            () => true,
-          ));
-        if (tries === TRIES || !hasCode(error, UNIQUE_VIOLATION, DEADLOCK)) throw error;
-      } finally {
-        client.release(broken);
-      }
-    }
-  }
-
-  close(): Promise<void> {
-    return this.#pool.end();
-  }
-}
-
 const statementNames = new Map<string, string>();
 
-function queryOn(client: pg.Pool | pg.PoolClient): Query {
+export function queryOn(client: pg.Pool | pg.PoolClient): Query {
   return async (text, values, { planEachTime } = {}) => {
     const prepared = values !== undefined && !planEachTime;
     if (prepared && !statementNames.has(text)) statementNames.set(text, `psp${statementNames.size}`);

@@ -1,14 +1,21 @@
+import pg from "pg";
+import { hasCode } from "../../base/errors.js";
 import { keyIdOf } from "../../session/keys.js";
-import { Connections } from "./connection.js";
+import { clientConfig, databaseError, type Query, queryOn } from "./connection.js";
 import { migrate } from "./migrations.js";
+
+const POOL_SIZE = 10;
+const TRIES = 10;
+const UNIQUE_VIOLATION = "23505";
+const DEADLOCK = "40P01";
 
 /** What the store tells every replica, in the transaction that makes it true. */
 export type StoreEvent =
   | { type: "session.changed"; sessionId: string }
   | { type: "session.deleted"; sessionId: string; user: string };
 
-/** A database whose tables are up to date, with the key that seals them. */
-export class Database extends Connections {
+/** A pool of connections to a database whose tables are up to date. It outlasts the database's restart. */
+export class Database {
   static async open(url: string, key: Buffer): Promise<Database> {
     const database = new Database(url, key);
     try {
@@ -20,10 +27,49 @@ export class Database extends Connections {
     }
   }
 
+  readonly #pool: pg.Pool;
+  readonly query: Query;
+
   private constructor(
     url: string,
+    /** Seals the tables. */
     readonly key: Buffer,
   ) {
-    super(url);
+    this.#pool = new pg.Pool({ ...clientConfig(url), max: POOL_SIZE, idleTimeoutMillis: 60_000 });
+    // A broken connection fails its own statement, and the pool replaces it.
+    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+    this.query = queryOn(this.#pool);
+  }
+
+  /** `work` is run again if a rival took the same name first, or the database broke a deadlock. */
+  async transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      const client = await this.#pool.connect().catch((error: unknown) => {
+        throw databaseError(error);
+      });
+      const query = queryOn(client);
+      let broken = false;
+      try {
+        // Each statement must see what was committed while the one before waited for its lock.
+        await query("begin isolation level read committed");
+        const result = await work(query);
+        await query("commit");
+        return result;
+      } catch (error) {
+        broken =
+          hasCode(error, "database_unavailable") ||
+          (await query("rollback").then(
+            () => false,
+            () => true,
+          ));
+        if (tries === TRIES || !hasCode(error, UNIQUE_VIOLATION, DEADLOCK)) throw error;
+      } finally {
+        client.release(broken);
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end();
   }
 }

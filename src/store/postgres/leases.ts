@@ -1,6 +1,6 @@
 import { healthSchema } from "../../contract/manifest.js";
 import type { Holder } from "../../contract/record.js";
-import { changedMeanwhile, leaseHeld, leaseLost } from "../errors.js";
+import { changedMeanwhile, LeaseHeldError, leaseLost } from "../errors.js";
 import type { LeaseSteps } from "../hosted.js";
 import type { SessionInfo } from "../store.js";
 import { announce } from "./channel.js";
@@ -12,21 +12,20 @@ import { logUse, matching, writeSession } from "./rows.js";
 export const NO_LEASE = "holder = null, fence = null, lease_ms = null, lease_until = null";
 
 export interface LeaseContext extends Writer {
-  database: Database;
   /** Runs `work` on the locked session, and announces the change. */
   change<T>(reference: string, work: (query: Query, info: SessionInfo) => Promise<T>): Promise<T>;
   locate(reference: string): Promise<SessionInfo>;
 }
 
 export function leaseSteps(store: LeaseContext): LeaseSteps {
-  const { database, owner, actor, change } = store;
+  const { database, owner, actor } = store;
   const withFence = <T>(
     reference: string,
     fence: number,
     ifRevision: number,
     work: (query: Query, info: SessionInfo) => Promise<T>,
   ): Promise<T> =>
-    change(reference, (query, info) => {
+    store.change(reference, (query, info) => {
       if (info.holder?.fence !== fence) throw leaseLost(info.record.name);
       if (info.record.revision !== ifRevision) throw changedMeanwhile(info.record.name);
       return work(query, info);
@@ -34,8 +33,8 @@ export function leaseSteps(store: LeaseContext): LeaseSteps {
 
   return {
     claim: (reference, claim) =>
-      change(reference, async (query, { record, holder: rival }) => {
-        if (rival) throw leaseHeld(record.name, rival);
+      store.change(reference, async (query, { record, holder: rival }) => {
+        if (rival) throw new LeaseHeldError(record.name, rival);
         const [next] = await query<{ fence: string }>("select nextval('psp_fences') as fence");
         const holder: Holder = { ...claim, since: new Date().toISOString(), fence: Number(next?.fence) };
         await query(
@@ -66,7 +65,7 @@ export function leaseSteps(store: LeaseContext): LeaseSteps {
         return next;
       }),
     release: (reference, fence) =>
-      change(reference, async (query, { record, holder }) => {
+      store.change(reference, async (query, { record, holder }) => {
         if (holder?.fence === fence)
           await query(`update psp_sessions set ${NO_LEASE} where id = $1`, [record.id]);
       }),

@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage, PspError } from "../../base/errors.js";
 import type { Query } from "./connection.js";
 
 // Add to the end, and never edit one that has been released.
@@ -113,11 +113,7 @@ export async function migrate(query: Query, keyId: string): Promise<void> {
   const { version = 0, key_id: recorded, encoding = "" } = found ?? {};
   if (!["UTF8", "SQL_ASCII"].includes(encoding)) {
     const message = `The database's encoding is ${encoding}, which cannot hold every name.`;
-    throw new PspError(
-      "bad_usage",
-      message,
-      "Make one with `createdb --encoding UTF8 --template template0`.",
-    );
+    throw badUsage(message, "Make one with `createdb --encoding UTF8 --template template0`.");
   }
   if (version > MIGRATIONS.length) {
     const message = `The database has schema version ${version}, and this PSP knows ${MIGRATIONS.length}.`;

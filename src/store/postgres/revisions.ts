@@ -6,12 +6,13 @@ import type { Actor, AnyDraft, Payload } from "../hosted.js";
 import { type Identity, keptRevisions, nextRevision, revisionDamaged, revisionNotFound } from "../rules.js";
 import type { SessionInfo } from "../store.js";
 import type { Query } from "./connection.js";
+import type { Database } from "./database.js";
 import { writeSession } from "./rows.js";
 
 export interface Writer {
   owner: string;
   actor: Actor;
-  key: Buffer;
+  database: Database;
 }
 
 export const revisionPlace = (id: string, revision: number): string => `session/${id}/${revision}`;
@@ -28,7 +29,7 @@ export async function revisionsOf(query: Query, id: string): Promise<Revision[]>
 /** Makes the draft the latest revision of a locked session, or the first of a new one. */
 export async function addRevision(
   query: Query,
-  { owner, actor, key }: Writer,
+  { owner, actor, database: { key } }: Writer,
   before: SessionInfo | undefined,
   identity: Identity,
   draft: AnyDraft,

@@ -1,6 +1,6 @@
 import type { Actor } from "../hosted.js";
 import { isId } from "../names.js";
-import { searchText } from "../search.js";
+import { searchText } from "../rules.js";
 import type { SessionInfo } from "../store.js";
 import type { Query } from "./connection.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
-import { type ErrorCode, errorClass, hasCode, PspError } from "../../base/errors.js";
+import { badUsage, type ErrorCode, errorClass, hasCode, PspError } from "../../base/errors.js";
 import { isRecord, jsonOrNothing } from "../../base/json.js";
 import {
   type BodyOf,
@@ -173,8 +173,7 @@ function parseServerUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url && /^https?:$/.test(url.protocol) && url.username + url.password + url.search === "") return url;
   // The address is not quoted, since it may hold a key.
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     "The server's address is not a plain http or https URL.",
     "Write it as https://psp.example.com or http://localhost:3000. The key goes in PSP_API_KEY.",
   );

@@ -57,11 +57,8 @@ export class Drafts {
   async incoming(answer: ResponseOf<"getContents">): Promise<StoredSession> {
     const info = infoOfSummary(answer.summary);
     const sealed = "sealed" in answer;
-    const {
-      session,
-      setup: given,
-      health,
-    } = sealed ? await this.#open(answer.sealed) : { ...info, ...answer };
+    const opened = sealed ? await this.#open(answer.sealed) : { ...info, ...answer };
+    const { session, setup: given, health } = opened;
     const setup = consented(setupSchema.parse(given), sealed, this.settings);
     this.#setups.set(info.record.id, { given, shown: setup });
     return { ...info, health, setup, session: labelled(session, info.record) };

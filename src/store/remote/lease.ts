@@ -3,10 +3,9 @@ import { hasCode } from "../../base/errors.js";
 import { infoOfSummary, type SessionSummary } from "../../contract/api.js";
 import type { Health } from "../../contract/manifest.js";
 import type { Holder, SessionRecord } from "../../contract/record.js";
-import { cancelled } from "../../system/deadline.js";
 import { leaseLost } from "../errors.js";
 import { isKnownDead, thisOwner } from "../owner.js";
-import { LAPSE_MS } from "../rules.js";
+import { LAPSE_MS, waitForLease } from "../rules.js";
 import type { Draft, Lease, LeaseOptions, SessionInfo } from "../store.js";
 import { isOutage, type ServerClient } from "./client.js";
 import { type Drafts, OPAQUE_HEALTH } from "./drafts.js";
@@ -23,29 +22,21 @@ export async function acquireRemote(
   client: ServerClient,
   drafts: Drafts,
   { id }: SessionRecord,
-  { purpose, waitMs = 0, lapseMs = LAPSE_MS, signal }: LeaseOptions,
+  options: LeaseOptions,
 ): Promise<Lease> {
-  const deadline = performance.now() + waitMs;
-  const terms = { purpose, lapseMs };
+  const terms = { purpose: options.purpose, lapseMs: options.lapseMs ?? LAPSE_MS };
   let lastFence: number | undefined;
-  for (;;) {
-    if (signal?.aborted) throw cancelled();
-    try {
-      const { holder, summary } = await take(client, id, terms);
-      return new RemoteLease(client, drafts, terms, holder, summary);
-    } catch (error) {
-      if (!hasCode(error, "lease_held")) throw error;
-      const rival = (await findSummary(client, id))?.holder;
-      const first = rival !== undefined && lastFence !== rival.fence;
-      lastFence = rival?.fence;
-      if (first && isKnownDead(rival.owner)) {
-        await releaseQuietly(client, id, rival);
-        continue;
-      }
-      if (performance.now() >= deadline) throw error;
-      await delay(POLL_MS * (0.5 + Math.random()));
-    }
-  }
+  // A holder that died on this machine need not be waited out.
+  const claim = (): ReturnType<typeof take> =>
+    take(client, id, terms).catch(async (error: unknown) => {
+      const rival = hasCode(error, "lease_held") ? (await findSummary(client, id))?.holder : undefined;
+      if (!rival || rival.fence === lastFence || !isKnownDead(rival.owner)) throw error;
+      lastFence = rival.fence;
+      await releaseQuietly(client, id, rival);
+      return claim();
+    });
+  const { holder, summary } = await waitForLease(claim, options, POLL_MS);
+  return new RemoteLease(client, drafts, terms, holder, summary);
 }
 
 async function take(
@@ -68,8 +59,8 @@ async function releaseQuietly(client: ServerClient, id: string, { fence }: Holde
 /** A lease that outlasts a restart of its server. */
 class RemoteLease implements Lease {
   readonly name: string;
-  readonly lost: AbortSignal;
   readonly #lost = new AbortController();
+  readonly lost: AbortSignal = this.#lost.signal;
   readonly #released = new AbortController();
   /** The server has been down since it last confirmed the lease, which may be why it has lapsed. */
   #serverWasDown = false;
@@ -83,7 +74,6 @@ class RemoteLease implements Lease {
     private record: SessionRecord,
   ) {
     this.name = record.name;
-    this.lost = this.#lost.signal;
     void this.#keepBeating();
   }
 

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { jsonOrNothing } from "../../base/json.js";
 import { ownerSchema } from "../../contract/record.js";
 import { writePrivateFile } from "../../system/files.js";
 import type { Settings } from "../../system/settings.js";
-import { readIfPresent } from "../disk.js";
+import { readIfPresent, readJson } from "../disk.js";
 import { isKnownDead, thisOwner } from "../owner.js";
 
 // How a command finds the server that was started from the same PSP_HOME, and its admin key.
@@ -24,9 +23,7 @@ export function announceServer(url: string, settings: Home): Promise<void> {
 
 /** Undefined once that server has ended, since any program may then have taken its port. */
 export async function localServerUrl(settings: Home): Promise<URL | undefined> {
-  const notice = noticeSchema.safeParse(
-    jsonOrNothing((await readIfPresent(noticePath(settings))) ?? ""),
-  ).data;
+  const notice = await readJson(noticePath(settings), noticeSchema);
   const near = notice?.owner.hostId === thisOwner().hostId;
   return notice && near && !isKnownDead(notice.owner) ? new URL(notice.url) : undefined;
 }

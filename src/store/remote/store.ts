@@ -45,10 +45,7 @@ export class RemoteStore implements Store.SessionStore {
     return summary && liveInfo(summary);
   }
 
-  async get(
-    reference: string,
-    query: { revision?: number; use?: string } = {},
-  ): Promise<Store.StoredSession> {
+  async get(reference: string, query: Store.GetOptions = {}): Promise<Store.StoredSession> {
     const answer = await this.#callForSession(reference, (params) =>
       this.#callWithRetry("getContents", { params, query }),
     );
@@ -81,7 +78,7 @@ export class RemoteStore implements Store.SessionStore {
     return { ...liveInfo(summary), health: local.health };
   }
 
-  async retag(reference: string, body: { add?: string[]; remove?: string[] }): Promise<Store.SessionInfo> {
+  async retag(reference: string, body: Store.TagChange): Promise<Store.SessionInfo> {
     return liveInfo(
       await this.#callForSession(reference, (params) =>
         this.#callWithRetry("retagSession", { params, body }),
@@ -93,8 +90,7 @@ export class RemoteStore implements Store.SessionStore {
     return this.#callForSession(reference, (params) => this.#callWithRetry("getHistory", { params }));
   }
 
-  async remove(reference: string, query: { force?: boolean; ifRevision?: number } = {}): Promise<void> {
-    const { force, ifRevision } = query;
+  async remove(reference: string, { force, ifRevision }: Store.RemoveOptions = {}): Promise<void> {
     await this.#callForSession(reference, (params) =>
       this.client.call("deleteSession", { params, query: { force, ifRevision } }),
     );

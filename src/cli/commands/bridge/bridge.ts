@@ -1,8 +1,7 @@
-import { Option } from "commander";
 import type { BridgeReady } from "../../../bridge/bridge.js";
 import type { BridgeFlags } from "../../../bridge/config.js";
 import type { CommandSpec } from "../command.js";
-import { portNumber, repeatable } from "../flags.js";
+import { choice, portNumber, repeatable } from "../flags.js";
 import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "../use-flags.js";
 
 interface Flags extends Omit<BridgeFlags, "allowHosts">, UseFlags {
@@ -23,7 +22,7 @@ export const bridge: CommandSpec<Flags> = {
     command
       .option("--profile <name>", "the dedicated profile that keeps the logins")
       .option("--session <name>", "start logged in to this stored session, and write it back")
-      .addOption(new Option("--browser <name>", "the browser to use").choices(browsers))
+      .addOption(choice("--browser <name>", "the browser to use", browsers))
       .option("--port <port>", "the port, or 0 for any (default: 7670)", portNumber)
       .option("--bind-host <address>", "where to listen, or docker to find it (default: 127.0.0.1)")
       .option("--allow-public-bind", "agree to a wildcard address, such as 0.0.0.0")
@@ -39,15 +38,12 @@ export const bridge: CommandSpec<Flags> = {
     useFlags(command);
   },
   async run(_, flags, cli) {
-    const [{ serveBridge }, { banner }] = await Promise.all([
-      import("../../../bridge/bridge.js"),
-      import("./banner.js"),
-    ]);
+    const { serveBridge } = await import("../../../bridge/bridge.js");
+    const { banner } = await import("./banner.js");
     // A terminal that has closed takes this pipe with it, and the session must still be written back.
     process.stderr.on("error", () => {});
     const use = { ...(await useOptions(flags, cli)), signal: cli.signal };
     const onReady = (ready: BridgeReady): void => cli.ready({ json: ready, text: banner(ready) });
     await serveBridge({ ...flags, allowHosts: flags.allowHost, use, input: process.stdin, onReady }, cli);
-    return undefined;
   },
 };

@@ -1,10 +1,9 @@
 import { once } from "node:events";
-import { Option } from "commander";
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import type { RestoreOptions } from "../../../transfer/restore-session.js";
 import { formatReport } from "../../print/report.js";
 import type { CommandSpec } from "../command.js";
-import { type ReadFlags, readFlags, repeatable } from "../flags.js";
+import { choice, type ReadFlags, readFlags, repeatable } from "../flags.js";
 import { type TargetFlags, targetFlags, targetOf } from "./target-flags.js";
 
 type Flags = TargetFlags &
@@ -24,9 +23,11 @@ export const restore: CommandSpec<Flags> = {
       .option("-s, --session <session>", "a file, a name or an id");
     targetFlags(command)
       .addOption(
-        new Option("--tabs <which>", "tabs to reopen; needed means those with sessionStorage")
-          .choices(["none", "needed", "all"])
-          .default("needed"),
+        choice("--tabs <which>", "tabs to reopen; needed means those with sessionStorage", [
+          "none",
+          "needed",
+          "all",
+        ]).default("needed"),
       )
       .option("--offline", "skip what would contact a site: tabs and service workers")
       .option("--site <host>", "restore only this site and its subdomains (repeatable)", repeatable)
@@ -40,11 +41,7 @@ export const restore: CommandSpec<Flags> = {
   async run([argument], flags, cli) {
     const reference = flags.session ?? argument;
     if (reference === undefined || (flags.session !== undefined && argument !== undefined)) {
-      throw new PspError(
-        "bad_usage",
-        "Name one session to restore.",
-        "Give --session with a file, a name or an id.",
-      );
+      throw badUsage("Name one session to restore.", "Give --session with a file, a name or an id.");
     }
     const target = targetOf(flags);
     const { resolveForUse } = await import("../../../operations/resolve-session.js");
@@ -64,6 +61,5 @@ export const restore: CommandSpec<Flags> = {
     cli.say("Staying attached. Press Ctrl-C to stop.");
     if (!signal.aborted) await Promise.race([once(signal, "abort"), report.detached]);
     await report.detach();
-    return undefined;
   },
 };

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { PspError } from "../../../base/errors.js";
+import { badUsage, type PspError } from "../../../base/errors.js";
 import type { Target } from "../../../contract/target.js";
 
 export interface TargetFlags {
@@ -24,8 +24,7 @@ export function targetFlags(command: Command): Command {
 
 export function targetOf({ browserUrl, contextId, browser, profile, provider, id }: TargetFlags): Target {
   const usage = (message: string): PspError =>
-    new PspError(
-      "bad_usage",
+    badUsage(
       message,
       "Give one of: --browser-url URL, --browser NAME [--profile NAME], --provider NAME --id ID.",
     );

@@ -1,4 +1,5 @@
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
+import type { CheckOptions } from "../../../checkout/check.js";
 import { errorFields, formatError } from "../../print/error.js";
 import { formatHealth } from "../../print/named.js";
 import type { CommandSpec } from "../command.js";
@@ -6,16 +7,13 @@ import { repeatable } from "../flags.js";
 import { milliseconds } from "../use-flags.js";
 import { type ProbeFlags, probeFlags, probeFrom } from "./probe-flags.js";
 
-interface Flags extends ProbeFlags {
-  clearProbes?: boolean;
-  trustProbes?: boolean;
-  fresh?: boolean;
+interface Flags
+  extends ProbeFlags,
+    Pick<CheckOptions, "clearProbes" | "trustProbes" | "fresh" | "digest" | "allowExpired"> {
   require?: string[];
   requireScope?: string[];
-  digest?: string;
   wait?: string;
   timeout?: string;
-  allowExpired?: boolean;
 }
 
 export const check: CommandSpec<Flags> = {
@@ -46,7 +44,7 @@ export const check: CommandSpec<Flags> = {
     const { describeHolder } = await import("../../../store/errors.js");
     const probe = probeFrom(flags);
     if (flags.requireScope && !flags.require)
-      throw new PspError("bad_usage", "A scope belongs to a service.", "Add --require SERVICE.");
+      throw badUsage("A scope belongs to a service.", "Add --require SERVICE.");
 
     const { manifest, cached, heldBy, problem } = await checkNamed(
       name,

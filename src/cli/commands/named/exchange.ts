@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import { cancelled } from "../../../system/deadline.js";
 import { summaryOf } from "../../print/named.js";
 import { formatReport } from "../../print/report.js";
@@ -85,7 +85,7 @@ export const exportCommand: CommandSpec<SealFlags & { output?: string; allowExpi
     const { exportNamed } = await import("../../../operations/exchange.js");
     if (flags.output === undefined && process.stdout.isTTY) {
       const fix = "Pass --output FILE, pipe it to another command, or pass --output - to show it anyway.";
-      throw new PspError("bad_usage", "That would print a credential on this terminal.", fix);
+      throw badUsage("That would print a credential on this terminal.", fix);
     }
     const { output = "-" } = flags;
     const { sealed, warning, ...info } = await exportNamed(name, output, flags, cli);

@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { createInterface } from "node:readline";
 import type { Probe } from "../../../contract/setup.js";
+import type { LoginOptions } from "../../../operations/login.js";
 import { cancelled } from "../../../system/deadline.js";
 import { formatHealth, summaryOf } from "../../print/named.js";
 import { formatReport } from "../../print/report.js";
@@ -9,17 +10,13 @@ import type { Cli, CommandSpec } from "../command.js";
 import { portNumber, repeatable } from "../flags.js";
 import { type ProbeFlags, probeFlags, probeFrom } from "./probe-flags.js";
 
-interface Flags extends ProbeFlags {
-  script?: string | false;
-  headed?: boolean;
+interface Flags
+  extends ProbeFlags,
+    Pick<LoginOptions, "script" | "headed" | "keepProfile" | "proxy" | "ttl" | "force"> {
   remote?: boolean;
   port?: number;
-  keepProfile?: boolean;
-  proxy?: string | false;
   tag?: string[];
-  ttl?: string;
   timeout?: string;
-  force?: boolean;
 }
 
 export const login: CommandSpec<Flags> = {

@@ -1,4 +1,4 @@
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import { formatDamaged, summaryOf } from "../../print/named.js";
 import { paragraphs, plural } from "../../print/text.js";
 import type { CommandSpec } from "../command.js";
@@ -35,7 +35,7 @@ export const rollback: CommandSpec = {
     const { rollbackNamed } = await import("../../../operations/copy.js");
     if (revision !== undefined && !/^\d+$/.test(revision)) {
       const message = `${JSON.stringify(revision)} is not a revision.`;
-      throw new PspError("bad_usage", message, "Give a number from `psp history`.");
+      throw badUsage(message, "Give a number from `psp history`.");
     }
     const { restored, ...info } = await rollbackNamed(name, revision ? Number(revision) : undefined, cli);
     return {

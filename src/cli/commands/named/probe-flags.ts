@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import type { ProbeInput } from "../../../contract/setup.js";
 
 export interface ProbeFlags {
@@ -33,7 +33,7 @@ export function probeFrom(flags: ProbeFlags): ProbeInput | undefined {
   if (url === undefined) {
     const details = { head, "in-browser": inBrowser, request, expect: marker, service, identity, scopes };
     const [given] = Object.entries(details).find(([, value]) => value !== undefined) ?? [];
-    if (given) throw new PspError("bad_usage", `--${given} describes a probe.`, "Add --probe URL.");
+    if (given) throw badUsage(`--${given} describes a probe.`, "Add --probe URL.");
     return undefined;
   }
   return {

@@ -1,4 +1,4 @@
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import { table } from "../../print/text.js";
 import type { CommandSpec } from "../command.js";
 import { milliseconds } from "../use-flags.js";
@@ -38,11 +38,7 @@ export const connect: CommandSpec<Flags> = {
   async run(_, flags, cli) {
     const { sessionId, list, close, server, allowLoggedOut } = flags;
     if ([sessionId, list, close].filter(Boolean).length !== 1)
-      throw new PspError(
-        "bad_usage",
-        "Give one of --session-id, --list and --close.",
-        "Try `psp connect --session-id NAME`.",
-      );
+      throw badUsage("Give one of --session-id, --list and --close.", "Try `psp connect --session-id NAME`.");
     if (close) {
       await callServer(cli, server, "disconnectBrowser", { params: { id: close }, timeoutMs: CLOSE_MS });
       return { json: { closed: close }, text: "The browser has closed, and its session is saved." };

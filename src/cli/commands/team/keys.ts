@@ -1,5 +1,5 @@
 import { Argument } from "commander";
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import type { ApiKey } from "../../../contract/api.js";
 import { table } from "../../print/text.js";
 import type { CommandSpec } from "../command.js";
@@ -26,7 +26,7 @@ export const keys: CommandSpec<Flags> = {
     if ((action === "list") === Boolean(subject) || (action !== "create" && (label ?? ttl) !== undefined)) {
       const fix =
         "Use `psp keys`, `psp keys create USER [--label TEXT] [--ttl TIME]` or `psp keys revoke KEY_ID`.";
-      throw new PspError("bad_usage", `Those are not the arguments of \`psp keys ${action}\`.`, fix);
+      throw badUsage(`Those are not the arguments of \`psp keys ${action}\`.`, fix);
     }
     if (!subject) {
       const json = await callServer(cli, server, "listKeys");

@@ -1,8 +1,8 @@
-import { InvalidArgumentError, Option } from "commander";
-import { PspError } from "../../../base/errors.js";
+import { InvalidArgumentError } from "commander";
+import { badUsage } from "../../../base/errors.js";
 import type { ServerOptions } from "../../../server/options.js";
 import type { CommandSpec } from "../command.js";
-import { portNumber, positiveNumber, repeatable } from "../flags.js";
+import { choice, portNumber, positiveNumber, repeatable } from "../flags.js";
 import { milliseconds, SAVE_GRACE_MS } from "../use-flags.js";
 
 const MAX_MEGABYTES = 256;
@@ -63,16 +63,22 @@ export const serve: CommandSpec<Flags> = {
       .option("--keep-audit <time>", "how long audit entries are kept, or forever", "90d")
       .option("--replace-admin-key", "on PostgreSQL, revoke the first admin key in favour of this one")
       .addOption(
-        new Option("--log-level <level>", "debug logs every request")
-          .choices(["debug", "info", "warn", "error", "silent"])
-          .default("info"),
+        choice("--log-level <level>", "debug logs every request", [
+          "debug",
+          "info",
+          "warn",
+          "error",
+          "silent",
+        ]).default("info"),
       )
       .option("--max-browsers <n>", "the most browsers at once", wholeNumber, 8)
       .option("--browser-idle <time>", "save and close a browser that is unused for this long", "5m")
       .addOption(
-        new Option("--browser-provider <name>", "where browsers come from")
-          .choices(["local", "cdp", "browserbase"])
-          .default("local"),
+        choice("--browser-provider <name>", "where browsers come from", [
+          "local",
+          "cdp",
+          "browserbase",
+        ]).default("local"),
       )
       .option("--browser-url <url>", "an endpoint of the cdp provider's pool (repeatable)", repeatable),
   async run(_, flags, cli) {
@@ -95,23 +101,21 @@ export const serve: CommandSpec<Flags> = {
         cli.ready({ json: ready, text: lines.join("\n") });
       },
     });
-    return undefined;
   },
 };
 
 async function optionsOf(flags: Flags): Promise<ServerOptions> {
   const { host, port, publicUrl, rateLimit, logLevel, tlsCert: certFile, tlsKey: keyFile } = flags;
   const idleMs = await milliseconds(flags.browserIdle);
-  const refuse = (message: string, fix: string): PspError => new PspError("bad_usage", message, fix);
   // Node would take an empty host for every address.
-  if (host.trim() === "") throw refuse("--host is empty.", "Give 127.0.0.1, or 0.0.0.0 for every address.");
+  if (host.trim() === "") throw badUsage("--host is empty.", "Give 127.0.0.1, or 0.0.0.0 for every address.");
   if (!certFile !== !keyFile)
-    throw refuse("TLS needs a certificate and its key.", "Give both --tls-cert and --tls-key.");
+    throw badUsage("TLS needs a certificate and its key.", "Give both --tls-cert and --tls-key.");
   if (flags.maxBody > MAX_MEGABYTES)
-    throw refuse(`No session can be larger than ${MAX_MEGABYTES} MB.`, "Give a smaller --max-body.");
-  if (!idleMs) throw refuse("A browser would close as soon as it opened.", "Give --browser-idle 5m.");
+    throw badUsage(`No session can be larger than ${MAX_MEGABYTES} MB.`, "Give a smaller --max-body.");
+  if (!idleMs) throw badUsage("A browser would close as soon as it opened.", "Give --browser-idle 5m.");
   if (flags.browserUrl && flags.browserProvider !== "cdp")
-    throw refuse("--browser-url names a pool.", "Add --browser-provider cdp.");
+    throw badUsage("--browser-url names a pool.", "Add --browser-provider cdp.");
   return {
     host: host.replace(/^\[(.*)\]$/, "$1"),
     port,

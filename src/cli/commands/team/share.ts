@@ -1,4 +1,4 @@
-import { PspError } from "../../../base/errors.js";
+import { badUsage, type PspError } from "../../../base/errors.js";
 import type { Permission } from "../../../contract/api.js";
 import { table } from "../../print/text.js";
 import type { CommandSpec } from "../command.js";
@@ -28,11 +28,7 @@ export const share: CommandSpec<Flags> = {
     const { server, revoke } = flags;
     const asked = (["read", "write", "connect"] as const).filter((permission) => flags[permission]);
     const usage = (message: string): PspError =>
-      new PspError(
-        "bad_usage",
-        message,
-        "Try `psp share NAME USER --write`, or `psp share NAME USER --revoke`.",
-      );
+      badUsage(message, "Try `psp share NAME USER --write`, or `psp share NAME USER --revoke`.");
     if (revoke && asked.length > 0) throw usage("--revoke ends every permission, so it takes none.");
     const name = JSON.stringify(id);
     if (!user) {

@@ -1,7 +1,6 @@
-import { Option } from "commander";
 import type { Keep, Synced, SyncOptions } from "../../../sync/sync.js";
 import type { CommandSpec, Result } from "../command.js";
-import { readFlags } from "../flags.js";
+import { choice, readFlags } from "../flags.js";
 import { SERVER_FLAG } from "./call.js";
 
 interface Flags extends SyncOptions {
@@ -24,10 +23,7 @@ export const sync: CommandSpec<Flags> = {
       .option(...SERVER_FLAG)
       .option("--name <name>", "its name or id on the server (default: its own name)")
       .addOption(
-        new Option("--keep <side>", "settle a conflict: this side replaces the other").choices([
-          "local",
-          "server",
-        ]),
+        choice("--keep <side>", "settle a conflict: this side replaces the other", ["local", "server"]),
       )
       .option("--watch", "go on syncing each change, until stopped")
       .option("--end-to-end", "send only ciphertext, sealed with PSP_END_TO_END_KEY")
@@ -50,14 +46,15 @@ export const sync: CommandSpec<Flags> = {
       onSynced: (synced) => cli.ready(result(synced)),
       onNotice: (notice) => cli.say(`Note: ${notice}`),
     });
-    return undefined;
   },
 };
 
 function describe({ action, name, id, revision, server, endToEnd }: Synced): string {
-  const did = { pushed: "Sent %s to", pulled: "Fetched %s from", unchanged: "%s is the same here and on" }[
-    action
-  ];
-  const details = `id ${id}, revision ${revision}${endToEnd ? ", sealed end to end" : ""}`;
-  return `${did.replace("%s", () => JSON.stringify(name))} ${server} (${details}).`;
+  const quoted = JSON.stringify(name);
+  const did = {
+    pushed: `Sent ${quoted} to`,
+    pulled: `Fetched ${quoted} from`,
+    unchanged: `${quoted} is the same here and on`,
+  };
+  return `${did[action]} ${server} (id ${id}, revision ${revision}${endToEnd ? ", sealed end to end" : ""}).`;
 }

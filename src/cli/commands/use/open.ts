@@ -14,6 +14,5 @@ export const open: CommandSpec<UseFlags> = {
     const options = { ...(await useOptions(flags, cli)), url, onProgress: cli.onProgress };
     await openWindow(name, { ...options, onReady: (json) => cli.ready({ json, text }) }, cli);
     cli.say(`Saved ${JSON.stringify(name)}.`);
-    return undefined;
   },
 };

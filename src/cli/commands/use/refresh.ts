@@ -1,4 +1,4 @@
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import type { Outcome } from "../../../operations/keep-fresh.js";
 import { errorFields, exitStatusOf, formatError } from "../../print/error.js";
 import type { CommandSpec } from "../command.js";
@@ -32,18 +32,13 @@ export const refresh: CommandSpec<Flags> = {
     const { all, tag: tags, url, onFailure } = flags;
     const everyMs = await milliseconds(flags.every);
     if (names.length > 0 === Boolean(all || tags)) {
-      throw new PspError(
-        "bad_usage",
+      throw badUsage(
         "Name the sessions to refresh, or choose them with --all or --tag.",
         "Try `psp refresh NAME`.",
       );
     }
     if (everyMs === 0)
-      throw new PspError(
-        "bad_usage",
-        "An interval of zero would never rest.",
-        "Give one such as --every 15m.",
-      );
+      throw badUsage("An interval of zero would never rest.", "Give one such as --every 15m.");
     const { keepFresh } = await import("../../../operations/keep-fresh.js");
     const onOutcome = (outcome: Outcome): void => {
       if (everyMs === undefined) return;

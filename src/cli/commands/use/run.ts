@@ -1,4 +1,4 @@
-import { PspError } from "../../../base/errors.js";
+import { badUsage } from "../../../base/errors.js";
 import type { Report } from "../../../base/report.js";
 import { errorFields, exitStatusOf, formatError } from "../../print/error.js";
 import { formatRemarks } from "../../print/report.js";
@@ -43,11 +43,7 @@ export const run: CommandSpec<Flags> = {
     const choice = tag ? { tag } : names[0];
     if (choice === undefined || names.length !== Number(!tag) || !command[0]) {
       const message = command[0] ? "Name one session, or a pool with --tag." : "There is no command to run.";
-      throw new PspError(
-        "bad_usage",
-        message,
-        "Write it as `psp run NAME -- COMMAND` or `psp run --tag TAG -- COMMAND`.",
-      );
+      throw badUsage(message, "Write it as `psp run NAME -- COMMAND` or `psp run --tag TAG -- COMMAND`.");
     }
     const { runCommand } = await import("../../../operations/run.js");
     const onReport = ({ losses }: Report): void => {
@@ -55,15 +51,8 @@ export const run: CommandSpec<Flags> = {
     };
     // With --json, standard output is kept for the one document.
     const stdio = cli.json ? [0, 2, 2] : undefined;
-    const options = {
-      ...(await useOptions(flags, cli)),
-      shared,
-      readOnly,
-      stateFile,
-      headed,
-      onReport,
-      stdio,
-    };
+    const use = await useOptions(flags, cli);
+    const options = { ...use, shared, readOnly, stateFile, headed, onReport, stdio };
     const { name, status, problem } = await runCommand(choice, command, options, cli);
     if (problem) cli.say(formatError(problem));
     return {

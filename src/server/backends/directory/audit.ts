@@ -2,10 +2,9 @@ import { appendFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { jsonOrNothing } from "../../../base/json.js";
 import type { AuditEntry } from "../../../contract/api.js";
-import { makeFolder, readIfPresent } from "../../../store/disk.js";
+import { makeFolder, namesIn, readIfPresent } from "../../../store/disk.js";
 import { writeError } from "../../../system/files.js";
 import type { AuditFilter, AuditTable } from "../../backend.js";
-import { namesIn } from "./records.js";
 
 const FILE_ENTRIES = 10_000;
 const FILE_MS = 86_400_000;

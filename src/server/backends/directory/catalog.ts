@@ -1,6 +1,6 @@
 import { ADMIN, type SessionSummary, type Share } from "../../../contract/api.js";
 import { isId } from "../../../store/names.js";
-import { searchText } from "../../../store/search.js";
+import { searchText } from "../../../store/rules.js";
 import type { Listing, SessionStore } from "../../../store/store.js";
 import type { Catalog } from "../../backend.js";
 import type { ServerEvent } from "../../events.js";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { ADMIN, type Share } from "../../../contract/api.js";
 import { DirectoryStore } from "../../../store/directory.js";
+import { namesIn } from "../../../store/disk.js";
 import type { Actor } from "../../../store/hosted.js";
 import { recordedKeyId, storeKey } from "../../../store/key.js";
 import type { Settings } from "../../../system/settings.js";
@@ -8,7 +9,7 @@ import type { Backend, BackendHooks } from "../../backend.js";
 import { Records } from "../../records.js";
 import { fileAudit } from "./audit.js";
 import { directoryCatalog } from "./catalog.js";
-import { fileRecords, namesIn } from "./records.js";
+import { fileRecords } from "./records.js";
 import { Watcher } from "./watch.js";
 
 // The prefix keeps a name such as `con` from meaning a device on Windows.

@@ -1,21 +1,13 @@
 import { createHash } from "node:crypto";
-import { readdir, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Mutex } from "async-mutex";
-import { hasCode } from "../../../base/errors.js";
 import { jsonOrNothing } from "../../../base/json.js";
-import { readIfPresent, unreadable } from "../../../store/disk.js";
+import { namesIn, readIfPresent } from "../../../store/disk.js";
 import { syncFolder, writePrivateFile } from "../../../system/files.js";
 import type { RecordTable, Row } from "../../backend.js";
 
 type Stored = Row & { expires?: number };
-
-export function namesIn(folder: string): Promise<string[]> {
-  return readdir(folder).catch((error: unknown) => {
-    if (hasCode(error, "ENOENT")) return [];
-    throw unreadable(folder, error);
-  });
-}
 
 /** A folder for each kind, and a file for each record. */
 export function fileRecords(root: string): RecordTable {
