@@ -153,3 +153,9 @@ export function refuseLosses(report: Report): void {
   );
   throw withReport(error, report);
 }
+
+/** One line, for where a whole report is too long. Undefined if nothing was lost. */
+export function summarizeLosses({ losses }: Report, verb: "saved" | "restored"): string | undefined {
+  const codes = [...new Set(losses.map(({ code }) => code))];
+  return codes.length > 0 ? `Not all of the session could be ${verb} (${codes.join(", ")}).` : undefined;
+}

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
-import { inBrowser } from "../checkout/browser-session.js";
+import { inBrowser, restoreNotices } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
 import type { UseOptions } from "../checkout/options.js";
 import { everydayProvider } from "../providers/everyday.js";
@@ -60,8 +60,7 @@ export async function openBrowser(
 
   const browsers = inBrowser(provider, options);
   const checkout = await Checkout.start(choice.session, browsers, { ...options, purpose: "bridge" }, app);
-  const lost = [...new Set(checkout.live.report.losses.map(({ code }) => code))];
-  if (lost.length > 0) options.onNotice?.(`Not all of the session could be restored (${lost.join(", ")}).`);
+  for (const notice of restoreNotices(checkout.live)) options.onNotice?.(notice);
   const { running, ended } = hosting(checkout.live.browser);
   // The write-back then says that the lease has gone.
   const leaseLost = once(checkout.leased.lease.lost, "abort").then(() => undefined);

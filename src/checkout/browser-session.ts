@@ -1,4 +1,5 @@
 import { hasCode, PspError } from "../base/errors.js";
+import { summarizeLosses } from "../base/report.js";
 import { type QuietTabs, watchToQuiet } from "../driver/cdp/quiet-tabs.js";
 import type { Gateway, GatewayOptions } from "../gateway/gateway.js";
 import { listenGateway } from "../gateway/listen.js";
@@ -12,6 +13,8 @@ import {
 import type { BrowserProvider } from "../providers/provider.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
 import type { Endpoint } from "./options.js";
+
+export const KEEPS_IDENTITY = "This browser keeps its own user agent and time zone.";
 
 /** One program's way into the browser. */
 export interface BrowserClient extends Endpoint, Pick<Gateway, "connect"> {
@@ -99,6 +102,12 @@ function liveBrowser(live: SessionBrowser, traffic: QuietTabs): LiveBrowser {
       await live.close();
     },
   };
+}
+
+/** What the person should know about how the session arrived in its browser. */
+export function restoreNotices({ browser, report }: LiveBrowser): string[] {
+  const lost = summarizeLosses(report, "restored");
+  return [...(browser.keepsIdentity ? [KEEPS_IDENTITY] : []), ...(lost ? [lost] : [])];
 }
 
 function explainCrash(cause: unknown): never {

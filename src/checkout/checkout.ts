@@ -9,7 +9,7 @@ import { stateOf, withState } from "../session/state.js";
 import { stateDigest } from "../store/contents.js";
 import type { StoredSession } from "../store/store.js";
 import { timerMs } from "../system/deadline.js";
-import { otherLogin, type SaveVerdict } from "./decide-save.js";
+import { isSameLogin, type SaveVerdict } from "./decide-save.js";
 import type { LeasedSession } from "./leased-session.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
 import type { CheckoutOptions, SessionChoice } from "./options.js";
@@ -163,7 +163,7 @@ export class Checkout<Live extends LiveSession> {
     const { leased } = this;
     const { record, session, health } = this.#checked;
     if (leased.stored.record.digest !== record.digest) {
-      if (!otherLogin(health, await probeStored(leased, {}))) return;
+      if (isSameLogin(health, await probeStored(leased, {}))) return;
       leased.stored = { ...leased.stored, health };
       const undone = withState(leased.stored.session, stateOf(session));
       await writeBack(leased, undone, { occasion: "own", reason: "undo unchecked saves" });

@@ -27,7 +27,7 @@ export interface SaveVerdict {
   health?: Health;
 }
 
-export type Refusal = { why: "logged-out" } | ({ why: "other-identity" } & IdentityChange);
+export type SaveRefusal = { why: "logged-out" } | ({ why: "other-identity" } & IdentityChange);
 
 export type SaveDecision =
   /** The store has this state already. */
@@ -38,7 +38,7 @@ export type SaveDecision =
   /** Leave the store as it is. A later save will decide. */
   | { action: "wait" }
   /** Leave the store as it is, keep the state in a file, and fail. */
-  | ({ action: "set-aside" } & Refusal);
+  | ({ action: "set-aside" } & SaveRefusal);
 
 /** Decides what becomes of a state that comes back from use. Every write-back asks here. */
 export function decideSave(
@@ -56,14 +56,22 @@ export function decideSave(
 
   // Where no probe can tell, a state that has lost everything is taken to be logged out.
   const emptied = health.status === "unknown" && wasEmptied(before.session, after);
-  const refusal = otherLogin(before.health, emptied ? { ...health, status: "anonymous" } : health);
-  if (!refusal) return { action: "replace" };
+  const found: Health = emptied ? { ...health, status: "anonymous" } : health;
   // The work may yet log back in.
-  return occasion === "periodic" ? { action: "wait" } : { action: "set-aside", ...refusal };
+  if (occasion === "periodic") return { action: isSameLogin(before.health, found) ? "replace" : "wait" };
+  const refusal = otherLogin(before.health, found);
+  return refusal ? { action: "set-aside", ...refusal } : { action: "replace" };
+}
+
+/** Stricter than a final save is: a login that has stopped giving its name may be anyone's. */
+export function isSameLogin(before: Health, after: Health): boolean {
+  const named = new Set(before.services.filter(({ identity }) => identity).map(({ service }) => service));
+  const nameless = after.services.some(({ service, identity }) => named.has(service) && !identity);
+  return !nameless && !otherLogin(before, after);
 }
 
 /** How `after` is not the login that `before` was, if it is not. A service that was already dead does not count. */
-export function otherLogin(before: Health, after: Health): Refusal | undefined {
+function otherLogin(before: Health, after: Health): SaveRefusal | undefined {
   const dead = ({ services }: Health): string[] =>
     services.filter(({ status }) => status === "anonymous").map(({ service }) => service);
   const died =

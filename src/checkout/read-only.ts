@@ -12,20 +12,20 @@ import { takeCheckedCopy } from "./take-copy.js";
 const LABELS_SHOWN = 3;
 
 /** The parts of a `Checkout` that its users need, with no lease behind them. */
-export interface ReadOnlyUse<J extends LiveSession> {
+export interface ReadOnlyUse<Live extends LiveSession> {
   stored: StoredSession;
   signal: AbortSignal;
-  live: J;
+  live: Live;
   save(): Promise<void>;
   finish(): Promise<void>;
 }
 
-export async function startReadOnly<J extends LiveSession>(
+export async function startReadOnly<Live extends LiveSession>(
   choice: SessionChoice,
-  kind: LiveSessionKind<J>,
+  kind: LiveSessionKind<Live>,
   options: UseOptions,
   app: AppContext,
-): Promise<ReadOnlyUse<J>> {
+): Promise<ReadOnlyUse<Live>> {
   const { onNotice } = options;
   const [{ record }] = await candidatesFor(choice, options, app);
   const stored = await takeCheckedCopy(record.name, { ...options, use: "read-only run" }, app);

@@ -10,7 +10,7 @@ import { keepState } from "../store/kept.js";
 import { shellWord } from "../store/names.js";
 import type { Contents } from "../store/store.js";
 import { debug } from "../system/debug.js";
-import { decideSave, type Refusal, type SaveVerdict } from "./decide-save.js";
+import { decideSave, type SaveRefusal, type SaveVerdict } from "./decide-save.js";
 import type { LeasedSession } from "./leased-session.js";
 
 export interface WriteBackOptions extends SaveVerdict {
@@ -56,7 +56,7 @@ export async function writeBack(
   }
 }
 
-function refusalError(name: string, refusal: Refusal): PspError {
+function refusalError(name: string, refusal: SaveRefusal): PspError {
   const unchanged = `so the stored session ${JSON.stringify(name)} was left as it was.`;
   const fix = `See whether that still works with \`psp check ${shellWord(name)} --fresh\`.`;
   return refusal.why === "logged-out"

@@ -1,5 +1,5 @@
 import type { PspError } from "../base/errors.js";
-import type { Report } from "../base/report.js";
+import { type Report, summarizeLosses } from "../base/report.js";
 import { Checkout } from "../checkout/checkout.js";
 import type { LoginSetup } from "../contract/setup.js";
 import { ignoreGone } from "../driver/cdp/session.js";
@@ -192,9 +192,9 @@ export class WindowBrowser {
       .catch(ignoreGone);
   }
 
-  #reportLosses({ losses }: Report, verb: string): void {
-    const codes = [...new Set(losses.map(({ code }) => code))];
-    if (codes.length > 0) this.#inform(`Not all of the session could be ${verb} (${codes.join(", ")}).`);
+  #reportLosses(report: Report, verb: "saved" | "restored"): void {
+    const summary = summarizeLosses(report, verb);
+    if (summary) this.#inform(summary);
   }
 
   #inform(message: string): void {

@@ -38,14 +38,14 @@ export function contrast(probe: Probe, samples: Samples, secrets: readonly strin
   const { member, stranger } = samples;
   const [mine, theirs] = [member[0], stranger[0]];
   if (!mine || !theirs) return undefined;
-  const says = (trial: Probe, answers: Answer[], status: string): boolean =>
-    answers.every((answer) => judge(trial, answer).status === status);
+  const says = (candidate: Probe, answers: Answer[], status: string): boolean =>
+    answers.every((answer) => judge(candidate, answer).status === status);
   const all = [...rules(probe, mine, theirs)];
   // An app's page loads for anyone and may take its time to leave, so a sign of the login comes first.
   const signs = mine.page ? all.filter((rule) => rule.type === "text" && rule.means === "loggedIn") : [];
   const ruled = [...signs, undefined, ...all]
     .map((rule) => defined({ ...probe, rule }))
-    .find((trial) => says(trial, member, "authenticated") && says(trial, stranger, "anonymous"));
+    .find((candidate) => says(candidate, member, "authenticated") && says(candidate, stranger, "anonymous"));
   if (!ruled) return undefined;
 
   const identity = identitySelectors(probe, mine).find((selector) => {

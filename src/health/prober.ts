@@ -11,6 +11,7 @@ import type { TaskOptions } from "../system/task.js";
 import { httpProbe } from "./http-probe.js";
 import { judge } from "./judge.js";
 import type { ProbeContext, ProbeOutcome, ProbeRunner } from "./runner.js";
+import { mayBeLogout } from "./tokens.js";
 
 const TIMEOUT_MS = 10_000;
 
@@ -87,6 +88,11 @@ export class Prober implements AsyncDisposable {
       const change = await browser.read({ quiet: true });
       await context.save(proven ? change : withoutDeletions(change));
       browser.saved(change);
+      // The next probe must be sent with the token that the session has kept, and this browser has dropped.
+      if (!proven && mayBeLogout(this.session, applyChange(this.session, change))) {
+        this.#browser = undefined;
+        await browser.close();
+      }
     }
   };
 

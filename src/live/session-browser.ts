@@ -60,7 +60,6 @@ export async function openSessionBrowser(
   const { signal, onProgress, onNotice } = options;
   const browser = await provider({ setup, signal, onProgress, onNotice });
   try {
-    if (browser.keepsIdentity) onNotice?.("This browser keeps its own user agent and time zone.");
     const sized = browser.keepsSize ? withoutViewport(stored) : stored;
     const session = browser.keepsIdentity ? withoutIdentity(sized) : sized;
     return await restoreInto(browser, await attachTo(browser), { session, setup }, options);

@@ -30,7 +30,7 @@ export async function withRoles(
   }
   const ordered = roles.toSorted((a, b) => (orderOf(a) < orderOf(b) ? -1 : 1));
   const request = { ...options, purpose: "test", askedAt: Date.now() };
-  const cycles: Checkout<LiveSession>[] = [];
+  const checkouts: Checkout<LiveSession>[] = [];
   const failures: unknown[] = [];
   let leases: LeasedSession[] = [];
   try {
@@ -46,7 +46,7 @@ export async function withRoles(
         { ...request, leased: leases[index] },
         app,
       );
-      cycles.push(checkout);
+      checkouts.push(checkout);
       for (const { subject, reason } of checkout.live.report.losses)
         options.onNotice?.(`Not restored: ${subject}. ${reason}`);
     }
@@ -55,7 +55,7 @@ export async function withRoles(
     failures.push(error);
   }
   await Promise.all(
-    cycles.map((checkout) => checkout.finish().catch((error: unknown) => failures.push(error))),
+    checkouts.map((checkout) => checkout.finish().catch((error: unknown) => failures.push(error))),
   );
   await releaseAll(leases);
   const [first] = failures;

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
+import { KEEPS_IDENTITY } from "../checkout/browser-session.js";
 import type { SessionAccess, SessionChoice, SessionInUse, UseRequest } from "../checkout/options.js";
 import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
 import { listenGateway } from "../gateway/listen.js";
@@ -40,6 +41,7 @@ export async function runCommand(
       throw new PspError("bad_usage", "A --shared run cannot use the host's browser.", RUN_ON_THE_HOST);
     const provider = bridge && bridgeProvider(bridge);
     const use = await useSession(choice, { ...request, provider, stages: channel?.stages }, app);
+    if (bridge) request.onNotice?.(KEEPS_IDENTITY);
     log.acquired(bridge ? "bridge" : use.cdpUrl ? "local" : undefined, use.name);
     const { failure, ...ran } = await runIn(use, command, request, channel, app);
     await log.end(failure ?? ran.problem);

@@ -56,7 +56,8 @@ export function refuseProxy({ setup }: BrowserRequest, fix: string): void {
   throw new PspError("bad_usage", message, fix);
 }
 
-export const USE_LOCAL_PROVIDER = "Use it with `psp run`, or with the local browser provider.";
+export const USE_LOCAL_PROVIDER =
+  "Use it with `psp run`, with `psp desktop --provider local`, or on a server whose browser provider is local.";
 
 /** Connects with `dial`, and can do so again. `close` hangs up whichever connection is the latest. */
 export async function reconnectable(

@@ -40,7 +40,7 @@ export interface InteractionResult {
   by: "condition" | "confirmed";
 }
 
-export function nobodyCanSee(): PspError {
+function nobodyCanSee(): PspError {
   return bridgeUnavailable(
     "The job needs a person, and its browser has no window.",
     `On a desktop, ask for one with \`headed: true\` or \`psp run --headed\`. For a container:\n${SET_UP_BRIDGE}`,

@@ -18,12 +18,14 @@ const states = {
   empty: holding({}, {}),
 };
 
-/** One word for each service: a user's name, `out` or `unknown`. */
-function healthOf(words: string) {
+/** One word for each service: a user's name, `nameless`, `out` or `unknown`. The last two keep the earlier name, as probes do. */
+function healthOf(words: string, earlier = "") {
   const services = words.split(" ").map((word, index) => ({
     service: `site${index}`,
     status: { out: "anonymous", unknown: "unknown" }[word] ?? "authenticated",
-    identity: /^(out|unknown)$/.test(word) ? undefined : word,
+    identity: [/^(out|unknown)$/.test(word) ? earlier.split(" ")[index] : word].find((name) =>
+      /^(ada|bob|eve)$/.test(name),
+    ),
   }));
   const status = ["anonymous", "unknown"].find((one) => services.some((service) => service.status === one));
   return { status: status ?? "authenticated", services };
@@ -31,7 +33,7 @@ function healthOf(words: string) {
 
 function decide(was: string, state: string, occasion: string, found: string | undefined, more = {}) {
   const before = { session: states.same, digest: stateDigest(states.same), health: healthOf(was), ...more };
-  return decideSave(before, states[state], { occasion, health: found && healthOf(found) });
+  return decideSave(before, states[state], { occasion, health: found && healthOf(found, was) });
 }
 
 describe("a login that was ada's", () => {
@@ -49,6 +51,7 @@ describe("a login that was ada's", () => {
     ["renewed", "periodic", "unknown", "replace"],
     ["empty", "periodic", "unknown", "wait"],
     ["renewed", "periodic", "bob", "wait"],
+    ["renewed", "periodic", "nameless", "wait"],
     ["renewed", "periodic", "out", "wait"],
 
     ["same", "requested", "out", "keep"],
@@ -60,6 +63,7 @@ describe("a login that was ada's", () => {
     ["same", "final", "out", "set-aside"],
     ["renewed", "final", "ada", "replace"],
     ["renewed", "final", "bob", "set-aside"],
+    ["renewed", "final", "nameless", "replace"],
     ["without its cookie", "final", "unknown", "replace"],
     ["empty", "final", "unknown", "set-aside"],
   ])("%s, at a %s save that found %s: %s", (state, occasion, found, action) => {

@@ -6,6 +6,7 @@ import { inBrowser as browserKind } from "../../src/checkout/browser-session.js"
 import { checkNamed } from "../../src/checkout/check.js";
 import { Checkout } from "../../src/checkout/checkout.js";
 import { inStateFile } from "../../src/checkout/file-session.js";
+import { Prober } from "../../src/health/prober.js";
 import { Refresher } from "../../src/operations/refresh.js";
 import { resolveForUse } from "../../src/operations/resolve-session.js";
 import { useSession, withSession } from "../../src/operations/use.js";
@@ -173,4 +174,16 @@ test("a --shared command hears the warnings that come after it has joined", asyn
     await done;
   }
   expect((await commands[1].done).stderr).toContain("The state was saved unchecked.");
+});
+
+test("a token that one probe's page drops during an outage is still sent by the next probe", async () => {
+  using world = await startWorld();
+  await world.store("ada");
+  world.site.outage.on = true;
+  await using prober = new Prober(await world.stored("ada"), {}, world.host);
+  await prober.ask({ kind: "browser", method: "GET", url: `${world.site.url}/forgetful` });
+  world.site.outage.on = false;
+  expect(await prober.ask({ kind: "http", method: "GET", url: `${world.site.url}/me` })).toMatchObject({
+    status: 200,
+  });
 });

@@ -1,6 +1,6 @@
 import type { AppContext } from "../../app/context.js";
 import { hasCode } from "../../base/errors.js";
-import { inBrowser, type LiveBrowser } from "../../checkout/browser-session.js";
+import { inBrowser, type LiveBrowser, restoreNotices } from "../../checkout/browser-session.js";
 import { Checkout } from "../../checkout/checkout.js";
 import type { UseOptions } from "../../checkout/options.js";
 import { createGateway, type Gateway, type GatewayOptions } from "../../gateway/gateway.js";
@@ -50,8 +50,7 @@ export async function serveBrowser(
   try {
     const confine = { ownProxy: false, filesIn: live.browser.filesIn };
     const gateway = await createGateway({ browser: live.browser, gate, prefix, onEvent, confine });
-    const lost = [...new Set(live.report.losses.map(({ code }) => code))];
-    if (lost.length > 0) onNotice?.(`Not all of the session could be restored (${lost.join(", ")}).`);
+    for (const notice of restoreNotices(live)) onNotice?.(notice);
     // A site that is slow or down must not keep the person from a browser in which to try again.
     if (renewing) showLoginPage(live, stored).catch(() => {});
     return {
