@@ -1,5 +1,7 @@
 import { debug, isDebugging } from "../system/debug.js";
-import type { Message } from "./rpc.js";
+import { browserError, type Message } from "./rpc.js";
+
+const MAX_MESSAGE_BYTES = 100_000_000;
 
 /** A two-way stream of protocol messages: a WebSocket, a browser's pipe, or a share of either. */
 export interface Channel {
@@ -26,6 +28,13 @@ export function parseMessage(json: Buffer): Message | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Chromium hangs up on a message of 100 MiB, which would end the connection for all who share it. */
+export function serialize(message: Message): string {
+  const json = JSON.stringify(message);
+  if (Buffer.byteLength(json) <= MAX_MESSAGE_BYTES) return json;
+  throw browserError(String(message.method), "a message may hold at most 100 MB");
 }
 
 export function toJson(message: object): Buffer {

@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import WebSocket from "ws";
 import { PspError } from "../base/errors.js";
 import { cancelled } from "../system/deadline.js";
-import { type Channel, logged } from "./channel.js";
+import { type Channel, logged, serialize } from "./channel.js";
 
 export interface ConnectOptions {
   headers?: Record<string, string>;
@@ -75,7 +75,7 @@ export function openSocket(url: URL, options: ConnectOptions & { over?: Socket }
     socket.once("open", () =>
       resolve({
         closed,
-        send: (message) => new Promise((written) => socket.send(JSON.stringify(message), () => written())),
+        send: (message) => new Promise((written) => socket.send(serialize(message), () => written())),
         listen: (receive) => socket.on("message", receive),
         async close() {
           socket.close();

@@ -88,6 +88,12 @@ async function socksTunnel(socket: Socket, proxy: URL, site: URL): Promise<Socke
   const { SocksClient } = await import("socks");
   // Plain SOCKS4 carries no names. Any other proxy resolves them itself, as it does for a browser.
   const host = proxy.protocol === "socks4:" ? (await lookup(hostOf(site), 4)).address : hostOf(site);
+  const [userId = "", password = ""] = [proxy.username, proxy.password].map(decodeURIComponent);
+  // The library would throw from a socket's listener, which ends the process.
+  if ([userId, password, host].some((text) => Buffer.byteLength(text) > 255)) {
+    socket.destroy();
+    throw new Error("SOCKS cannot carry a name or password of more than 255 bytes.");
+  }
   await SocksClient.createConnection({
     command: "connect",
     existing_socket: socket,
@@ -97,9 +103,12 @@ async function socksTunnel(socket: Socket, proxy: URL, site: URL): Promise<Socke
       type: proxy.protocol.startsWith("socks4") ? 4 : 5,
       host: hostOf(proxy),
       port: portOf(proxy),
-      userId: decodeURIComponent(proxy.username),
-      password: decodeURIComponent(proxy.password),
+      userId,
+      password,
     },
+  }).catch((error: Error) => {
+    // The library's own error holds the password.
+    throw new Error(error.message);
   });
   return socket;
 }

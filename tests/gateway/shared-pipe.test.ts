@@ -120,3 +120,12 @@ test("no other program can take the IPv6 side of the secret's host name", async 
   // The second is a machine without IPv6, where nobody can.
   expect(["EADDRINUSE", "EADDRNOTAVAIL", "EAFNOSUPPORT"]).toContain(outcome);
 });
+
+test("a message that is too large does not end the one connection to a remote browser", async () => {
+  const remote = await connectBrowser(gateway.cdpUrl);
+  const session = await remote.connect();
+  const tooLarge = session.send("Target.createTarget", { url: "x".repeat(130 * 2 ** 20) });
+  await expect(tooLarge).rejects.toThrow("at most 100 MB");
+  expect(await session.send("Browser.getVersion")).toHaveProperty("product");
+  await remote.close();
+});

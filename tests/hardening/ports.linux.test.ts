@@ -2,6 +2,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { expect, onTestFinished, test } from "vitest";
+import { CHANNEL_PATH } from "../../src/contract/desktop-page.js";
 import { VIEW_ROUTE } from "../../src/contract/live-view.js";
 import { openChannel } from "../desktop/support.js";
 import { attach } from "../remote/support.js";
@@ -24,10 +25,17 @@ import {
 const HOLD = resolve("tests/hardening/ports/hold.mjs");
 
 /** Tries every port of a command that has a browser, as someone who holds none of its secrets. */
-async function expectPortsClosed(stage: Stage, pid: number, { browsers = 1 } = {}) {
+async function expectPortsClosed(stage: Stage, pid: number, { browsers = 1, secrets = [] as string[] } = {}) {
   const pids = processTree(pid);
   const isBrowser = (line: string) => line.includes("--user-data-dir=") && !line.includes("--type=");
   expect(pids.map(commandLineOf).filter(isBrowser).length).toBeGreaterThanOrEqual(browsers);
+  // Every user of the machine can read a process's arguments. PSP's own are the test's, and name the proxy.
+  const started = pids
+    .filter((one) => one !== pid)
+    .map(commandLineOf)
+    .join("\n");
+  expect(started).not.toMatch(/\/\/[^/\s]+:[^/\s]+@/);
+  for (const secret of secrets) expect(started).not.toContain(secret);
   // The proxy lets in only those who have its password, so the relay that adds it is running.
   expect(stage.requests.filter(({ viaProxy }) => viaProxy)).not.toEqual([]);
 
@@ -80,7 +88,9 @@ test.each([["run"], ["run --shared"]])("%s gives nothing away without its secret
   expect(await visitThrough(cdpUrl, stage)).toMatchObject({ secret, viaProxy: true });
   expect(await answersSelenium(address)).toBe(true);
   // With --shared this port is the keeper's, which shows that its process was found.
-  expect(await expectPortsClosed(stage, run.pid)).toContain(portOf(cdpUrl));
+  expect(await expectPortsClosed(stage, run.pid, { secrets: [address.split(".")[0]] })).toContain(
+    portOf(cdpUrl),
+  );
 });
 
 test("login --script gives nothing away without its secret", async () => {
@@ -89,7 +99,9 @@ test("login --script gives nothing away without its secret", async () => {
   const { cdpUrl, address } = await login.ready();
   expect(await visitThrough(cdpUrl, stage)).toMatchObject({ viaProxy: true });
   expect(await answersSelenium(address)).toBe(true);
-  expect(await expectPortsClosed(stage, login.pid)).toContain(portOf(cdpUrl));
+  expect(await expectPortsClosed(stage, login.pid, { secrets: [address.split(".")[0]] })).toContain(
+    portOf(cdpUrl),
+  );
 });
 
 test("login --remote gives nothing away without its secret", async () => {
@@ -125,6 +137,7 @@ test("mcp gives nothing away without its secret", async () => {
   const mcp = stage.start(["mcp", "--port", "0", "--json", "--expose-secrets"]);
   const { url, tokenFile } = await mcp.ready();
   const headers = { authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}` };
+  expect((await fetch(url, { method: "POST", body: "{}" })).status).toBe(401);
   const client = new Client({ name: "test", version: "1" });
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
   onTestFinished(() => client.close());
@@ -144,7 +157,7 @@ test("bridge gives nothing away without its secret", async () => {
   const bridge = stage.start(["bridge", "--session", "work", "--port", "0", "--json"], await startScreen());
   const { url, token } = await bridge.ready();
   expect(await visitThrough(`${url}/?token=${token}`, stage)).toMatchObject({ secret, viaProxy: true });
-  expect(await expectPortsClosed(stage, bridge.pid)).toContain(portOf(url));
+  expect(await expectPortsClosed(stage, bridge.pid, { secrets: [token] })).toContain(portOf(url));
 });
 
 test("desktop gives nothing away without its secret, from its window or from the browser in it", async () => {
@@ -162,7 +175,16 @@ test("desktop gives nothing away without its secret, from its window or from the
   expect(await stage.visited("/typed")).toMatchObject({ secret, viaProxy: true });
   const { cdpUrl } = await (await fetch(`${automationUrl}/session`)).json();
   expect(await visitThrough(cdpUrl, stage)).toMatchObject({ secret });
-  const ports = await expectPortsClosed(stage, desktop.pid, { browsers: 2 });
+  const page = new URLSearchParams(new URL(url).hash.slice(1));
+  const opensWindow = (token: string) =>
+    openSocket(
+      `ws://127.0.0.1:${portOf(url)}${CHANNEL_PATH}?window=${page.get("window")}&token=${token}`,
+    ).then(
+      () => true,
+      () => false,
+    );
+  expect([await opensWindow(page.get("token")!), await opensWindow("guess")]).toEqual([true, false]);
+  const ports = await expectPortsClosed(stage, desktop.pid, { browsers: 2, secrets: [page.get("token")!] });
   expect(ports).toEqual(expect.arrayContaining([url, automationUrl].map(portOf)));
 });
 
@@ -182,6 +204,7 @@ test("serve gives nothing away without its secret, nor gives a teammate an unsha
   });
   const ports = await expectPortsClosed(stage, server.child.pid!, { browsers: 2 });
   expect(ports).toContain(server.port);
+  expect((await fetch(`${server.url}/api/v2/sessions`)).status).toBe(401);
 
   const { page, context } = await attach(own.browserWSEndpoint);
   await page.goto(`${stage.url}/own-page`);

@@ -96,6 +96,7 @@ describe.each([
   test.each([
     ["requests and tunnels get the password", "p%40ss", "/", ["/?posted", "/tunnelled"]],
     ["headers as large as a browser takes get through", "p%40ss", "/large", ["/large?posted", "/tunnelled"]],
+    ["a password that is too long for SOCKS fails like a wrong one", "x".repeat(256), "/", ["broken", 502]],
     ["a wrong password does not look like the site's answer", "wrong", "/", ["broken", 502]],
   ])("%s", async (_, password, path, expected) => {
     await using site = await startEchoSite();

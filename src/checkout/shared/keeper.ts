@@ -22,6 +22,7 @@ import {
 } from "./messages.js";
 
 const GREETING_MS = 5000;
+const GREETING_BYTES = 4096;
 
 /** The command that started the keeper. */
 export interface Starter {
@@ -79,11 +80,13 @@ export async function keep(
 
   const serve = async (socket: Socket): Promise<void> => {
     const channel = lineChannel<Request, Reply>(socket);
-    socket.setTimeout(GREETING_MS, () => socket.destroy());
+    // Anyone on this machine can connect, so those without the token get little time and little memory.
+    const stranger = setTimeout(() => socket.destroy(), GREETING_MS).unref();
+    socket.on("data", () => !commands.has(socket) && socket.bytesRead > GREETING_BYTES && socket.destroy());
     const greeting = await channel.next();
     // One who comes too late is simply turned away, and then waits for the lease like anyone else.
     if (ending || !isSameToken(String(greeting?.token), token)) return;
-    socket.setTimeout(0);
+    clearTimeout(stranger);
     commands.set(socket, channel);
     let leave = async (): Promise<void> => {};
     try {

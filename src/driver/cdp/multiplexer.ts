@@ -26,7 +26,7 @@ export class Multiplexer {
   readonly #clients = new Set<Client>();
   readonly #sessions = new Map<string | undefined, { owner: Client; parent?: string }>();
   /** By the id that the browser was given, since clients choose theirs freely. */
-  readonly #pending = new Map<number, { client: Client; id: Message["id"] }>();
+  readonly #pending = new Map<number, { client: Client } & Pick<Message, "id" | "sessionId">>();
   #lastId = 0;
   #open = true;
 
@@ -84,7 +84,7 @@ export class Multiplexer {
     if (this.#sessions.get(sessionId)?.owner !== client)
       return client.receive(toJson({ id, error: NO_SUCH_SESSION }));
     const ownId = (this.#lastId++ % MAX_ID) + 1;
-    this.#pending.set(ownId, { client, id });
+    this.#pending.set(ownId, { client, id, sessionId });
     try {
       await this.connection.send({ id: ownId, method, params, sessionId });
     } catch (error) {
@@ -127,6 +127,7 @@ export class Multiplexer {
     const owner = this.#sessions.get(sessionId)?.owner;
     if (owner?.root === sessionId) owner.end();
     this.#sessions.delete(sessionId);
+    for (const [id, asked] of this.#pending) if (asked.sessionId === sessionId) this.#pending.delete(id);
     for (const [id, { parent }] of this.#sessions) if (id && parent === sessionId) this.#dropSession(id);
   }
 

@@ -1,9 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import type { Channel } from "../channel.js";
-import { browserError } from "../rpc.js";
-
-/** Chromium closes the pipe on a message of 100 MiB, and then quits. */
-const MAX_MESSAGE_BYTES = 100_000_000;
+import { type Channel, serialize } from "../channel.js";
 
 /** Chromium's `--remote-debugging-pipe`, on which each JSON message ends in a NUL. */
 export function pipeChannel(toBrowser: Writable, fromBrowser: Readable): Channel {
@@ -11,9 +7,7 @@ export function pipeChannel(toBrowser: Writable, fromBrowser: Readable): Channel
   return {
     closed,
     async send(message) {
-      const bytes = Buffer.from(`${JSON.stringify(message)}\0`);
-      if (bytes.length > MAX_MESSAGE_BYTES)
-        throw browserError(String(message.method), "a message may hold at most 100 MB");
+      const bytes = `${serialize(message)}\0`;
       await new Promise((written) => toBrowser.write(bytes, written));
     },
     listen(receive) {
