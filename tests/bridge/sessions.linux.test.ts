@@ -146,6 +146,15 @@ test("psp run reports its program's notes and waits, and fails closed", async ()
   await runNamed("true", "setup_required");
 });
 
+test("a shared run, whose browser is in another process, reports its program's notes too", async () => {
+  const command = ["run", "job", "--shared", "--", ...job('job.note("From a shared browser.");')];
+  const { status, stdout, all } = await world.psp(command, { env: reporting });
+  expect([status, stdout], all).toEqual([0, "run 1 grace grace undefined\n"]);
+  const { runs } = await server.admin.call("GET", "/runs");
+  const { id } = runs.find((run: Run) => run.browser === "local");
+  expect(JSON.stringify(await server.admin.call("GET", `/runs/${id}`))).toContain("From a shared browser.");
+});
+
 test("the bridge holds its session's lease, and writes it back when it is stopped", async () => {
   expect((await world.psp(["run", "host", "--wait", "0s", "--", "true"])).status).toBe(4);
   const temporary = () => readdirSync(world.dir.path).filter((name) => /^(psp|playwright)-/.test(name));
