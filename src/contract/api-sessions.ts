@@ -1,34 +1,26 @@
 import * as z from "zod";
-import { defined, isRecord } from "../base/json.js";
+import { isRecord } from "../base/json.js";
 import type { Loss, Report } from "../base/report.js";
 import type { SessionDescription } from "../session/describe.js";
 import type { Change } from "../session/diff.js";
 import type { PSPSession } from "../session/schema.js";
 import type { SealedSession } from "../session/seal.js";
-import { type Health, healthSchema, manifestSchema } from "./manifest.js";
-import {
-  type Holder,
-  holderSchema,
-  ownerSchema,
-  recordSchema,
-  revisionSchema,
-  type SessionRecord,
-  useSchema,
-} from "./record.js";
+import { healthSchema, manifestSchema } from "./manifest.js";
+import { holderSchema, ownerSchema, recordSchema, revisionSchema, useSchema } from "./record.js";
 import { setupSchema } from "./setup.js";
 
 /** An object that passes through untouched, since parsing would drop its unknown fields. */
-function whole<T>(meta: Record<string, string>): z.ZodType<T, T> {
+function untouched<T>(meta: Record<string, string>): z.ZodType<T, T> {
   return z.custom<T>(isRecord, "expected an object").meta(meta);
 }
 
-const sessionDocument = whole<PSPSession>({ $ref: "#/components/schemas/Session" });
-const sealedDocument = whole<SealedSession>({ $ref: "#/components/schemas/SealedSession" });
+const sessionDocument = untouched<PSPSession>({ $ref: "#/components/schemas/Session" });
+const sealedDocument = untouched<SealedSession>({ $ref: "#/components/schemas/SealedSession" });
 export const anyDocument = z.union([sessionDocument, sealedDocument]);
-export const sessionFields = whole<Partial<PSPSession> | (SealedSession & { name?: string })>({
+export const sessionFields = untouched<Partial<PSPSession> | (SealedSession & { name?: string })>({
   $ref: "#/components/schemas/SessionFields",
 });
-const report = whole<Report>({ type: "object", description: "What moved, and each thing that did not." });
+const report = untouched<Report>({ type: "object", description: "What moved, and each thing that did not." });
 
 export const PERMISSIONS = ["read", "write", "connect"] as const;
 export const permissionSchema = z.enum(PERMISSIONS);
@@ -72,7 +64,7 @@ export const savedSchema = z.object({
   revision: z.int(),
   session: anyDocument,
   losses: z
-    .array(whole<Loss>({ type: "object" }))
+    .array(untouched<Loss>({ type: "object" }))
     .optional()
     .describe("What was left out, such as a password."),
 });
@@ -129,14 +121,14 @@ export const errorSchema = z.object({
 
 export const detailSchema = z.object({
   summary: summarySchema,
-  description: whole<SessionDescription>({ type: "object", description: "Its items, with no value." }),
+  description: untouched<SessionDescription>({ type: "object", description: "Its items, with no value." }),
   awaitingConsent: z.array(z.string()).describe("Probes and proxies that are not used until trusted."),
 });
 
 export const diffSchema = z.object({
   from: z.int(),
   to: z.int(),
-  changes: z.array(whole<Change>({ type: "object", description: "change, kind, subject and fields." })),
+  changes: z.array(untouched<Change>({ type: "object", description: "change, kind, subject and fields." })),
 });
 
 export const checkBody = z.object({
@@ -190,12 +182,3 @@ export type Permission = z.infer<typeof permissionSchema>;
 export type SessionSummary = z.infer<typeof summarySchema>;
 export type ApiDraft = z.infer<typeof draftSchema>;
 export type ApiError = z.infer<typeof errorSchema>["error"];
-
-/** A summary as a `SessionStore` gives it. */
-export function infoOfSummary(summary: SessionSummary): {
-  record: SessionRecord;
-  health: Health;
-  holder?: Holder;
-} {
-  return defined({ record: recordSchema.parse(summary), health: summary.health, holder: summary.holder });
-}

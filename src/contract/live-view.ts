@@ -19,7 +19,6 @@ export type Frame = Uint8Array;
 /** The most that one JSON message from a viewer can take, in bytes. */
 export const MAX_MESSAGE_BYTES: number = 8 * 1024 * 1024;
 
-const type = z.literal;
 const coordinate = z.number().min(-1e6).max(1e6);
 /** In the page's CSS pixels. */
 const point = { x: coordinate, y: coordinate };
@@ -32,7 +31,7 @@ const side = z.int().min(1).max(8192);
 /** What `<LiveView>` sends to the relay. The relay sends nothing before the first `size`. */
 export const viewInputSchema = z.discriminatedUnion("type", [
   z.object({
-    type: type("size"),
+    type: z.literal("size"),
     width: side,
     height: side,
     ratio: z.number().min(0.25).max(8),
@@ -40,9 +39,9 @@ export const viewInputSchema = z.discriminatedUnion("type", [
     /** A new viewer has come, which has been sent nothing yet. */
     fresh: z.boolean().optional(),
   }),
-  z.object({ type: type("painted") }),
+  z.object({ type: z.literal("painted") }),
   z.object({
-    type: type("mouse"),
+    type: z.literal("mouse"),
     action: z.enum(["down", "up", "move"]),
     ...point,
     button: z.enum(["none", "left", "middle", "right", "back", "forward"]),
@@ -50,15 +49,15 @@ export const viewInputSchema = z.discriminatedUnion("type", [
     clicks: z.int().min(0).max(1000),
     modifiers,
   }),
-  z.object({ type: type("wheel"), ...point, deltaX: coordinate, deltaY: coordinate, modifiers }),
+  z.object({ type: z.literal("wheel"), ...point, deltaX: coordinate, deltaY: coordinate, modifiers }),
   z.object({
-    type: type("touch"),
+    type: z.literal("touch"),
     action: z.enum(["start", "move", "end", "cancel"]),
     points: z.array(z.object({ id: z.int().min(0), ...point })).max(16),
     modifiers,
   }),
   z.object({
-    type: type("key"),
+    type: z.literal("key"),
     action: z.enum(["down", "up"]),
     key: name,
     code: name,
@@ -73,13 +72,13 @@ export const viewInputSchema = z.discriminatedUnion("type", [
       .max(4)
       .optional(),
   }),
-  z.object({ type: type("compose"), text }),
-  z.object({ type: type("text"), text }),
-  z.object({ type: type("paste"), text, html: text.optional() }),
-  z.object({ type: type("edit"), command: z.enum(["copy", "cut", "selectAll", "undo", "redo"]) }),
+  z.object({ type: z.literal("compose"), text }),
+  z.object({ type: z.literal("text"), text }),
+  z.object({ type: z.literal("paste"), text, html: text.optional() }),
+  z.object({ type: z.literal("edit"), command: z.enum(["copy", "cut", "selectAll", "undo", "redo"]) }),
   /** The next piece of the file at `index`, for the open file prompt. */
   z.object({
-    type: type("file"),
+    type: z.literal("file"),
     id: z.int(),
     index: z.int().min(0).max(999),
     name,
@@ -87,7 +86,7 @@ export const viewInputSchema = z.discriminatedUnion("type", [
     base64: text,
   }),
   z.object({
-    type: type("answer"),
+    type: z.literal("answer"),
     id: z.int(),
     accept: z.boolean(),
     /** A prompt's text, or a user name. */
@@ -107,10 +106,10 @@ const questionSchema = z.discriminatedUnion("kind", [
     message: z.string(),
     text: z.string(),
   }),
-  z.object({ kind: type("auth"), host: z.string(), proxy: z.boolean() }),
-  z.object({ kind: type("files"), multiple: z.boolean(), accept: z.string(), maxBytes: z.int() }),
+  z.object({ kind: z.literal("auth"), host: z.string(), proxy: z.boolean() }),
+  z.object({ kind: z.literal("files"), multiple: z.boolean(), accept: z.string(), maxBytes: z.int() }),
   z.object({
-    kind: type("select"),
+    kind: z.literal("select"),
     box,
     selected: z.int(),
     options: z.array(
@@ -131,13 +130,13 @@ const menuTargetSchema = z.object({
 /** What the relay sends to `<LiveView>`, besides frames. Each frame is answered with `painted`. */
 const viewOutputSchema = z.discriminatedUnion("type", [
   /** The size in CSS pixels of the frames that follow. */
-  z.object({ type: type("viewport"), width: z.number(), height: z.number() }),
-  z.object({ type: type("cursor"), cursor: z.string() }),
-  z.object({ type: type("clipboard"), text: z.string() }),
-  z.object({ type: type("menu"), target: menuTargetSchema }),
+  z.object({ type: z.literal("viewport"), width: z.number(), height: z.number() }),
+  z.object({ type: z.literal("cursor"), cursor: z.string() }),
+  z.object({ type: z.literal("clipboard"), text: z.string() }),
+  z.object({ type: z.literal("menu"), target: menuTargetSchema }),
   /** Replaces the one before. Without a question, nothing is being asked. */
-  z.object({ type: type("ask"), id: z.int(), question: questionSchema.optional() }),
-  z.object({ type: type("notice"), message: z.string() }),
+  z.object({ type: z.literal("ask"), id: z.int(), question: questionSchema.optional() }),
+  z.object({ type: z.literal("notice"), message: z.string() }),
 ]);
 
 const tabSchema = z.object({
@@ -161,25 +160,25 @@ const address = z.string().max(64 * 1024);
 
 /** Where `id` is optional, the active tab is meant. */
 const tabCommandSchema = z.discriminatedUnion("action", [
-  z.object({ action: type("open"), address: address.optional(), background: z.boolean().optional() }),
-  z.object({ action: type("activate"), id }),
-  z.object({ action: type("move"), id, index: z.int().min(0) }),
-  z.object({ action: type("navigate"), id: id.optional(), address }),
-  z.object({ action: type("reload"), id: id.optional(), hard: z.boolean().optional() }),
+  z.object({ action: z.literal("open"), address: address.optional(), background: z.boolean().optional() }),
+  z.object({ action: z.literal("activate"), id }),
+  z.object({ action: z.literal("move"), id, index: z.int().min(0) }),
+  z.object({ action: z.literal("navigate"), id: id.optional(), address }),
+  z.object({ action: z.literal("reload"), id: id.optional(), hard: z.boolean().optional() }),
   z.object({ action: z.enum(["close", "back", "forward", "stop"]), id: id.optional() }),
 ]);
 
 /** What `<RemoteBrowser>` sends. */
 export const remoteRequestSchema = z.discriminatedUnion("type", [
   viewInputSchema,
-  z.object({ type: type("tab"), command: tabCommandSchema }),
+  z.object({ type: z.literal("tab"), command: tabCommandSchema }),
 ]);
 
 /** What `<RemoteBrowser>` receives, besides frames. After `ended` it does not reconnect. */
 export const remoteEventSchema = z.discriminatedUnion("type", [
   viewOutputSchema,
-  tabListSchema.extend({ type: type("tabs") }),
-  z.object({ type: type("ended"), message: z.string() }),
+  tabListSchema.extend({ type: z.literal("tabs") }),
+  z.object({ type: z.literal("ended"), message: z.string() }),
 ]);
 
 export type ViewInput = z.infer<typeof viewInputSchema>;

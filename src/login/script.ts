@@ -69,7 +69,7 @@ export async function runScript(
     PSP_DEBUGGER_ADDRESS: gateway.debuggerAddress,
     PSP_LOGIN_URL: url,
   };
-  const { status } = await runChild(command, args, { env, signal, stdio: ["ignore", 2, 2] }).finally(
+  const status = await runChild(command, args, { env, signal, stdio: ["ignore", 2, 2] }).finally(
     gateway.close,
   );
   if (status === 0) return;

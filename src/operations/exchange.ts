@@ -1,6 +1,6 @@
 import type { AppContext } from "../app/context.js";
 import { openStore } from "../app/open-store.js";
-import { type Reported, withReport } from "../base/report.js";
+import { type Report, type Reported, withReport } from "../base/report.js";
 import type { ReadOptions } from "../files/read.js";
 import { prepareWriter, type WriteOptions } from "../files/write.js";
 import { copyWarning } from "../named/problems.js";
@@ -9,6 +9,7 @@ import { destinationOf, type SaveNamedOptions, saveNamed } from "../named/save.j
 import { awaitingConsent, splitPortableSetup, withPortableSetup } from "../named/setup.js";
 import { expiryAfter, refuseExpired, ttlOf } from "../session/expiry.js";
 import { omitPasswords } from "../session/passwords.js";
+import type { PSPSession } from "../session/schema.js";
 import { countState, stateOf, withState } from "../session/state.js";
 import { checkTags } from "../store/names.js";
 import type { SessionInfo } from "../store/store.js";
@@ -33,20 +34,29 @@ export async function importNamed(
   if (options.ttl !== undefined) expiryAfter(options.ttl);
   checkTags(options.tags ?? []);
 
-  const { session: file, report } = await readFileOrKept(path, options, app);
+  const read = await readFileOrKept(path, options, app);
+  return saveImported(read, { ...options, name: target?.name, ifId: target?.ifId }, app);
+}
+
+/** Stores a session that has been read from a file, without its passwords. */
+export async function saveImported(
+  { session: file, report }: { session: PSPSession; report: Report },
+  options: ImportOptions & Pick<SaveNamedOptions, "ifId">,
+  app: AppContext,
+): ReturnType<typeof importNamed> {
   if (!options.allowExpired) refuseExpired(file);
   const state = omitPasswords(stateOf(file), report.losses);
   const actions = awaitingConsent(splitPortableSetup(file).setup ?? { probes: [] });
   const trustProbes = options.trustProbes || (actions.length > 0 && (await options.askConsent?.(actions)));
   const { setup, ...info } = await saveNamed(
-    target?.name ?? file.name,
+    options.name ?? file.name,
     withState(file, state),
     {
       tags: options.tags ?? file.tags,
       ttl: options.ttl ?? ttlOf(file),
       replace: Boolean(options.replace || options.force),
       force: options.force,
-      ifId: target?.ifId,
+      ifId: options.ifId,
       trustProbes,
       reason: "import",
     },

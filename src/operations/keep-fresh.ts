@@ -94,6 +94,6 @@ async function runHook(
   const env = { ...settings.env, PSP_SESSION: name, PSP_ERROR_CODE: error.code, PSP_ERROR: error.message };
   const signal = AbortSignal.timeout(HOOK_TIMEOUT_MS);
   // Its output goes to standard error, since standard output may be JSON.
-  const { status } = await runChild(onFailure, [], { env, signal, shell: true, stdio: ["ignore", 2, 2] });
+  const status = await runChild(onFailure, [], { env, signal, shell: true, stdio: ["ignore", 2, 2] });
   if (status !== 0) onNotice?.(`The --on-failure command exited with status ${status}.`);
 }

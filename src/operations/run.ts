@@ -77,11 +77,11 @@ async function runIn(
       : use.cdpUrl;
     // Without the lease, the program could spend a token that the next holder is using.
     const signal = AbortSignal.any([use.signal, ...(request.signal ? [request.signal] : [])]);
-    ({ status } = await runChild(program, args, {
+    status = await runChild(program, args, {
       env: childEnv(settings.env, { ...use, cdpUrl }),
       stdio: request.stdio,
       signal,
-    }));
+    });
   } catch (error) {
     const problem = await finish();
     if (problem) request.onNotice?.(problem.message);

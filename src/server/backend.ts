@@ -47,6 +47,9 @@ export interface RecordTable {
 
 export type NewAuditEntry = Omit<AuditEntry, "id">;
 
+/** What is known so far of one request, upgrade or message. It ends as an audit entry. */
+export type AuditedRequest = Omit<NewAuditEntry, "at" | "outcome">;
+
 export interface AuditFilter extends Partial<Pick<AuditEntry, "user" | "sessionId" | "outcome">> {
   /** Only what this user did, and what was done to their sessions. */
   concerning?: string;

@@ -13,7 +13,7 @@ import type {
 } from "../contract/api.js";
 import type { HostedStore } from "../store/hosted.js";
 import type { Settings } from "../system/settings.js";
-import type { NewAuditEntry } from "./backend.js";
+import type { AuditedRequest, NewAuditEntry } from "./backend.js";
 import type { Audience, ServerEvent } from "./events.js";
 import type { ServerOptions } from "./options.js";
 import type { Records } from "./records.js";
@@ -65,13 +65,15 @@ export type SessionHandler<Name extends RouteName> = (
   store: HostedStore,
 ) => Answer<Name>;
 
-/** Throw a PspError to refuse the upgrade. `address` is the client's, seen through trusted proxies. */
-export type UpgradeHandler = (
-  request: IncomingMessage,
-  socket: Duplex,
-  head: Buffer,
-  address?: string,
-) => void | Promise<void>;
+/** One request for a WebSocket, whose Host and Origin have passed. */
+export interface Upgrade {
+  request: IncomingMessage;
+  socket: Duplex;
+  head: Buffer;
+  audited: AuditedRequest;
+  /** The caller, by bearer key, cookie or `?ticket=`. Throws `unauthorized`. */
+  authenticate(): Promise<Caller>;
+}
 
 /** What a part of the server is given. The parts are listed in `start/serve.ts`. */
 export interface ServerContext {
@@ -93,12 +95,8 @@ export interface ServerContext {
   sessionRoute<Name extends RouteName>(name: Name, need: Need, handler: SessionHandler<Name>): void;
   /** For files and pages. Its routes too need a key, unless given `config: { public: true }`. */
   readonly app: FastifyInstance;
-  /** WebSockets under a path prefix. Host and Origin are checked first; the handler checks its own token. */
-  onUpgrade(prefix: string, handler: UpgradeHandler): void;
-  /** The caller of an upgrade, by bearer key, cookie or `?ticket=`. Throws `unauthorized`. */
-  authenticate(request: IncomingMessage): Promise<Caller>;
-  /** The client's address for the audit, as a trusted proxy reports it. */
-  addressOf(request: IncomingMessage): string | undefined;
+  /** WebSockets under a path prefix. The handler checks who calls, and throws a PspError to refuse. */
+  onUpgrade(prefix: string, handler: (upgrade: Upgrade) => Promise<void>): void;
   /** False once the cookie that the caller came with has ended. Throws if that cannot be found out. */
   stillSignedIn(caller: Caller): Promise<boolean>;
 

@@ -8,7 +8,6 @@ import type { Environment } from "./settings.js";
 
 export interface ChildOptions {
   env: Environment;
-  cwd?: string;
   /** The parent's own streams by default. */
   stdio?: StdioOptions;
   /** Stops the program: with the signal that the reason names, or else SIGTERM, and in the end by force. */
@@ -17,24 +16,17 @@ export interface ChildOptions {
   shell?: boolean;
 }
 
-export interface ChildExit {
-  /** As a shell gives it: 128 plus the signal's number for a program that one ended. */
-  status: number;
-  signal?: NodeJS.Signals;
-}
-
 const TERMINATE_AFTER_MS = 5000;
 const KILL_AFTER_MS = 10_000;
 
-/** Runs a program to its end. Arguments stay text, even through a `.cmd` shim on Windows. */
-export function runChild(
-  command: string,
-  args: readonly string[],
-  options: ChildOptions,
-): Promise<ChildExit> {
-  const { env, cwd, stdio = "inherit", signal, shell } = options;
+/**
+ * Runs a program to its end, and gives its status as a shell does: 128 plus the signal's number if one
+ * ended it. Arguments stay text, even through a `.cmd` shim on Windows.
+ */
+export function runChild(command: string, args: readonly string[], options: ChildOptions): Promise<number> {
+  const { env, stdio = "inherit", signal, shell } = options;
   if (signal?.aborted) return Promise.reject(cancelled());
-  const child = spawn(command, args, { env, cwd, stdio, shell });
+  const child = spawn(command, args, { env, stdio, shell });
   const forget = onExit(() => child.kill("SIGKILL"));
   const timers: NodeJS.Timeout[] = [];
 
@@ -49,11 +41,9 @@ export function runChild(
   };
   signal?.addEventListener("abort", stop, { once: true });
 
-  return new Promise<ChildExit>((resolve, reject) => {
+  return new Promise<number>((resolve, reject) => {
     child.once("error", (cause) => reject(notStarted(command, cause)));
-    child.once("exit", (code, name) => {
-      resolve(name ? { status: 128 + constants.signals[name], signal: name } : { status: code ?? 1 });
-    });
+    child.once("exit", (code, name) => resolve(name ? 128 + constants.signals[name] : (code ?? 1)));
   }).finally(() => {
     forget();
     signal?.removeEventListener("abort", stop);

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
+import { Option } from "commander";
 import { PspError } from "../../base/errors.js";
 import type { Problem } from "../../contract/desktop.js";
 import type { Desktop, DesktopOptions } from "../../desktop/index.js";
 import type { CommandSpec } from "./command.js";
-import { choice, portNumber } from "./flags.js";
+import { portNumber } from "./flags.js";
 import { SAVE_GRACE_MS } from "./use-flags.js";
 
 interface Flags extends Omit<DesktopOptions, "shell" | "dataDir" | "downloadsDir"> {
@@ -29,10 +30,10 @@ export const desktop: CommandSpec<Flags> = {
   declare: (command) =>
     command
       .addOption(
-        choice("--provider <name>", "where the browser runs (default: browserbase if its key is set)", [
-          "local",
-          "browserbase",
-        ]),
+        new Option(
+          "--provider <name>",
+          "where the browser runs (default: browserbase if its key is set)",
+        ).choices(["local", "browserbase"]),
       )
       .option("--browser-url <url>", "show the browser at this debugging address")
       .option("--session <name>", "start logged in, and save back to this session")
@@ -40,7 +41,7 @@ export const desktop: CommandSpec<Flags> = {
       .option("--no-window", "only print the address, to open in any browser")
       .option("--port <port>", "the port of that address, on loopback (default: any free one)", portNumber)
       .addOption(
-        choice("--view <kind>", "native is Browserbase's own live view (default: screencast)", [
+        new Option("--view <kind>", "native is Browserbase's own live view (default: screencast)").choices([
           "screencast",
           "native",
         ]),

@@ -22,10 +22,6 @@ export function portNumber(value: string): number {
   throw new InvalidArgumentError("It must be a number from 0 to 65535.");
 }
 
-export function choice(flags: string, description: string, choices: readonly string[]): Option {
-  return new Option(flags, description).choices(choices);
-}
-
 export interface ReadFlags {
   ignoreChecksum?: boolean;
 }
@@ -43,7 +39,7 @@ export interface SealFlags {
 export function sealFlags(command: Command): Command {
   return command
     .option("--encrypt", "seal the file with PSP_ENCRYPTION_KEY or a passphrase (implied by a .enc name)")
-    .addOption(choice("--derivation <name>", "how a passphrase becomes the key", DERIVATIONS))
+    .addOption(new Option("--derivation <name>", "how a passphrase becomes the key").choices(DERIVATIONS))
     .option("--fields <list>", `seal only these and leave the rest readable: ${FIELDS.join(",")}`, fieldList);
 }
 

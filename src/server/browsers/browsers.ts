@@ -1,13 +1,11 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import type { IncomingMessage } from "node:http";
-import type { Duplex } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import type * as z from "zod";
 import { type ErrorCode, hasCode, PspError } from "../../base/errors.js";
 import type { ApiError } from "../../contract/api.js";
 import type { BrowserInfo, ConnectResponse, connectRequestSchema } from "../../contract/browsers.js";
 import type { BrowserSession } from "../../driver/cdp/session.js";
-import type { Access, Caller, Need, ServerContext } from "../context.js";
+import type { Access, Caller, Need, ServerContext, Upgrade } from "../context.js";
 import { auditAttachment } from "./audit.js";
 import { chooseProvider, type ProviderFor } from "./provider.js";
 import { CLOSE_TOPIC, ENTRY_TTL_MS, type Entry, noSuchBrowser, prefixOf, registryOf } from "./registry.js";
@@ -179,10 +177,10 @@ export class Browsers {
   }
 
   /** A WebSocket to a browser's gateway, which may have landed on any replica. */
-  async upgrade(request: IncomingMessage, socket: Duplex, head: Buffer, address?: string): Promise<void> {
+  async upgrade({ request, socket, head, audited }: Upgrade): Promise<void> {
     const [id = ""] = (request.url ?? "").slice(prefixOf("").length).split(/[/?]/);
     const here = this.#running.get(id);
-    if (here) here.served.gateway.upgrade(request, socket, head, address);
+    if (here) here.served.gateway.upgrade(request, socket, head, audited.address);
     else await passOn(request, socket, head, (await this.#entry(id)).address);
   }
 

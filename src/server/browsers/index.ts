@@ -21,7 +21,7 @@ export async function browserRoutes(context: ServerContext): Promise<void> {
   await browsers.provider;
   context.gauge("browsers", "Browsers that this replica runs.", () => browsers.count);
   context.onShutdown(() => browsers.shutDown());
-  context.onUpgrade(prefixOf(""), (...upgrade) => browsers.upgrade(...upgrade));
+  context.onUpgrade(prefixOf(""), (upgrade) => browsers.upgrade(upgrade));
   context.subscribe((event) =>
     browsers.review(({ caller, session }, id) => {
       if (event.type === "key.revoked") return event.keyId === caller.keyId;

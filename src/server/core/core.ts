@@ -19,7 +19,7 @@ import { createApp, readCertificate } from "../http/app.js";
 import { Credentials } from "../http/credentials.js";
 import { NetworkPolicy } from "../http/network-policy.js";
 import { type Routing, routing } from "../http/routing.js";
-import { Upgrades } from "../http/upgrades.js";
+import { routeUpgrades } from "../http/upgrades.js";
 import { logError, openLog } from "../log.js";
 import { Metrics } from "../metrics.js";
 import type { ServerOptions } from "../options.js";
@@ -34,7 +34,6 @@ export interface Core extends ServerContext, Routing {
   readonly backend: Backend;
   readonly keys: Keys;
   readonly accessControl: AccessControl;
-  readonly upgrades: Upgrades;
   readonly auditLog: AuditLog;
   readonly metrics: Metrics;
   readonly documents: DocumentCache;
@@ -74,7 +73,6 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
   const credentials = new Credentials(keys, network, records("cookies"), records("tickets"));
   const accessControl = new AccessControl(network, credentials, auditLog, log, options.rateLimit);
   const app = createApp(accessControl, metrics, stop.signal, certificate);
-  const upgrades = new Upgrades(accessControl, stop.signal);
   const storeOf = (owner: string, by: string): HostedStore => backend.store(owner, { by, pid: process.pid });
   const callersStore = ({ caller, session }: Access): HostedStore => core.storeFor(caller.user, session);
 
@@ -90,16 +88,13 @@ export async function openCore(options: ServerOptions, settings: Settings): Prom
     backend,
     keys,
     accessControl,
-    upgrades,
     auditLog,
     metrics,
     documents: new DocumentCache(({ owner }) => storeOf(owner, owner), bus),
     setups: new Setups(records("setups"), bus),
     records,
     ...routing(app, accessControl, backend.catalog, callersStore, options.maxBodyBytes),
-    onUpgrade: (prefix, handler) => upgrades.add(prefix, handler),
-    authenticate: (request) => upgrades.authenticate(request),
-    addressOf: (request) => network.address(request),
+    onUpgrade: routeUpgrades(app.server, accessControl, stop.signal),
     stillSignedIn: (caller) => credentials.stillSignedIn(caller),
     authorize: (caller, reference, need) => authorize(backend.catalog, caller, reference, need),
     async stillAllowed({ caller, session }, need) {

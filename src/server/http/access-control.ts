@@ -3,15 +3,12 @@ import type { Logger } from "pino";
 import { InactiveKeyError } from "../access/keys.js";
 import { RateLimit, RateLimitError } from "../access/rate.js";
 import type { AuditLog } from "../audit.js";
-import type { NewAuditEntry } from "../backend.js";
+import type { AuditedRequest } from "../backend.js";
 import type { Caller } from "../context.js";
 import { logError } from "../log.js";
 import type { Credentials } from "./credentials.js";
 import { type Failure, failureOf } from "./failure.js";
 import type { NetworkPolicy } from "./network-policy.js";
-
-/** What is known so far of one request, upgrade or message. It ends as an audit entry. */
-export type AuditedRequest = Omit<NewAuditEntry, "at" | "outcome">;
 
 /** An address that sends no working key gets this fraction of a key's rate limit. */
 const STRANGERS_SHARE = 0.1;

@@ -6,10 +6,11 @@ import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify }
 import { hasCode, PspError } from "../../base/errors.js";
 import { decodeText } from "../../session/decode.js";
 import { refuseDeepNesting } from "../../session/text.js";
+import type { AuditedRequest } from "../backend.js";
 import type { Caller } from "../context.js";
 import type { Metrics } from "../metrics.js";
 import type { ServerOptions } from "../options.js";
-import type { AccessControl, AuditedRequest } from "./access-control.js";
+import type { AccessControl } from "./access-control.js";
 import { shuttingDown } from "./failure.js";
 
 declare module "fastify" {

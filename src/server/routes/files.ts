@@ -8,14 +8,12 @@ import { holdsNothing } from "../../formats/read.js";
 import { writeFormat } from "../../formats/write.js";
 import { copyWarning } from "../../named/problems.js";
 import { refuseExpiredRecord } from "../../named/records.js";
-import { saveNamed } from "../../named/save.js";
-import { awaitingConsent, withPortableSetup } from "../../named/setup.js";
+import { withPortableSetup } from "../../named/setup.js";
+import { saveImported } from "../../operations/exchange.js";
 
 import { checksumOf } from "../../session/checksum.js";
-import { refuseExpired, ttlOf } from "../../session/expiry.js";
-import { omitPasswords } from "../../session/passwords.js";
 import { seal } from "../../session/seal.js";
-import { countState, stateOf, withState } from "../../session/state.js";
+import { countState, stateOf } from "../../session/state.js";
 import { documentText } from "../../session/text.js";
 import { refuseSealed } from "../../store/rules.js";
 import type { Core } from "../core/core.js";
@@ -26,31 +24,14 @@ export function fileRoutes(core: Core): void {
   const keyless = { settings: { ...core.settings, encryptionKey: undefined, passphrase: undefined } };
 
   core.route("importSession", async (call) => {
-    const { text, fileName, name, tags, ttl, replace, force, trustProbes, allowExpired, ...reading } =
-      call.body;
-    const { session: file, format, report } = await readSessionValue(text, reading, keyless);
-    if (!allowExpired) refuseExpired(file);
-    const state = omitPasswords(stateOf(file), report.losses);
+    const { text, fileName, name, tags, ttl, ...options } = call.body;
+    const read = await readSessionValue(text, options, keyless);
+    const { format } = read;
     const stem = format === "psp" ? undefined : fileName?.replace(/(?<=.)(\.(psp|json|txt|har|enc))+$/i, "");
-    const { setup, ...info } = await saveNamed(
-      name ?? stem ?? file.name,
-      withState(file, state),
-      {
-        tags: tags ?? file.tags,
-        ttl: ttl ?? ttlOf(file),
-        replace: Boolean(replace || force),
-        force,
-        trustProbes,
-        reason: "import",
-      },
-      core.appWithStore(core.ownStore(call.caller.user)),
-    );
-    return {
-      summary: await core.created(call, info),
-      format,
-      report: { ...report, moved: countState(state) },
-      awaitingConsent: awaitingConsent(setup),
-    };
+    const app = core.appWithStore(core.ownStore(call.caller.user));
+    const imported = await saveImported(read, { ...options, name: name ?? stem, tags, ttl }, app);
+    const { report, awaitingConsent } = imported;
+    return { summary: await core.created(call, imported), format, report, awaitingConsent };
   });
 
   core.sessionRoute("exportSession", "read", async (call, { session }, store) => {

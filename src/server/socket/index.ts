@@ -1,8 +1,8 @@
-import type { IncomingMessage } from "node:http";
 import { Mutex } from "async-mutex";
 import { type WebSocket, WebSocketServer } from "ws";
 import { PspError } from "../../base/errors.js";
 import { SOCKET_PATH } from "../../contract/api.js";
+import type { AuditedRequest } from "../backend.js";
 import type { Caller } from "../context.js";
 import type { Core } from "../core/core.js";
 import type { ServerEvent } from "../events.js";
@@ -28,7 +28,7 @@ export function liveUpdates(core: Core): void {
   });
   const timers = [
     setInterval(() => subscribers.ping(), PING_MS),
-    setInterval(() => subscribers.review(), REVIEW_MS),
+    setInterval(() => subscribers.all().map((one) => subscribers.review(one)), REVIEW_MS),
   ];
   core.gauge("websockets", "Open WebSockets of live updates.", () => subscribers.all().length);
   core.subscribe((event) => subscribers.onEvent(event));
@@ -37,14 +37,14 @@ export function liveUpdates(core: Core): void {
     for (const subscriber of subscribers.all()) subscriber.close("shuttingDown");
   });
 
-  core.onUpgrade(SOCKET_PATH, async (request, socket, head) => {
+  core.onUpgrade(SOCKET_PATH, async ({ request, socket, head, audited, authenticate }) => {
     if (request.url?.split("?")[0] !== SOCKET_PATH) throw noSuchSocket(SOCKET_PATH);
-    const caller = await core.authenticate(request);
+    const caller = await authenticate();
     if (subscribers.ofKey(caller.keyId).size >= MAX_SOCKETS_PER_KEY) {
       const message = `A key may have ${MAX_SOCKETS_PER_KEY} WebSockets open at most.`;
       throw new PspError("rate_limited", message, "Close some. One can follow many sessions.");
     }
-    sockets.handleUpgrade(request, socket, head, (opened) => subscribers.admit(opened, caller, request));
+    sockets.handleUpgrade(request, socket, head, (opened) => subscribers.admit(opened, caller, audited));
   });
 }
 
@@ -66,10 +66,9 @@ class Subscribers {
     return this.#byKey.get(keyId) ?? new Set();
   }
 
-  admit(socket: WebSocket, caller: Caller, request: IncomingMessage): void {
+  admit(socket: WebSocket, caller: Caller, audited: AuditedRequest): void {
     const { keyId } = caller;
     const subscriber = new Subscriber(socket, caller);
-    const audited = this.core.upgrades.auditedOf(request);
     this.core.accessControl.allow(audited);
     this.#byKey.set(keyId, this.ofKey(keyId).add(subscriber));
 
@@ -97,7 +96,7 @@ class Subscribers {
     });
     // A shutdown, revocation or sign-out may have happened while the key was being looked up.
     if (this.core.stopping.aborted) subscriber.close("shuttingDown");
-    else void Promise.all([this.#checkKey(keyId), this.#checkCookie(subscriber)]);
+    else void this.review(subscriber);
   }
 
   onEvent(event: ServerEvent): void {
@@ -118,18 +117,10 @@ class Subscribers {
     }
   }
 
-  review(): void {
-    for (const keyId of this.#byKey.keys()) void this.#checkKey(keyId);
-    for (const subscriber of this.all()) void this.#checkCookie(subscriber);
-  }
-
-  async #checkCookie(subscriber: Subscriber): Promise<void> {
-    if (!(await this.core.stillSignedIn(subscriber.caller).catch(() => true))) subscriber.close("signedOut");
-  }
-
-  /** An error leaves the sockets open: while the store is unreachable, nothing is sent on them anyway. */
-  async #checkKey(keyId: string): Promise<void> {
-    if (await this.core.keys.works(keyId).catch(() => true)) return;
-    for (const subscriber of this.ofKey(keyId)) subscriber.close("keyRevoked");
+  /** An error leaves the socket open: while the store is unreachable, nothing is sent on it anyway. */
+  async review(subscriber: Subscriber): Promise<void> {
+    const { caller } = subscriber;
+    if (!(await this.core.keys.works(caller.keyId).catch(() => true))) subscriber.close("keyRevoked");
+    else if (!(await this.core.stillSignedIn(caller).catch(() => true))) subscriber.close("signedOut");
   }
 }

@@ -4,8 +4,8 @@ import { ALL_SESSIONS, type ClientMessage, clientMessageSchema } from "../../con
 import { describeIssues } from "../../session/validate.js";
 import { isId } from "../../store/names.js";
 import { authorize, type Note, plainReference } from "../access/permissions.js";
+import type { AuditedRequest } from "../backend.js";
 import type { Core } from "../core/core.js";
-import type { AuditedRequest } from "../http/access-control.js";
 import type { Feeds } from "./feeds.js";
 import type { Subscriber } from "./subscriber.js";
 

@@ -67,7 +67,6 @@ export async function serve(
   server.on("connection", (socket: Socket) =>
     sockets.add(socket.once("close", () => sockets.delete(socket))),
   );
-  server.on("upgrade", (request, socket, head) => core.upgrades.handle(request, socket, head));
   try {
     const adminKeyFile = await registerFirstKey(core);
     for (const part of PARTS) await part(core);

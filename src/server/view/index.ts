@@ -1,10 +1,10 @@
-import type { IncomingMessage } from "node:http";
 import { type WebSocket, WebSocketServer } from "ws";
 import { hasCode, PspError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { MAX_MESSAGE_BYTES, VIEW_ROUTE } from "../../contract/live-view.js";
 import { TAKEN_OVER, turnAway, type Viewing } from "../../viewer/share.js";
 import { auditedSession } from "../audit.js";
+import type { AuditedRequest } from "../backend.js";
 import { browsersOf } from "../browsers/index.js";
 import type { Access, Caller, ServerContext } from "../context.js";
 import { noSuchSocket } from "../http/failure.js";
@@ -39,13 +39,13 @@ export function liveViews(context: ServerContext): void {
     if (event.data.replica !== context.replicaId) void views.giveUp(String(event.data.browserId));
   });
 
-  context.onUpgrade(PREFIX, async (request, socket, head) => {
+  context.onUpgrade(PREFIX, async ({ request, socket, head, audited, authenticate }) => {
     const browserId = PATH.exec(request.url ?? "")?.[1];
     if (!browserId) throw noSuchSocket(VIEW_ROUTE);
-    const caller = await context.authenticate(request);
+    const caller = await authenticate();
     sockets.handleUpgrade(request, socket, head, (viewer) => {
       viewer.on("error", () => viewer.terminate());
-      views.serve(viewer, request, caller, browserId).catch((error: unknown) => {
+      views.serve(viewer, audited, caller, browserId).catch((error: unknown) => {
         // A page cannot read why a handshake was refused, so the reason is sent after the handshake.
         if (error instanceof PspError && hasCode(error, "not_found", "forbidden"))
           return turnAway(viewer, `${error.message} ${error.fix}`);
@@ -62,17 +62,10 @@ class Views {
 
   constructor(private readonly context: ServerContext) {}
 
-  async serve(socket: WebSocket, request: IncomingMessage, caller: Caller, browserId: string): Promise<void> {
+  async serve(socket: WebSocket, audited: AuditedRequest, caller: Caller, browserId: string): Promise<void> {
     const { context } = this;
     const browsers = browsersOf(context);
-    const { user, keyId } = caller;
-    const entry = {
-      action: "viewBrowser",
-      user,
-      keyId,
-      address: context.addressOf(request),
-      detail: browserId,
-    };
+    const entry = { ...audited, action: "viewBrowser", detail: browserId };
     const found = await browsers.find(caller, browserId, "connect").catch((error: unknown) => {
       if (error instanceof PspError) context.audit({ ...entry, outcome: "refused", code: error.code });
       throw error;

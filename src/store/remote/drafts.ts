@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { hasCode, PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
-import { type ApiDraft, infoOfSummary, type ResponseOf } from "../../contract/api.js";
+import type { ApiDraft, ResponseOf } from "../../contract/api.js";
 import { type Health, healthSchema } from "../../contract/manifest.js";
 import { type LoginSetup, setupSchema } from "../../contract/setup.js";
 import type { Secret } from "../../session/keys.js";
@@ -13,6 +13,7 @@ import type { Settings } from "../../system/settings.js";
 import { labelled, stateDigest } from "../contents.js";
 import type { Draft, StoredSession } from "../store.js";
 import { consented, rememberConsent } from "./consent.js";
+import { infoOfSummary } from "./summaries.js";
 
 /** All that a server is told of a sealed session's health, which would name its sites and identities. */
 export const OPAQUE_HEALTH: Health = { status: "unknown", services: [] };

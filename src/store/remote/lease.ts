@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { hasCode } from "../../base/errors.js";
-import { infoOfSummary, type SessionSummary } from "../../contract/api.js";
+import type { SessionSummary } from "../../contract/api.js";
 import type { Health } from "../../contract/manifest.js";
 import type { Holder, SessionRecord } from "../../contract/record.js";
 import { leaseLost } from "../errors.js";
@@ -9,7 +9,7 @@ import { LAPSE_MS, waitForLease } from "../rules.js";
 import type { Draft, Lease, LeaseOptions, SessionInfo } from "../store.js";
 import { isOutage, type ServerClient } from "./client.js";
 import { type Drafts, OPAQUE_HEALTH } from "./drafts.js";
-import { findSummary } from "./summaries.js";
+import { findSummary, infoOfSummary } from "./summaries.js";
 
 const POLL_MS = 150;
 /** How long a holder's write waits for a server that is down. */

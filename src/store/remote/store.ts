@@ -33,7 +33,7 @@ export class RemoteStore implements Store.SessionStore {
   async list(): Promise<Store.Listing> {
     const sessions = new Map<string, Store.SessionInfo>();
     for (let offset = 0; ; offset += PAGE) {
-      const page = await this.#callWithRetry("listSessions", { query: { limit: PAGE, offset } });
+      const page = await this.#call("listSessions", { query: { limit: PAGE, offset } });
       for (const summary of page.sessions) sessions.set(summary.id, liveInfo(summary));
       if (page.sessions.length < PAGE)
         return { sessions: [...sessions.values()], damaged: page.damaged ?? [] };
@@ -46,10 +46,7 @@ export class RemoteStore implements Store.SessionStore {
   }
 
   async get(reference: string, query: Store.GetOptions = {}): Promise<Store.StoredSession> {
-    const answer = await this.#callForSession(reference, (params) =>
-      this.#callWithRetry("getContents", { params, query }),
-    );
-    return this.#drafts.incoming(answer);
+    return this.#drafts.incoming(await this.#callForSession(reference, "getContents", { query }));
   }
 
   async save(given: string, local: Store.Draft, options: Store.SaveOptions = {}): Promise<Store.SessionInfo> {
@@ -64,36 +61,26 @@ export class RemoteStore implements Store.SessionStore {
       repeated = true;
     };
     const params = { id: this.#leased.get(reference)?.id ?? reference };
-    const summary = await this.#callWithRetry("saveContents", { params, body, onRetry }).catch(
-      async (error: unknown) => {
-        // An earlier try may have arrived, and only its answer been lost.
-        const now =
-          repeated &&
-          hasCode(error, "revision_conflict", "session_exists") &&
-          (await this.#summary(reference));
-        if (now && now.digest === digest) return now;
-        throw error;
-      },
-    );
+    const summary = await this.#call("saveContents", { params, body, onRetry }).catch(async (error) => {
+      // An earlier try may have arrived, and only its answer been lost.
+      const mayHaveLanded = repeated && hasCode(error, "revision_conflict", "session_exists");
+      const now = mayHaveLanded ? await this.#summary(reference) : undefined;
+      if (now?.digest === digest) return now;
+      throw error;
+    });
     return { ...liveInfo(summary), health: local.health };
   }
 
   async retag(reference: string, body: Store.TagChange): Promise<Store.SessionInfo> {
-    return liveInfo(
-      await this.#callForSession(reference, (params) =>
-        this.#callWithRetry("retagSession", { params, body }),
-      ),
-    );
+    return liveInfo(await this.#callForSession(reference, "retagSession", { body }));
   }
 
   history(reference: string): ReturnType<Store.SessionStore["history"]> {
-    return this.#callForSession(reference, (params) => this.#callWithRetry("getHistory", { params }));
+    return this.#callForSession(reference, "getHistory", {});
   }
 
   async remove(reference: string, { force, ifRevision }: Store.RemoveOptions = {}): Promise<void> {
-    await this.#callForSession(reference, (params) =>
-      this.client.call("deleteSession", { params, query: { force, ifRevision } }),
-    );
+    await this.#callForSession(reference, "deleteSession", { query: { force, ifRevision }, retryMs: 0 });
   }
 
   async acquire(reference: string, options: Store.LeaseOptions): Promise<Store.Lease> {
@@ -110,8 +97,7 @@ export class RemoteStore implements Store.SessionStore {
   }
 
   async breakLease(reference: string): Promise<Holder | undefined> {
-    return (await this.#callForSession(reference, (params) => this.client.call("breakLease", { params })))
-      .holder;
+    return (await this.#callForSession(reference, "breakLease", { retryMs: 0 })).holder;
   }
 
   get #retryMs(): number {
@@ -126,22 +112,27 @@ export class RemoteStore implements Store.SessionStore {
     return !summary && this.#leased.delete(reference) ? this.#summary(reference, query) : summary;
   }
 
-  /** For a call that can safely arrive twice. */
-  async #callWithRetry<Name extends RouteName>(name: Name, call: RouteCall<Name>): Promise<ResponseOf<Name>> {
-    const answer = await this.client.call(name, { ...call, retryMs: this.#retryMs });
+  /** It waits out an outage. Give `retryMs: 0` to a call that cannot safely arrive twice. */
+  async #call<Name extends RouteName>(name: Name, call: RouteCall<Name>): Promise<ResponseOf<Name>> {
+    const answer = await this.client.call(name, { retryMs: this.#retryMs, ...call });
     answeredServers.add(this.client.url);
     return answer;
   }
 
   /** An unknown name gets the same hints as in any other store, from the first page alone. */
   async #notFound(reference: string): Promise<Error> {
-    const { sessions } = await this.#callWithRetry("listSessions", { query: { limit: PAGE } });
+    const { sessions } = await this.#call("listSessions", { query: { limit: PAGE } });
     return notFound(reference, { sessions: sessions.map(liveInfo), damaged: [] });
   }
 
-  async #callForSession<T>(reference: string, call: (params: { id: string }) => Promise<T>): Promise<T> {
+  async #callForSession<Name extends RouteName>(
+    reference: string,
+    name: Name,
+    call: RouteCall<Name>,
+  ): Promise<ResponseOf<Name>> {
+    const params = { id: this.#leased.get(reference)?.id ?? reference };
     try {
-      if (reference !== "") return await call({ id: this.#leased.get(reference)?.id ?? reference });
+      if (reference !== "") return await this.#call(name, { ...call, params });
     } catch (error) {
       if (!hasCode(error, "session_not_found")) throw error;
     }

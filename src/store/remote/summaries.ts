@@ -1,5 +1,7 @@
 import { hasCode } from "../../base/errors.js";
-import { infoOfSummary, type SessionSummary } from "../../contract/api.js";
+import { defined } from "../../base/json.js";
+import type { SessionSummary } from "../../contract/api.js";
+import { recordSchema } from "../../contract/record.js";
 import { isKnownDead } from "../owner.js";
 import type { SessionInfo } from "../store.js";
 import type { RouteCall, ServerClient } from "./client.js";
@@ -16,6 +18,11 @@ export async function findSummary(
     if (hasCode(error, "session_not_found")) return undefined;
     throw error;
   });
+}
+
+/** A summary as a `SessionStore` gives it. */
+export function infoOfSummary(summary: SessionSummary): SessionInfo {
+  return defined({ record: recordSchema.parse(summary), health: summary.health, holder: summary.holder });
 }
 
 /** A server must wait for a killed holder's lease to lapse. The holder's own machine knows at once. */

@@ -1,7 +1,8 @@
+import { Option } from "commander";
 import type { BridgeReady } from "../../../bridge/bridge.js";
 import type { BridgeFlags } from "../../../bridge/config.js";
 import type { CommandSpec } from "../command.js";
-import { choice, portNumber, repeatable } from "../flags.js";
+import { portNumber, repeatable } from "../flags.js";
 import { SAVE_GRACE_MS, type UseFlags, useFlags, useOptions } from "../use-flags.js";
 
 interface Flags extends Omit<BridgeFlags, "allowHosts">, UseFlags {
@@ -22,7 +23,7 @@ export const bridge: CommandSpec<Flags> = {
     command
       .option("--profile <name>", "the dedicated profile that keeps the logins")
       .option("--session <name>", "start logged in to this stored session, and write it back")
-      .addOption(choice("--browser <name>", "the browser to use", browsers))
+      .addOption(new Option("--browser <name>", "the browser to use").choices(browsers))
       .option("--port <port>", "the port, or 0 for any (default: 7670)", portNumber)
       .option("--bind-host <address>", "where to listen, or docker to find it (default: 127.0.0.1)")
       .option("--allow-public-bind", "agree to a wildcard address, such as 0.0.0.0")

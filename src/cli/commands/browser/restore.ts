@@ -1,9 +1,10 @@
 import { once } from "node:events";
+import { Option } from "commander";
 import { badUsage } from "../../../base/errors.js";
 import type { RestoreOptions } from "../../../transfer/restore-session.js";
 import { formatReport } from "../../print/report.js";
 import type { CommandSpec } from "../command.js";
-import { choice, type ReadFlags, readFlags, repeatable } from "../flags.js";
+import { type ReadFlags, readFlags, repeatable } from "../flags.js";
 import { type TargetFlags, targetFlags, targetOf } from "./target-flags.js";
 
 type Flags = TargetFlags &
@@ -23,11 +24,9 @@ export const restore: CommandSpec<Flags> = {
       .option("-s, --session <session>", "a file, a name or an id");
     targetFlags(command)
       .addOption(
-        choice("--tabs <which>", "tabs to reopen; needed means those with sessionStorage", [
-          "none",
-          "needed",
-          "all",
-        ]).default("needed"),
+        new Option("--tabs <which>", "tabs to reopen; needed means those with sessionStorage")
+          .choices(["none", "needed", "all"])
+          .default("needed"),
       )
       .option("--offline", "skip what would contact a site: tabs and service workers")
       .option("--site <host>", "restore only this site and its subdomains (repeatable)", repeatable)

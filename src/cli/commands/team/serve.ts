@@ -1,8 +1,8 @@
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { badUsage } from "../../../base/errors.js";
 import type { ServerOptions } from "../../../server/options.js";
 import type { CommandSpec } from "../command.js";
-import { choice, portNumber, positiveNumber, repeatable } from "../flags.js";
+import { portNumber, positiveNumber, repeatable } from "../flags.js";
 import { milliseconds, SAVE_GRACE_MS } from "../use-flags.js";
 
 const MAX_MEGABYTES = 256;
@@ -63,22 +63,16 @@ export const serve: CommandSpec<Flags> = {
       .option("--keep-audit <time>", "how long audit entries are kept, or forever", "90d")
       .option("--replace-admin-key", "on PostgreSQL, revoke the first admin key in favour of this one")
       .addOption(
-        choice("--log-level <level>", "debug logs every request", [
-          "debug",
-          "info",
-          "warn",
-          "error",
-          "silent",
-        ]).default("info"),
+        new Option("--log-level <level>", "debug logs every request")
+          .choices(["debug", "info", "warn", "error", "silent"])
+          .default("info"),
       )
       .option("--max-browsers <n>", "the most browsers at once", wholeNumber, 8)
       .option("--browser-idle <time>", "save and close a browser that is unused for this long", "5m")
       .addOption(
-        choice("--browser-provider <name>", "where browsers come from", [
-          "local",
-          "cdp",
-          "browserbase",
-        ]).default("local"),
+        new Option("--browser-provider <name>", "where browsers come from")
+          .choices(["local", "cdp", "browserbase"])
+          .default("local"),
       )
       .option("--browser-url <url>", "an endpoint of the cdp provider's pool (repeatable)", repeatable),
   async run(_, flags, cli) {

@@ -1,6 +1,7 @@
+import { Option } from "commander";
 import type { Keep, Synced, SyncOptions } from "../../../sync/sync.js";
 import type { CommandSpec, Result } from "../command.js";
-import { choice, readFlags } from "../flags.js";
+import { readFlags } from "../flags.js";
 import { SERVER_FLAG } from "./call.js";
 
 interface Flags extends SyncOptions {
@@ -23,7 +24,10 @@ export const sync: CommandSpec<Flags> = {
       .option(...SERVER_FLAG)
       .option("--name <name>", "its name or id on the server (default: its own name)")
       .addOption(
-        choice("--keep <side>", "settle a conflict: this side replaces the other", ["local", "server"]),
+        new Option("--keep <side>", "settle a conflict: this side replaces the other").choices([
+          "local",
+          "server",
+        ]),
       )
       .option("--watch", "go on syncing each change, until stopped")
       .option("--end-to-end", "send only ciphertext, sealed with PSP_END_TO_END_KEY")

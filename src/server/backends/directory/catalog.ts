@@ -1,22 +1,13 @@
 import { ADMIN, type SessionSummary, type Share } from "../../../contract/api.js";
 import { isId } from "../../../store/names.js";
 import { searchText } from "../../../store/rules.js";
-import type { Listing, SessionStore } from "../../../store/store.js";
-import type { Catalog } from "../../backend.js";
-import type { ServerEvent } from "../../events.js";
-import type { Records } from "../../records.js";
+import type { Listing } from "../../../store/store.js";
+import type { BackendHooks, Catalog } from "../../backend.js";
 import { ownSummary, permissionsOf, summaryOf } from "../../summary.js";
+import type { Watcher } from "./watch.js";
 
-export interface Folders {
-  owners(): Promise<string[]>;
-  store(owner: string): SessionStore;
-  ownerOf(sessionId: string): string | undefined;
-  /** By session id, under the session's owner. */
-  shares: Records<Share[]>;
-  announce(event: ServerEvent): void;
-}
-
-export function directoryCatalog({ owners, store, ownerOf, shares, announce }: Folders): Catalog {
+export function directoryCatalog(watcher: Watcher, { onEvent }: BackendHooks): Catalog {
+  const { owners, store, shares } = watcher.folders;
   const sharesOf = async (id: string): Promise<Share[]> => (await shares.get(id))?.value ?? [];
 
   async function sharedWith(user: string): Promise<SessionSummary[]> {
@@ -43,7 +34,7 @@ export function directoryCatalog({ owners, store, ownerOf, shares, announce }: F
         return (await sharedWith(user)).filter(({ name }) => name === reference);
       }
       // Only the local commands make sessions that the watcher has not yet seen.
-      const owner = ownerOf(reference) ?? ADMIN;
+      const owner = watcher.ownerOf(reference) ?? ADMIN;
       const info = await store(owner).find(reference);
       if (!info) return [];
       if (user === owner) return [ownSummary(info, user)];
@@ -80,7 +71,7 @@ export function directoryCatalog({ owners, store, ownerOf, shares, announce }: F
         const value = permissions.length > 0 ? [...others, share] : others;
         return value.length > 0 ? { owner, value: value.sort((a, b) => (a.user < b.user ? -1 : 1)) } : null;
       });
-      announce({ type: "share.changed", sessionId: id, user, permissions });
+      onEvent({ type: "share.changed", sessionId: id, user, permissions });
     },
   };
 }

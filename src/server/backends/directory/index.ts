@@ -16,10 +16,7 @@ import { Watcher } from "./watch.js";
 const USER_FOLDER = /^user-(.+)\.d$/;
 
 /** The admin's sessions are those of the local commands. All else lies beside them, in `server/`. */
-export async function openDirectory(
-  settings: Settings,
-  { onEvent, onError }: BackendHooks,
-): Promise<Backend> {
+export async function openDirectory(settings: Settings, hooks: BackendHooks): Promise<Backend> {
   const key = await storeKey(settings, true);
   const root = join(settings.storageDir, "server");
   const records = fileRecords(join(root, "records"));
@@ -33,28 +30,18 @@ export async function openDirectory(
     ADMIN,
     ...(await namesIn(root)).flatMap((name) => USER_FOLDER.exec(name)?.[1] ?? []),
   ];
-  const watcher = new Watcher({
-    owners,
-    store,
-    onError,
-    onChange: (sessionId) => onEvent({ type: "session.changed", sessionId }),
-    async onDelete(sessionId, owner) {
-      const others = (await shares.delete(sessionId))?.value.map(({ user }) => user) ?? [];
-      for (const user of [owner, ...others]) onEvent({ type: "session.deleted", sessionId, user });
-    },
-  });
+  const watcher = new Watcher({ owners, store, shares }, hooks);
   await watcher.start();
 
-  const ownerOf = (sessionId: string): string | undefined => watcher.ownerOf(sessionId);
   return {
     kind: "directory",
     key,
     records,
     audit: fileAudit(join(root, "audit")),
-    catalog: directoryCatalog({ owners, store, ownerOf, shares, announce: onEvent }),
+    catalog: directoryCatalog(watcher, hooks),
     store,
-    wrote: (owner, sessionId) => watcher.look(owner, sessionId).catch(onError),
-    publish: async (event) => onEvent(event),
+    wrote: (owner, sessionId) => watcher.look(owner, sessionId).catch(hooks.onError),
+    publish: async (event) => hooks.onEvent(event),
     ping: async () => void (await recordedKeyId(settings)),
     close: async () => watcher.stop(),
   };

@@ -1,13 +1,16 @@
+import type { Share } from "../../../contract/api.js";
 import type { SessionInfo, SessionStore } from "../../../store/store.js";
+import type { BackendHooks } from "../../backend.js";
+import type { Records } from "../../records.js";
 
 const POLL_MS = 500;
 
-export interface Watched {
+/** Each user's sessions, and whom they are shared with. */
+export interface Folders {
   owners(): Promise<string[]>;
   store(owner: string): SessionStore;
-  onChange(sessionId: string): void;
-  onDelete(sessionId: string, owner: string): Promise<void>;
-  onError(error: unknown): void;
+  /** By session id, under the session's owner. */
+  shares: Records<Share[]>;
 }
 
 /** Notices what other processes do to the folders. It polls, since shared volumes report no changes. */
@@ -16,11 +19,14 @@ export class Watcher {
   #timer: NodeJS.Timeout | undefined;
   #stopped = false;
 
-  constructor(private readonly watched: Watched) {}
+  constructor(
+    readonly folders: Folders,
+    private readonly hooks: BackendHooks,
+  ) {}
 
   async start(): Promise<void> {
     const began = performance.now();
-    await this.#scan().catch(this.watched.onError);
+    await this.#scan().catch(this.hooks.onError);
     // A large store is looked at less often, so that watching takes a twentieth of the time at most.
     const pause = Math.max(POLL_MS, Math.min(20 * (performance.now() - began), 30_000));
     if (!this.#stopped) this.#timer = setTimeout(() => this.start(), pause).unref();
@@ -36,16 +42,18 @@ export class Watcher {
   }
 
   async look(owner: string, sessionId: string): Promise<void> {
-    const info = await this.watched.store(owner).find(sessionId);
-    if (info) this.#see(owner, info);
-    else if (this.#known.delete(sessionId)) await this.watched.onDelete(sessionId, owner);
+    const info = await this.folders.store(owner).find(sessionId);
+    if (info) return this.#see(owner, info);
+    if (!this.#known.delete(sessionId)) return;
+    const others = (await this.folders.shares.delete(sessionId))?.value.map(({ user }) => user) ?? [];
+    for (const user of [owner, ...others]) this.hooks.onEvent({ type: "session.deleted", sessionId, user });
   }
 
   async #scan(): Promise<void> {
     const missing = new Map(this.#known);
     const unsure = new Set<string>();
-    for (const owner of await this.watched.owners()) {
-      const { sessions, damaged } = await this.watched.store(owner).list();
+    for (const owner of await this.folders.owners()) {
+      const { sessions, damaged } = await this.folders.store(owner).list();
       // A damaged entry may yet be restored, and must then still have its shares.
       if (damaged.length > 0) unsure.add(owner);
       for (const info of sessions) {
@@ -61,6 +69,6 @@ export class Watcher {
     const fingerprint = JSON.stringify(info);
     if (this.#known.get(id)?.fingerprint === fingerprint) return;
     this.#known.set(id, { owner, fingerprint });
-    this.watched.onChange(id);
+    this.hooks.onEvent({ type: "session.changed", sessionId: id });
   }
 }
