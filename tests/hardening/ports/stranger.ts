@@ -66,29 +66,27 @@ export function opensSocket({ host, port }: Address, path: string, hostHeader = 
 
 /** Asks a port for all that a browser's port or a proxy gives, with no secret, and lists what it granted. */
 export async function grantedToStranger(listener: Listener, sitePort: number) {
-  const granted: string[] = [];
+  const attempts: Record<string, Promise<boolean>> = {};
   for (const name of ["127.0.0.1", "localhost", "guess.localhost"]) {
     const host = `${name}:${listener.port}`;
-    for (const path of DISCOVERY_PATHS)
-      if (await answersGet(listener, path, host)) granted.push(`GET ${host}${path}`);
-    for (const path of SOCKET_PATHS)
-      if (await opensSocket(listener, path, host)) granted.push(`WebSocket ${host}${path}`);
+    for (const path of DISCOVERY_PATHS) attempts[`GET ${host}${path}`] = answersGet(listener, path, host);
+    for (const path of SOCKET_PATHS) attempts[`WebSocket ${host}${path}`] = opensSocket(listener, path, host);
   }
 
+  const gets = async (sign: RegExp, ...messages: (string | Buffer)[]) =>
+    sign.test(await exchange(listener, ...messages));
+  const ok = /HTTP\/1\.\d 200/;
   const site = `127.0.0.1:${sitePort}`;
   const visit = httpRequest(`GET ${STRANGER_PATH}`, site);
   const socks5 = [Buffer.of(5, 1, 0), Buffer.of(5, 1, 0, 1, 127, 0, 0, 1, sitePort >> 8, sitePort & 255)];
-  const asProxy = {
-    "HTTP proxy": [httpRequest(`GET http://${site}${STRANGER_PATH}`, site)],
-    CONNECT: [httpRequest(`CONNECT ${site}`, site, []), visit],
-    SOCKS5: [...socks5, visit],
-  };
-  for (const [kind, messages] of Object.entries(asProxy))
-    if (/HTTP\/1\.\d 200/.test(await exchange(listener, ...messages))) granted.push(kind);
-
+  attempts.proxy = gets(ok, httpRequest(`GET http://${site}${STRANGER_PATH}`, site));
+  attempts.CONNECT = gets(ok, httpRequest(`CONNECT ${site}`, site, []), visit);
+  attempts.SOCKS5 = gets(ok, ...socks5, visit);
   // The keeper of a shared browser speaks lines of JSON.
-  if ((await exchange(listener, '{"ask":"join"}\n')).includes("ws://")) granted.push("join");
-  return granted;
+  attempts.join = gets(/ws:\/\//, '{"ask":"join"}\n');
+
+  const granted = await Promise.all(Object.values(attempts));
+  return Object.keys(attempts).filter((_, index) => granted[index]);
 }
 
 /** Runs in a page. Gives the text of each address that it may read, and the sockets that it can open. */
