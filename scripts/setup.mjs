@@ -1,5 +1,6 @@
 // Gets a machine that has only Node ready for `npm test`, `npm run demo` or `npm run bench`.
-import { existsSync } from "node:fs";
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ensureBrowser } from "./setup/browser.mjs";
@@ -13,27 +14,46 @@ import { ensureHeadlessShell } from "./setup/shell.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
+async function loadFinder() {
+  const { tsImport } = await import("tsx/esm/api");
+  const { finderFor } = await tsImport("./setup/finder.ts", import.meta.url);
+  return finderFor(process.env);
+}
+
+/** What the tests need from conda-forge and npm. */
+async function setUpTools() {
+  const finder = await loadFinder();
+  ensureNewerNode(finder);
+  ensureGitea(finder);
+  ensureDependencies(join(root, "tests/peers"));
+}
+
 async function setUp(purpose) {
+  if (purpose === "tools") return setUpTools();
   if (!["test", "demo", "bench"].includes(purpose)) {
-    throw new SetupError("Usage: node scripts/setup.mjs <test|demo|bench>");
+    throw new SetupError("Usage: node scripts/setup.mjs <test|demo|bench|tools>");
   }
   ensureDependencies(root);
   run(process.execPath, [join(root, "scripts/build.mjs")], { cwd: root });
 
-  const { tsImport } = await import("tsx/esm/api");
-  const { finderFor } = await tsImport("./setup/finder.ts", import.meta.url);
-  const finder = finderFor(process.env);
+  const finder = await loadFinder();
   const packages = packageManager(finder);
+  if (purpose === "test") return setUpTests(finder, packages);
   await ensureBrowser(finder, packages);
   if (purpose === "bench") ensurePrograms(finder, packages, ["postgresql"]);
-  if (purpose !== "test") return;
+}
 
-  ensurePrograms(finder, packages);
-  await ensureHeadlessShell(finder, packages);
-  ensureNewerNode(finder);
-  ensureGitea(finder);
-  const peers = join(root, "tests/peers");
-  if (existsSync(join(peers, "package.json"))) ensureDependencies(peers);
+async function setUpTests(finder, packages) {
+  // The system's packages install on one core, so a second process gets the tools meanwhile.
+  const tools = once(fork(fileURLToPath(import.meta.url), ["tools"]), "exit");
+  try {
+    await ensureBrowser(finder, packages);
+    ensurePrograms(finder, packages);
+    await ensureHeadlessShell(finder, packages);
+  } finally {
+    const [status] = await tools;
+    if (status !== 0) process.exitCode = 1;
+  }
 }
 
 try {
