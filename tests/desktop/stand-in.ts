@@ -64,7 +64,10 @@ export async function startLiveBrowserbase(plan: Plan) {
     const session = sessions.get(id);
     if (!session) return failure(404, "Not found");
     if (debug) {
-      const targets = (await (await fetch(`${(await session.browser)!.httpUrl}/json/list`)).json()) as any[];
+      const listing = fetch(`${(await session.browser)!.httpUrl}/json/list`).then((answer) => answer.json());
+      // A test may end the session's browser while this is being asked.
+      const targets = (await listing.catch(() => undefined)) as any[] | undefined;
+      if (!targets) return failure(410, "The session has ended");
       const pages = targets.map(({ id }) => ({ id, debuggerFullscreenUrl: `${api.url}/live?page=${id}` }));
       return { body: { pages } };
     }
