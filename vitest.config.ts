@@ -6,14 +6,16 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 const UNIT = [
   "tests/browsers/{find,setup}.test.ts",
   "tests/cli/files.test.ts",
-  "tests/compatibility/{examples,programs,surface}.test.ts",
+  "tests/compatibility/{programs,surface}.test.ts",
   "tests/desktop/native.test.ts",
   "tests/docs/reference.test.ts",
-  "tests/formats/{convert,migrate,properties,read,types,write}.test.ts",
+  "tests/formats/{convert,migrate,properties,read,write}.test.ts",
   "tests/hardening/fuzz.test.ts",
   "tests/health/*.test.ts",
-  "tests/mcp/failure.test.ts",
+  "tests/login/proxy-tls.test.ts",
+  "tests/mcp/{failure,secrets}.test.ts",
   "tests/named/{manifest,merge,write-back}.test.ts",
+  "tests/package/import-rules.test.ts",
   "tests/profiles/{copy,discover}.test.ts",
   "tests/remote/address-guard.test.ts",
   "tests/server/{access,forwarded,shared-names,socket}.test.ts",
@@ -28,7 +30,7 @@ const ALONE = "tests/**/*.alone.*test.ts";
 // These need Xvfb, D-Bus, namespaces or POSIX signals.
 const NOT_HERE = process.platform === "linux" ? [] : ["**/*.linux.test.ts"];
 
-const IMPORTS_A_SIZE = /support\/(size|fuzz)\.js/;
+const IMPORTS_A_SIZE = /support\/(size|fuzz|light-browser)\.js/;
 
 /** The files that have a longer form. */
 const sizedFiles = () =>
@@ -38,11 +40,23 @@ const sizedFiles = () =>
     .filter((path) => path.endsWith(".test.ts") && IMPORTS_A_SIZE.test(readFileSync(path, "utf8")));
 
 // Vitest starts with the largest files. These are small and slow, and would end the run on one core.
-const SLOW =
-  /(secrets\.linux|adapters\/peers|rotation|parallel\.linux|examples\.linux|apps\.linux|window)\.test/;
+const SLOW = [
+  "adapters/peers",
+  "apps/apps",
+  "desktop/window",
+  "docs/examples",
+  "drivers/drivers",
+  "hardening/secrets",
+  "package/install",
+  "transfer/kinds",
+  "use/parallel",
+  "use/rotation",
+  "use/tools",
+];
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
-    const rank = ({ moduleId }: TestSpecification) => Number(SLOW.test(moduleId));
+    const rank = ({ moduleId }: TestSpecification) =>
+      Number(SLOW.some((name) => moduleId.includes(`tests/${name}.`)));
     return (await super.sort(files)).sort((a, b) => rank(b) - rank(a));
   }
 }

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { WRITABLE_FORMATS } from "../../src/formats/names.js";
 import { runCli } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { startServer } from "../support/server.js";
 import { area, cookie, entries } from "../support/sessions.js";
 import { page as sitePage, startSite } from "../support/site.js";
@@ -18,6 +19,8 @@ import {
   startDashboard,
   store,
 } from "./support.js";
+
+useLightBrowsers();
 
 let dashboard: Dashboard;
 beforeAll(async () => {

@@ -1,9 +1,12 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { connectCdp } from "../../src/driver/cdp/connect.js";
 import { runCli } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { tempDir } from "../support/temp.js";
 import { type Orchard, PASSWORD, startOrchard } from "./site.js";
 import { eventually, openUi, startDesktop, startLocalBrowser, uiOf } from "./support.js";
+
+useLightBrowsers();
 
 // With the default provider: a headless browser on this machine.
 

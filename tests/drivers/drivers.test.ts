@@ -3,6 +3,7 @@ import { capture, restore } from "../../src/index.js";
 import { stateOf } from "../../src/session/state.js";
 import { startBrowser, type TestBrowser, visit } from "../support/browser.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";
+import { startLightBrowser } from "../support/light-browser.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
 
 type Name = "chromium" | "firefox";
@@ -41,13 +42,14 @@ async function missingKinds({ person }: TestBrowser, user: string) {
 }
 
 describe.each([
-  { name: "chromium" as Name, missing: [LOCKED_KIND], lost: () => [lockedKey()] },
+  { name: "chromium" as Name, never: [], missing: [LOCKED_KIND], lost: () => [lockedKey()] },
   {
     name: "firefox" as Name,
+    never: NEVER_IN_FIREFOX,
     missing: [...NEVER_IN_FIREFOX, LONE, LOCKED_KIND],
     lost: () => [lockedKey(), loneKey()],
   },
-])("$name", ({ name, missing, lost }) => {
+])("$name", ({ name, never, missing, lost }) => {
   let source: TestBrowser;
   beforeAll(async () => {
     source = await startBrowser({ name });
@@ -55,6 +57,11 @@ describe.each([
     await kinds.plant(source.person);
   });
   afterAll(() => source.close());
+
+  test("the source holds every kind that its browser can, on a second connection too", async () => {
+    await source.person.disconnect();
+    expect((await kinds.check(source.person)).missing).toEqual(never);
+  });
 
   test("capture sends no request, even past a worker that serves the whole origin, and leaves no tab", async () => {
     await visit(source.person, `${kinds.origins.sibling}/blank`, (tab) =>
@@ -116,14 +123,14 @@ describe("between the two", () => {
 
     const back = await capture(firefox.httpUrl);
     expect(partitionsOf(back)).toEqual(["http://kinds.localhost"]);
-    await using chromium = await startBrowser();
+    await using chromium = await startLightBrowser();
     expect((await restore(chromium.httpUrl, back, { tabs: "all" })).losses).toEqual([]);
     expect(await missingKinds(chromium, "chromium")).toEqual(missing);
   });
 
   test("40 of the 41 kinds that Firefox holds go to Chromium, with every login", async () => {
     expect(partitionsOf(captured.firefox)).toEqual(["http://kinds.localhost"]);
-    await using chromium = await startBrowser();
+    await using chromium = await startLightBrowser();
     expect(lossesOf(await restore(chromium.httpUrl, captured.firefox, { tabs: "all" }))).toEqual([
       lockedKey(),
     ]);

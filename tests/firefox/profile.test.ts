@@ -25,6 +25,7 @@ import type { CaptureOptions } from "../../src/transfer/capture-session.js";
 import { startBrowser, type TestBrowser } from "../support/browser.js";
 import { startCli } from "../support/cli.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";
+import { startLightBrowser } from "../support/light-browser.js";
 import { tempDir } from "../support/temp.js";
 import { waitFor } from "../support/wait.js";
 import { inWork } from "./raw.js";
@@ -104,7 +105,7 @@ describe("an open profile", () => {
     );
     const session = await captureProfile(open);
     expect(session.report.notices.map(({ code }) => code)).toContain("profile_may_lag");
-    await using chromium = await startBrowser();
+    await using chromium = await startLightBrowser();
     await restore(chromium.httpUrl, session, { tabs: "all" });
     // Firefox itself keeps none of the first three in a profile.
     expect((await site.check(chromium.person)).missing).toEqual([

@@ -14,8 +14,11 @@ import { trackTabs } from "../../src/viewer/tabs.js";
 import { eventually, openChannel, startDesktop } from "../desktop/support.js";
 import { startBrowser } from "../support/browser.js";
 import { fuzzing, shapedLike } from "../support/fuzz.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { page, startSite } from "../support/site.js";
 import { tempDir } from "../support/temp.js";
+
+useLightBrowsers();
 
 const A_TAB = "(a tab's id)";
 const TEXTS = ["", A_TAB, A_TAB, "a", "Copy", "\0", "\ud800", "__proto__", "javascript:1", "x ".repeat(100)];

@@ -7,10 +7,13 @@ import { saveNamed } from "../../src/named/save.js";
 import { withPortableSetup } from "../../src/named/setup.js";
 import { readSettings } from "../../src/system/settings.js";
 import { testEnv } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { startLoginSite } from "../support/logins/index.js";
 import { cookie, sessionOf } from "../support/sessions.js";
 import { MARKER, startFormSite, startProxy } from "./site.js";
 import { FORM_SCRIPT, loginHome } from "./support.js";
+
+useLightBrowsers();
 
 // One test starts up to five browsers in turn.
 vi.setConfig({ testTimeout: 300_000 });

@@ -2,9 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { CLI_PATH, testEnv } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { processesOf } from "../support/processes.js";
 import { waitFor } from "../support/wait.js";
 import { type McpWorld, startMcpWorld } from "./support.js";
+
+useLightBrowsers();
 
 async function expectNothingLeft(world: McpWorld, server: number) {
   await waitFor("the server to end", () => !processesOf(CLI_PATH).includes(String(server)), 60_000);

@@ -2,8 +2,11 @@ import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
 import { expect, test } from "vitest";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { waitFor } from "../support/wait.js";
 import { STATELESS, startMcpWorld } from "./support.js";
+
+useLightBrowsers();
 
 const INITIALIZE = JSON.stringify({
   jsonrpc: "2.0",

@@ -5,7 +5,10 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { PEER_MODULES, PEER_NODE, run } from "../adapters/programs.js";
 import { CLI_PATH, testEnv } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { type McpWorld, startMcpWorld } from "./support.js";
+
+useLightBrowsers();
 
 const INSPECTOR = join(PEER_MODULES, "@modelcontextprotocol/inspector-cli/build");
 const CONFORMANCE = join(PEER_MODULES, "@modelcontextprotocol/conformance/dist/index.js");

@@ -3,8 +3,11 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { cdpPerson, startBrowser } from "../support/browser.js";
 import { libraryUrl, startCli } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { waitFor } from "../support/wait.js";
 import { type McpWorld, startMcpWorld } from "./support.js";
+
+useLightBrowsers();
 
 /** Node's options for a process that cannot find these packages. */
 function without(world: McpWorld, packages: RegExp) {

@@ -19,6 +19,7 @@ import { filesUnder } from "../profiles/support.js";
 import { startBrowser } from "../support/browser.js";
 import { testEnv } from "../support/cli.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
+import { headlessShell } from "../support/shell.js";
 import { tempDir } from "../support/temp.js";
 
 const INSTALL_MS = 400_000;
@@ -70,7 +71,7 @@ async function expectCommandToWork(project: string) {
   await logInWith(site, await source.person.open("about:blank"));
   await psp("capture", "--browser-url", source.httpUrl, "--output", "login.psp.json");
 
-  await using target = await startBrowser();
+  await using target = await startBrowser({ executable: await headlessShell() });
   await psp("restore", "--session", "login.psp.json", "--browser-url", target.httpUrl, "--strict");
   for (const shape of LOGIN_SHAPES)
     expect(await site.logins[shape].currentUser(target.person)).toBe(`ada-${shape}`);

@@ -13,6 +13,7 @@ import { wantedBy } from "../../src/profiles/chromium-storage.js";
 import { readSettings } from "../../src/system/settings.js";
 import { cdpPerson, startBrowser, type TestBrowser } from "../support/browser.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";
+import { startLightBrowser } from "../support/light-browser.js";
 import { openSocket } from "../support/socket.js";
 import { tempDir } from "../support/temp.js";
 import { waitFor } from "../support/wait.js";
@@ -38,7 +39,7 @@ afterAll(async () => {
 });
 
 async function missingAfterRestore(session: PSPSession) {
-  await using fresh = await startBrowser();
+  await using fresh = await startLightBrowser();
   await restore(fresh.wsUrl, session, { tabs: "all" });
   return (await site.check(fresh.person)).missing;
 }

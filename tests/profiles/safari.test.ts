@@ -7,8 +7,11 @@ import { capture, restore } from "../../src/index.js";
 import { cookieFileError } from "../../src/profiles/safari.js";
 import { startBrowser } from "../support/browser.js";
 import { fuzzing } from "../support/fuzz.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { tempDir } from "../support/temp.js";
 import { startCookieSite, writeTree } from "./support.js";
+
+useLightBrowsers();
 
 // These files are written here from the published layout, not by Safari.
 const EXPIRES = Math.floor(Date.now() / 1000) + 86_400;

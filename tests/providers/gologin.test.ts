@@ -6,11 +6,14 @@ import { capture } from "../../src/operations/capture.js";
 import { readSettings } from "../../src/system/settings.js";
 import { startBrowser } from "../support/browser.js";
 import { runCli } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { startLoginSite } from "../support/logins/index.js";
 import { codesOf, sessionOf } from "../support/sessions.js";
 import { deadAddress } from "../support/targets.js";
 import { tempDir } from "../support/temp.js";
 import { API_KEY, failure, startGoLogin } from "./stand-ins.js";
+
+useLightBrowsers();
 
 const PROFILE = {
   name: "Shop",

@@ -3,8 +3,11 @@ import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { PEER_NODE, run } from "../adapters/programs.js";
 import { upgradeStatus } from "../gateway/support.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { waitFor } from "../support/wait.js";
 import { attach, startTeam, type Team } from "./support.js";
+
+useLightBrowsers();
 
 let team: Team;
 beforeAll(async () => {

@@ -6,8 +6,11 @@ import { resolve } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ServerClient } from "../../src/store/remote/client.js";
 import { startMcpWorld } from "../mcp/support.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { inBrowser, inStateFile } from "../use/support.js";
 import { startTeam, type Team } from "./support.js";
+
+useLightBrowsers();
 
 let team: Team;
 beforeAll(async () => {

@@ -5,10 +5,13 @@ import WebSocket from "ws";
 import { type ServerMessage, SOCKET_CLOSE } from "../../src/contract/api.js";
 import { attach, member, startTeam, type Team } from "../remote/support.js";
 import { draftOf } from "../store/support.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { type Postgres, startPostgres } from "../support/postgres.js";
 import { startServer, type TestServer } from "../support/server.js";
 import { KEY } from "../support/sessions.js";
 import { waitFor } from "../support/wait.js";
+
+useLightBrowsers();
 
 const ARGS = ["--rate-limit", "0"];
 const WRITERS = 6;

@@ -1,12 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { chromium } from "playwright-core";
-import { describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findBrowser } from "../../src/browsers/find.js";
 import { capture, diffSessions, restore } from "../../src/index.js";
 import { readSettings } from "../../src/system/settings.js";
-import { personFor, startBrowser, visit } from "../support/browser.js";
+import { personFor, startBrowser, type TestBrowser, visit } from "../support/browser.js";
 import { runCli } from "../support/cli.js";
 import { KINDS, LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";
+import { startLightBrowser } from "../support/light-browser.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
 import { codesOf, KEY } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
@@ -51,44 +52,49 @@ describe.each([false, true])("the 43 kinds of state (https: %s)", (https) => {
   });
 });
 
-test("restoring twice equals restoring once, and leaves other sites and a locked key alone", async () => {
-  await using site = await startKindsSite();
-  await using bystander = await startSite({ hosts: [] }, () => ({ ...page("Other"), cookies: ["own=1"] }));
-  await using source = await startBrowser();
-  await site.plant(source.person);
-  const session = await capture(source.wsUrl);
+describe("from one browser that holds them all", () => {
+  let site: Awaited<ReturnType<typeof startKindsSite>>;
+  let source: TestBrowser;
+  beforeAll(async () => {
+    [site, source] = await Promise.all([startKindsSite(), startBrowser()]);
+    await site.plant(source.person);
+  });
+  afterAll(() => Promise.all([source?.close(), site?.close()]));
 
-  await using target = await startBrowser();
-  await visit(target.person, bystander.origin("bystander.localhost"), (tab) =>
-    tab.evaluate("localStorage.own = 1"),
-  );
-  const before = await capture(target.wsUrl, { sites: ["bystander.localhost"] });
-  await restore(target.wsUrl, session, { tabs: "all" });
-  const once = await capture(target.wsUrl);
-  await restore(target.wsUrl, session, { tabs: "all" });
-  expect(diffSessions(once, await capture(target.wsUrl))).toEqual([]);
-  expect(before.report.moved).toMatchObject({ cookies: 1, localStorage: 1 });
-  const after = await capture(target.wsUrl, { sites: ["bystander.localhost"] });
-  expect([after.cookies, after.origins]).toEqual([before.cookies, before.origins]);
+  test("--site keeps a site with its subdomains and partitions, and --origin replaces the search", async () => {
+    const scoped = await capture(source.wsUrl, { sites: ["kinds.localhost"] });
+    const hosts = new Set(JSON.stringify([scoped, scoped.report]).match(/[\w-]+\.localhost/g));
+    expect([...hosts].sort()).toEqual(["kinds.localhost", "widget.localhost"]);
+    expect(scoped.extensions?.storage?.find(({ topLevelSite }) => topLevelSite)?.localStorage).toHaveLength(
+      1,
+    );
+    expect(scoped.cookies.filter(({ partitionKey }) => partitionKey)).toHaveLength(1);
 
-  // The file cannot hold the key, so writing it back over its own browser must not destroy the key.
-  await restore(source.wsUrl, session, { tabs: "all" });
-  expect((await site.check(source.person)).missing).toEqual([]);
-});
+    const named = await capture(source.wsUrl, { origins: [`${site.origins.closedBefore}/any/page`] });
+    expect(named.origins.map(({ origin }) => origin)).toEqual([site.origins.closedBefore]);
+  });
 
-test("--site keeps a site with its subdomains and partitions, and --origin replaces the search", async () => {
-  await using site = await startKindsSite();
-  await using source = await startBrowser();
-  await site.plant(source.person);
+  test("restoring twice equals restoring once, and leaves other sites and a locked key alone", async () => {
+    await using bystander = await startSite({ hosts: [] }, () => ({ ...page("Other"), cookies: ["own=1"] }));
+    const session = await capture(source.wsUrl);
 
-  const scoped = await capture(source.wsUrl, { sites: ["kinds.localhost"] });
-  const hosts = new Set(JSON.stringify([scoped, scoped.report]).match(/[\w-]+\.localhost/g));
-  expect([...hosts].sort()).toEqual(["kinds.localhost", "widget.localhost"]);
-  expect(scoped.extensions?.storage?.find(({ topLevelSite }) => topLevelSite)?.localStorage).toHaveLength(1);
-  expect(scoped.cookies.filter(({ partitionKey }) => partitionKey)).toHaveLength(1);
+    await using target = await startBrowser();
+    await visit(target.person, bystander.origin("bystander.localhost"), (tab) =>
+      tab.evaluate("localStorage.own = 1"),
+    );
+    const before = await capture(target.wsUrl, { sites: ["bystander.localhost"] });
+    await restore(target.wsUrl, session, { tabs: "all" });
+    const once = await capture(target.wsUrl);
+    await restore(target.wsUrl, session, { tabs: "all" });
+    expect(diffSessions(once, await capture(target.wsUrl))).toEqual([]);
+    expect(before.report.moved).toMatchObject({ cookies: 1, localStorage: 1 });
+    const after = await capture(target.wsUrl, { sites: ["bystander.localhost"] });
+    expect([after.cookies, after.origins]).toEqual([before.cookies, before.origins]);
 
-  const named = await capture(source.wsUrl, { origins: [`${site.origins.closedBefore}/any/page`] });
-  expect(named.origins.map(({ origin }) => origin)).toEqual([site.origins.closedBefore]);
+    // The file cannot hold the key, so writing it back over its own browser must not destroy the key.
+    await restore(source.wsUrl, session, { tabs: "all" });
+    expect((await site.check(source.person)).missing).toEqual([]);
+  });
 });
 
 test("each common shape of login survives, as the site's server judges it", async () => {
@@ -97,7 +103,7 @@ test("each common shape of login survives, as the site's server judges it", asyn
   for (const shape of LOGIN_SHAPES) await site.logins[shape].logIn(source.person, `ada-${shape}`);
   const session = JSON.parse(JSON.stringify(await capture(source.httpUrl, { strict: true })));
 
-  await using target = await startBrowser();
+  await using target = await startLightBrowser();
   for (const shape of LOGIN_SHAPES) expect(await site.logins[shape].currentUser(target.person)).toBeNull();
   await restore(target.debuggerAddress, session, { strict: true });
   for (const shape of LOGIN_SHAPES)
@@ -116,9 +122,9 @@ test("the same driver works in non-default contexts that Playwright launched", a
     await browser.newContext(),
   ];
   await site.plant(personFor(source));
-  const { present } = await site.check(personFor(source));
+  const { present, missing } = await site.check(personFor(source));
   // Playwright turns storage partitioning off, so two kinds cannot be planted.
-  expect(present).toHaveLength(41);
+  expect(missing).toEqual(["localStorage: partitioned", "IndexedDB: partitioned"]);
 
   site.requests.length = 0;
   const session = await capture(source);

@@ -3,10 +3,13 @@ import { resolve } from "node:path";
 import { expect, test } from "vitest";
 import { runChild } from "../../src/system/child.js";
 import { libraryUrl, testEnv } from "../support/cli.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { headlessShell } from "../support/shell.js";
 import { sized } from "../support/size.js";
 import { waitFor } from "../support/wait.js";
 import { inBrowser, startWorld } from "./support.js";
+
+useLightBrowsers();
 
 const SHARERS = sized({ short: 3, full: 4 });
 const WORKERS = sized({ short: 4, full: 8 });

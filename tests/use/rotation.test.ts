@@ -1,8 +1,11 @@
 import { copyFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runChild } from "../../src/system/child.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { sized } from "../support/size.js";
 import { inBrowser, inStateFile, startWorld } from "./support.js";
+
+useLightBrowsers();
 
 const [WORKERS, ROUNDS] = sized({ short: [4, 1], full: [8, 5] });
 const together = <T>(start: () => Promise<T>) => Promise.all(Array.from({ length: WORKERS }, start));

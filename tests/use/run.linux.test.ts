@@ -3,10 +3,13 @@ import { resolve } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { withSession } from "../../src/index.js";
 import { cdpPerson, visit } from "../support/browser.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { area, cookie, entries } from "../support/sessions.js";
 import { sized } from "../support/size.js";
 import { waitFor } from "../support/wait.js";
 import { inBrowser, inStateFile, startWorld } from "./support.js";
+
+useLightBrowsers();
 
 const WORK = 'await page.goto(site + "/work");';
 const says = (cli: { output: { stdout: string } }, word: string) =>

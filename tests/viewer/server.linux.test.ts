@@ -4,12 +4,15 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { type RemoteEvent, type RemoteRequest, VIEW_ROUTE } from "../../src/contract/live-view.js";
 import { startTeam, type Team } from "../remote/support.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { type Postgres, startPostgres } from "../support/postgres.js";
 import { startServer, type TestServer } from "../support/server.js";
 import { KEY } from "../support/sessions.js";
 import { waitFor } from "../support/wait.js";
 import { startViewSite, type ViewSite } from "./site.js";
 import { eventually, type LocalBrowser, startLocalBrowser } from "./support.js";
+
+useLightBrowsers();
 
 let postgres: Postgres;
 /** Its server is the first replica. */

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { startBrowser } from "../browser.js";
+import { startLightBrowser } from "../light-browser.js";
 import { LOGIN_SHAPES, startLoginSite } from "./index.js";
 
 test("in each shape of login, the server decides who is logged in", async () => {
   await using site = await startLoginSite();
-  await using browser = await startBrowser();
+  await using browser = await startLightBrowser();
   const { person } = browser;
   for (const shape of LOGIN_SHAPES) {
     const login = site.logins[shape];
