@@ -11,6 +11,7 @@ export type {
   Report,
   Reported,
 } from "./base/report.js";
+export type { BrowserProfile } from "./browsers/profiles/profile.js";
 export type { CheckResult } from "./checkout/check.js";
 export type { SessionAccess, SessionChoice } from "./checkout/options.js";
 export type { Manifest } from "./contract/manifest.js";
@@ -24,7 +25,6 @@ export { login, refresh, type WithSessionOptions, withSession } from "./library/
 export type { AcquiredBrowser, AcquireOptions } from "./operations/acquire-browser.js";
 export type { LoginOptions, LoginResult } from "./operations/login.js";
 export type { Restored } from "./operations/restore.js";
-export type { BrowserProfile } from "./profiles/list.js";
 export type { InteractionOptions, InteractionResult } from "./runs/interact.js";
 export { type Change, diffSessions } from "./session/diff.js";
 export { migrate } from "./session/migrate.js";

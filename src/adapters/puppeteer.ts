@@ -3,14 +3,13 @@ import type { Notice } from "../base/report.js";
 import type { BidiConnection } from "../driver/bidi/connection.js";
 import { borrowCdp, type ForeignSession } from "../driver/cdp/borrow.js";
 import { connectCdp } from "../driver/cdp/connect.js";
-import type { BrowserSession } from "../driver/cdp/session.js";
+import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { AppliedContext, ContextSettings, Driver } from "../driver/driver.js";
 import { TAB_CALL_MS } from "../driver/frame.js";
-import { browserError, DEFAULT_TIMEOUT_MS, disconnected, noAnswer } from "../driver/rpc.js";
-import { withDeadline } from "../system/deadline.js";
+import { answerTo, browserError, disconnected } from "../driver/rpc.js";
 import { aboutFirefox, overBidi } from "./shared/over-bidi.js";
 import { overCdp } from "./shared/over-cdp.js";
-import { alreadyClosed, type Emitter, hasMethods, watchClosing } from "./shared/shape.js";
+import { alreadyClosed, type Emitter, hasMethods, watchingClose } from "./shared/shape.js";
 import { asFramework } from "./shared/wrap.js";
 
 // The optional members are Puppeteer's internals, or are missing from older releases.
@@ -67,8 +66,7 @@ export async function puppeteerDriver(target: Browser | Context | Page): Promise
   if (page?.isClosed()) throw alreadyClosed("Puppeteer page");
 
   const tabId = page?.mainFrame()._id;
-  const { gone, stop } = watchClosing(browser, "disconnected");
-  try {
+  return watchingClose(browser, "disconnected", async (gone) => {
     const driver =
       browser.protocol === "webDriverBiDi" && !browser.cdpConnection
         ? await overBidi(borrowBidi(browser, context, gone), { userContext: context.id, tabId })
@@ -83,17 +81,9 @@ export async function puppeteerDriver(target: Browser | Context | Page): Promise
         applyContext: (settings) => applySettings(context, page, settings),
         close: () => driver.close().finally(() => page && browser.cdpConnection && waitForPuppeteer(page)),
       },
-      {
-        owner: context,
-        type: "puppeteer",
-        notices: target === browser ? otherContextsNotices(browser) : [],
-        release: stop,
-      },
+      { owner: context, type: "puppeteer", notices: target === browser ? otherContextsNotices(browser) : [] },
     );
-  } catch (error) {
-    stop();
-    throw error;
-  }
+  });
 }
 
 async function browserSession(browser: Browser, gone: Promise<void>): Promise<BrowserSession> {
@@ -110,9 +100,7 @@ async function browserSession(browser: Browser, gone: Promise<void>): Promise<Br
  * take PSP's navigation for its own. An answer from the page comes after those events.
  */
 async function waitForPuppeteer(page: Page): Promise<void> {
-  await withDeadline(page.evaluate("0"), TAB_CALL_MS, () => noAnswer("evaluate", TAB_CALL_MS)).catch(
-    () => {},
-  );
+  await answerTo("evaluate", page.evaluate("0"), TAB_CALL_MS).catch(ignoreGone);
 }
 
 /** A hidden page stalls under Puppeteer's BiDi layer, so PSP's own pages are background tabs there. */
@@ -144,7 +132,7 @@ function borrowBidi(browser: Browser, context: Context, gone: Promise<void>): Bi
   return {
     ...aboutFirefox((name) => capabilities?.[name], browser.wsEndpoint()),
     closed: gone,
-    send(method, params, timeoutMs = DEFAULT_TIMEOUT_MS) {
+    send(method, params, timeoutMs) {
       const reply = connection.send(method, params).then(
         (message) => (message as { result: never }).result,
         (error: unknown) => {
@@ -155,7 +143,7 @@ function borrowBidi(browser: Browser, context: Context, gone: Promise<void>): Bi
           throw browserError(method, name ?? "unknown error");
         },
       );
-      return withDeadline(reply, timeoutMs, () => noAnswer(method, timeoutMs));
+      return answerTo(method, reply, timeoutMs);
     },
     on(event, listener) {
       const stop = (): void => void connection.off(event, listener);
@@ -177,9 +165,7 @@ async function applySettings(
 ): Promise<AppliedContext> {
   const applied: AppliedContext["applied"] = [];
   const attempt = async (name: keyof ContextSettings, work: unknown[]): Promise<void> => {
-    const outcomes = await withDeadline(Promise.allSettled(work), DEFAULT_TIMEOUT_MS, () =>
-      noAnswer(name, DEFAULT_TIMEOUT_MS),
-    );
+    const outcomes = await answerTo(name, Promise.allSettled(work));
     if (outcomes.every(({ status }) => status === "fulfilled")) applied.push(name);
   };
   if (permissions && context.setPermission) {

@@ -5,9 +5,8 @@ import type { BrowserSession } from "../driver/cdp/session.js";
 import { listenParsed } from "../driver/channel.js";
 import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
-import { DEFAULT_TIMEOUT_MS, disconnected, noAnswer, RpcChannel } from "../driver/rpc.js";
+import { answerTo, disconnected, RpcChannel } from "../driver/rpc.js";
 import { openSocket } from "../driver/socket.js";
-import { withDeadline } from "../system/deadline.js";
 import { aboutFirefox, overBidi } from "./shared/over-bidi.js";
 import { overCdp } from "./shared/over-cdp.js";
 import { alreadyClosed, hasMethods } from "./shared/shape.js";
@@ -29,13 +28,12 @@ export function isSelenium(target: unknown): target is WebDriver {
 
 /** Classic WebDriver reaches only the current page's site, so PSP connects beside it, over CDP or BiDi. */
 export async function seleniumDriver(webDriver: WebDriver): Promise<Driver> {
-  const [capabilities, tabId] = await withDeadline(
-    Promise.all([webDriver.getCapabilities(), currentTab(webDriver)]),
-    DEFAULT_TIMEOUT_MS,
-    () => noAnswer("Selenium's request for its window", DEFAULT_TIMEOUT_MS),
-  ).catch((error: unknown) => {
-    throw error instanceof PspError ? error : alreadyClosed("Selenium session");
-  });
+  const asking = Promise.all([webDriver.getCapabilities(), currentTab(webDriver)]);
+  const [capabilities, tabId] = await answerTo("Selenium's request for its window", asking).catch(
+    (error: unknown) => {
+      throw error instanceof PspError ? error : alreadyClosed("Selenium session");
+    },
+  );
   const bidiUrl = capabilities.get("webSocketUrl");
   const driver =
     capabilities.get("browserName") === "firefox" && typeof bidiUrl === "string"

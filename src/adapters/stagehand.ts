@@ -2,8 +2,7 @@ import { PspError } from "../base/errors.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
-import { DEFAULT_TIMEOUT_MS, noAnswer } from "../driver/rpc.js";
-import { withDeadline } from "../system/deadline.js";
+import { answerTo } from "../driver/rpc.js";
 import { overCdp } from "./shared/over-cdp.js";
 import { alreadyClosed, hasMethods } from "./shared/shape.js";
 import { asFramework } from "./shared/wrap.js";
@@ -56,9 +55,7 @@ export async function stagehandDriver(target: Handle): Promise<Driver> {
   }
   const page =
     inner && "activePage" in inner
-      ? await withDeadline(inner.activePage(), DEFAULT_TIMEOUT_MS, () =>
-          noAnswer("Stagehand's request for its page", DEFAULT_TIMEOUT_MS),
-        )
+      ? await answerTo("Stagehand's request for its page", inner.activePage())
       : inner;
   const session = await connectCdp(await discoverEndpoint(parseBrowserUrl(address), {}));
   const driver = await overCdp(session, { tabId: page?.pageId });

@@ -133,6 +133,10 @@ export function emptyCounts(): Counts {
   };
 }
 
+export function holdsNoLogin({ cookies, origins, sessionStorage, passkeys }: Counts): boolean {
+  return cookies + origins + sessionStorage + passkeys === 0;
+}
+
 export function emptyReport(): Report {
   return { moved: emptyCounts(), losses: [], notices: [] };
 }

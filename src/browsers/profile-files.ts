@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { hasCode, messageOf, PspError } from "../base/errors.js";
-import { isRecord } from "../base/json.js";
+import { isRecord, jsonOrNothing } from "../base/json.js";
 
 /** What `read` gives, or undefined where there is no such file. Any other failure is `profile_unreadable`. */
 export function ifPresent<T>(path: string, read: (path: string) => T): T | undefined {
@@ -28,12 +28,7 @@ export function namesIn(folder: string): string[] {
 
 /** A browser's settings file. One that is absent or damaged is empty, as it is to the browser. */
 export function settingsIn(path: string): Record<string, unknown> {
-  const text = textOf(path) ?? "{}";
-  try {
-    return objectAt(JSON.parse(text));
-  } catch {
-    return {};
-  }
+  return objectAt(jsonOrNothing(textOf(path) ?? ""));
 }
 
 /** The object that these keys lead to, or an empty one. */

@@ -1,7 +1,7 @@
 import type { AppContext } from "../app/context.js";
 import { infoIn, openStore } from "../app/open-store.js";
 import { PspError } from "../base/errors.js";
-import type { Report } from "../base/report.js";
+import { holdsNoLogin, type Report } from "../base/report.js";
 import type { NamedSession } from "../contract/desktop.js";
 import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { isHarmless } from "../health/harmless.js";
@@ -14,7 +14,7 @@ import { webOrigin } from "../session/storage-key.js";
 import { alreadyExists, describeHolder, LeaseHeldError } from "../store/errors.js";
 import { checkName } from "../store/names.js";
 import type { SessionInfo, StoredSession } from "../store/store.js";
-import { finishCapture, holdsNoLogin, readDriver } from "../transfer/capture-session.js";
+import { finishCapture, readDriver } from "../transfer/capture-session.js";
 
 // What a window asks of the store.
 

@@ -1,4 +1,5 @@
 import { PspError } from "../base/errors.js";
+import { withDeadline } from "../system/deadline.js";
 
 /** A reply or an event, in the shape that CDP and BiDi share. */
 export interface Message {
@@ -23,12 +24,17 @@ export function browserError(method: string, reason: string): PspError {
   );
 }
 
-export function noAnswer(method: string, timeoutMs: number): PspError {
+function noAnswer(method: string, timeoutMs: number): PspError {
   return new PspError(
     "timeout",
     `The browser did not answer ${method} within ${timeoutMs / 1000} s.`,
     "Close any dialog or frozen tab in the browser, and try again.",
   );
+}
+
+/** `work`, with a deadline. `what` names the request in the error. */
+export function answerTo<T>(what: string, work: Promise<T>, ms: number = DEFAULT_TIMEOUT_MS): Promise<T> {
+  return withDeadline(work, ms, () => noAnswer(what, ms));
 }
 
 export function disconnected(): PspError {

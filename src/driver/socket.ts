@@ -21,6 +21,7 @@ export interface ConnectFailure {
   /** The HTTP status, if a server answered. */
   status?: number;
   unknownHost?: boolean;
+  timedOut?: boolean;
 }
 
 /** Only the host is named: the rest of a debugging URL is a credential. */
@@ -43,7 +44,8 @@ export function networkFailure(error: unknown): ConnectFailure {
   if (code === "ECONNREFUSED") return { reason: "nothing is listening there" };
   if (code === "ENOTFOUND" || code === "EAI_AGAIN")
     return { reason: "the host name is not known", unknownHost: true };
-  if (/timed? ?out/i.test(`${code} ${message}`)) return { reason: "it did not answer in time" };
+  if (/timed? ?out/i.test(`${code} ${message}`))
+    return { reason: "it did not answer in time", timedOut: true };
   return { reason: `the connection failed (${code ?? "no reason given"})` };
 }
 

@@ -34,27 +34,22 @@ export async function readSessionFile(
   const bytes =
     path === "-" ? await readLimited(process.stdin, "Standard input") : await readLimitedFile(path);
   const name = path === "-" ? undefined : basename(path).replace(/(?<=.)(\.(psp|json|txt|har|enc))+$/i, "");
-  const decrypted = decryptAgentBrowserFile(bytes, app);
-  if (decrypted !== undefined) return { ...(await load(decrypted, options, app, name)), sealed: true };
+  // agent-browser's encrypted file has no header, so only its name, or a key that opens it, gives it away.
+  const agentKey = app.settings.env[AGENT_BROWSER_KEY];
+  const decrypted = agentKey ? decryptState(bytes, agentKey) : undefined;
+  if (decrypted !== undefined)
+    return { ...(await readSessionValue(decrypted, options, app, name)), sealed: true };
   let text: string;
   try {
     text = decodeText(bytes);
   } catch (error) {
-    throw options.from === "agent-browser" || /\.enc$/i.test(path) ? agentBrowserKeyError(app) : error;
+    throw options.from === "agent-browser" || /\.enc$/i.test(path) ? agentBrowserKeyError(agentKey) : error;
   }
-  return load(text, options, app, name);
+  return readSessionValue(text, options, app, name);
 }
 
 /** Reads a session that is in memory, as an object or as text, in any format. */
-export function readSessionValue(
-  value: unknown,
-  options: ReadOptions,
-  app: AppContext,
-): Promise<LoadedSession> {
-  return load(value, options, app);
-}
-
-async function load(
+export async function readSessionValue(
   value: unknown,
   options: ReadOptions,
   app: AppContext,
@@ -77,15 +72,9 @@ async function load(
   };
 }
 
-/** Such a file has no header, so only its name, or a key that opens it, tells it from other binary data. */
-function decryptAgentBrowserFile(bytes: Buffer, app: AppContext): string | undefined {
-  const secret = app.settings.env[AGENT_BROWSER_KEY];
-  return secret ? decryptState(bytes, secret) : undefined;
-}
-
-function agentBrowserKeyError(app: AppContext): PspError {
+function agentBrowserKeyError(key: string | undefined): PspError {
   const fix = `Set ${AGENT_BROWSER_KEY} to the key that agent-browser used.`;
-  return app.settings.env[AGENT_BROWSER_KEY]
+  return key
     ? new PspError("wrong_key", "The key does not open this agent-browser file, or the file is damaged.", fix)
     : new PspError("key_required", "This looks like a file that agent-browser encrypted.", fix);
 }

@@ -13,12 +13,12 @@ import { secretToSeal } from "./keys.js";
  * Whether and how `writeSession` encrypts a file.
  * @example await writeSession("work.psp.enc", session, { passphrase: process.env.BACKUP_PASSPHRASE });
  */
-export interface WriteOptions extends Secret, Omit<SealOptions, "costs"> {
+export interface WriteOptions extends Secret, SealOptions {
   /** Seal the file. A `.enc` path, or any other option here, asks for the same. */
   encrypt?: boolean;
 }
 
-export interface SessionWriter {
+interface SessionWriter {
   sealed: boolean;
   write(session: PSPSession): Promise<void>;
 }

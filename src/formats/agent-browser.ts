@@ -1,28 +1,16 @@
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
 import { defined } from "../base/json.js";
+import { decryptWithIv, encryptWithIv } from "../session/aes-gcm.js";
 import { isSessionCookie } from "../session/cookies.js";
 import { fieldsOf } from "../session/loose.js";
-import type { PSPCookie } from "../session/schema.js";
-import { type CommonCookie, commonFields, statedExpiry, statedSameSite } from "./cookie-fields.js";
+import { commonFields, statedExpiry, statedSameSite } from "./cookie-fields.js";
 import { cookiesHave, readDocument } from "./document.js";
 import type { Format } from "./format.js";
-import { type WebStorageOrigin, webStorageOrigins } from "./origins.js";
+import { webStorageOrigins } from "./origins.js";
 
 export const AGENT_BROWSER_KEY = "AGENT_BROWSER_ENCRYPTION_KEY";
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 
-export interface AgentBrowserState {
-  cookies: (CommonCookie & {
-    expires: number;
-    size: number;
-    session: boolean;
-    sameSite?: PSPCookie["sameSite"];
-  })[];
-  origins: WebStorageOrigin[];
-}
-
-export const agentBrowser: Format<AgentBrowserState> = {
+export const agentBrowser: Format<object> = {
   name: "agent-browser",
   source: { type: "manual", captureMethod: "storage-state" },
   recognises: (input) =>
@@ -47,24 +35,11 @@ function keyFrom(secret: string): Buffer {
   return createHash("sha256").update(secret).digest();
 }
 
-/** agent-browser's `.enc` file: the nonce, the AES-256-GCM ciphertext and the tag, with no header. */
+/** agent-browser's `.enc` file: the IV, the AES-256-GCM ciphertext and the tag, with no header. */
 export function encryptState(text: string, secret: string): Buffer {
-  const nonce = randomBytes(NONCE_BYTES);
-  const cipher = createCipheriv("aes-256-gcm", keyFrom(secret), nonce);
-  return Buffer.concat([nonce, cipher.update(text, "utf8"), cipher.final(), cipher.getAuthTag()]);
+  return encryptWithIv(text, keyFrom(secret));
 }
 
-/** Undefined when the bytes were not encrypted with this secret, or have changed since. */
-export function decryptState(bytes: Uint8Array, secret: string): string | undefined {
-  if (bytes.length < NONCE_BYTES + TAG_BYTES) return undefined;
-  const decipher = createDecipheriv("aes-256-gcm", keyFrom(secret), bytes.subarray(0, NONCE_BYTES));
-  const body = decipher
-    .setAuthTag(bytes.subarray(-TAG_BYTES))
-    .update(bytes.subarray(NONCE_BYTES, -TAG_BYTES));
-  try {
-    decipher.final();
-  } catch {
-    return undefined;
-  }
-  return body.toString();
+export function decryptState(bytes: Buffer, secret: string): string | undefined {
+  return decryptWithIv(bytes, keyFrom(secret));
 }

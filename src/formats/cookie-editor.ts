@@ -1,21 +1,13 @@
 import { defined } from "../base/json.js";
 import { isSessionCookie } from "../session/cookies.js";
 import type { PSPCookie } from "../session/schema.js";
-import { type CommonCookie, commonFields, statedExpiry } from "./cookie-fields.js";
+import { commonFields, statedExpiry } from "./cookie-fields.js";
 import { cookiesHave, isCookieList, readDocument } from "./document.js";
 import type { Format } from "./format.js";
 
 const SAME_SITE = { Strict: "strict", Lax: "lax", None: "no_restriction" } as const;
 
-export interface ExtensionCookie extends CommonCookie {
-  hostOnly: boolean;
-  session: boolean;
-  expirationDate?: number;
-  sameSite: (typeof SAME_SITE)[PSPCookie["sameSite"]] | null;
-  storeId: null;
-}
-
-function toExtensionCookie(cookie: PSPCookie): ExtensionCookie {
+function toExtensionCookie(cookie: PSPCookie): object {
   return defined({
     ...commonFields(cookie),
     hostOnly: !cookie.domain.startsWith("."),
@@ -27,7 +19,7 @@ function toExtensionCookie(cookie: PSPCookie): ExtensionCookie {
 }
 
 /** The export of Cookie-Editor, EditThisCookie and other extensions built on `chrome.cookies`. */
-export const cookieEditor: Format<ExtensionCookie[]> = {
+export const cookieEditor: Format<object[]> = {
   name: "cookie-editor",
   source: { type: "manual", captureMethod: "manual" },
   recognises: (input) => isCookieList(input) && cookiesHave(input, "hostonly", "expirationdate", "storeid"),

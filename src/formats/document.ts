@@ -62,7 +62,7 @@ function cookieRecords(input: unknown): unknown[] {
   );
 }
 
-export function readDocument(input: unknown, report: Report, hints: CookieHints = {}): Reading {
+export function readDocument(input: unknown, report: Report, hints: CookieHints): Reading {
   const builder = new StateBuilder(report);
   const field = fieldsOf(isStateDocument(input) ? input : {});
   const page = field("url", "lasturl");

@@ -1,10 +1,10 @@
 import type { Report } from "../base/report.js";
 import { isSessionCookie } from "../session/cookies.js";
-import { addNotice, SECONDS_FROM_1601 } from "../session/loose.js";
+import { SECONDS_FROM_1601, SECONDS_TO_2001 } from "../session/dates.js";
+import { addNotice } from "../session/loose.js";
 import type { PSPCookie } from "../session/schema.js";
 
 const YEAR = 365 * 86_400;
-const SECONDS_TO_2001 = 978_307_200;
 
 /**
  * Seconds since 2001 (Safari) or 1601 (Chrome) are valid Unix times too, so only a whole jar can

@@ -20,13 +20,7 @@ const USE_RESTORE = "Keep the PSP file, and load it with psp restore.";
 export function fitState(state: State, target: Writer, report: Report): State {
   const holds = (feature: string): boolean => target.holds.includes(feature as Feature);
   const cannot = (subject: string, what: string): void =>
-    addLoss(
-      report,
-      "target_cannot_hold",
-      subject,
-      `The ${target.name} format has no place for ${what}.`,
-      USE_RESTORE,
-    );
+    addLoss(report, "target_cannot_hold", subject, noPlace(target, what), USE_RESTORE);
 
   let onlyOrigin: string | undefined;
   const admits = (kind: string, key: StorageKey, count: number): boolean => {
@@ -83,6 +77,10 @@ export function fitState(state: State, target: Writer, report: Report): State {
   return { cookies, areas, tabs: [...tabs.values()], passkeys: holds("passkeys") ? state.passkeys : [] };
 }
 
+function noPlace({ name }: Writer, what: string): string {
+  return `The ${name} format has no place for ${what}.`;
+}
+
 /** Where a store's counter stands once its records have been added again. */
 function impliedCounter(area: StorageArea, database: string, store: string): number {
   const stores = area.indexedDB.find(({ name }) => name === database)?.objectStores;
@@ -97,7 +95,6 @@ function impliedCounter(area: StorageArea, database: string, store: string): num
 function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie | undefined {
   const holds = (feature: Feature): boolean => target.holds.includes(feature);
   const subject = cookieLabel(cookie);
-  const noPlace = (what: string): string => `The ${target.name} format has no place for ${what}.`;
   const problem =
     cookieProblem(holds("sameSite") ? cookie : { ...cookie, sameSite: "Lax" }) ?? shapeProblem(cookie);
   if (problem) {
@@ -107,7 +104,7 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
   // Without its partition, the cookie would be sent from every site.
   const refusal =
     cookie.partitionKey && !holds("partitionedCookies")
-      ? noPlace("partitioned cookies")
+      ? noPlace(target, "partitioned cookies")
       : target.refuses?.(cookie);
   if (refusal) {
     addLoss(report, "target_cannot_hold", subject, refusal, USE_RESTORE);
@@ -126,7 +123,7 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
       report,
       "cookie_changed",
       `SameSite of ${subject}`,
-      noPlace("SameSite; the cookie is written without it"),
+      noPlace(target, "SameSite; the cookie is written without it"),
     );
   }
   if (!holds("priority") && (cookie.priority ?? "Medium") !== "Medium") {
@@ -134,7 +131,7 @@ function fitCookie(cookie: PSPCookie, target: Writer, report: Report): PSPCookie
       report,
       "cookie_changed",
       `priority of ${subject}`,
-      noPlace("a priority; the cookie is written without it"),
+      noPlace(target, "a priority; the cookie is written without it"),
     );
   }
   if (holds("sameSite") && !holds("unspecifiedSameSite") && cookie.sameSiteUnspecified) {

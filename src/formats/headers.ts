@@ -14,7 +14,7 @@ export function splitHeader(line: string): [string, string] {
   return [line.slice(0, Math.max(at, 0)).trim().toLowerCase(), line.slice(at + 1).trim()];
 }
 
-export interface Pair {
+interface Pair {
   name: string;
   value: string;
 }

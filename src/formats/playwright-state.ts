@@ -4,6 +4,7 @@ import type { Report } from "../base/report.js";
 import { hasCrossSiteAncestor } from "../session/cookies.js";
 import { addLoss, fieldsOf } from "../session/loose.js";
 import type { PSPCookie, PSPFile, PSPPasskey } from "../session/schema.js";
+import { nonEmpty } from "../session/state.js";
 import { type CommonCookie, commonFields, statedExpiry } from "./cookie-fields.js";
 import { isCookieList, readDocument } from "./document.js";
 import type { Format } from "./format.js";
@@ -49,14 +50,14 @@ export function toPlaywrightCookie(cookie: PSPCookie): PlaywrightCookie {
   return { ...commonFields(cookie), expires: statedExpiry(cookie) ?? -1, sameSite, ...partition };
 }
 
-function toCredential(passkey: PSPPasskey, report: Report): PlaywrightCredential | [] {
+export function toCredential(passkey: PSPPasskey, report: Report): PlaywrightCredential | undefined {
   const urlSafe = (base64 = ""): string => Buffer.from(base64, "base64").toString("base64url");
   const { rpId, signCount } = passkey;
   const publicKey = publicKeyOf(passkey.privateKey);
   if (!publicKey) {
     addLoss(report, "passkey_not_moved", `a passkey for ${rpId}`, "Playwright takes only a valid P-256 key.");
     report.moved.passkeys -= 1;
-    return [];
+    return undefined;
   }
   const [id, userHandle] = [urlSafe(passkey.credentialId), urlSafe(passkey.userHandle)];
   return { id, rpId, userHandle, privateKey: urlSafe(passkey.privateKey), publicKey, signCount };
@@ -81,22 +82,21 @@ export const playwright: Format<PlaywrightState> = {
   read: (input, report, hints) => readDocument(input, report, { ...hints, hasCrossSiteAncestor: true }),
   holds: ["sameSite", "partitionedCookies", "localStorage", "manyOrigins", "indexedDB", "opfs", "passkeys"],
   write({ cookies, areas, passkeys }, report) {
-    const filled = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
     return defined({
       cookies: cookies.map(toPlaywrightCookie),
       origins: areas.map(({ origin, localStorage, indexedDB, opfs }) =>
         defined({
           origin,
           localStorage: namedValues(localStorage),
-          indexedDB: filled(indexedDB.map((database) => toPlaywrightDatabase(database, report))),
-          opfs: filled(
+          indexedDB: nonEmpty(indexedDB.map((database) => toPlaywrightDatabase(database, report))),
+          opfs: nonEmpty(
             opfs.map(({ path, type, base64 = "" }) =>
               type === "file" ? { path, type, base64 } : { path, type },
             ),
           ),
         }),
       ),
-      credentials: filled(passkeys.flatMap((passkey) => toCredential(passkey, report))),
+      credentials: nonEmpty(passkeys.flatMap((passkey) => toCredential(passkey, report) ?? [])),
     });
   },
 };

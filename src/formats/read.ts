@@ -1,5 +1,5 @@
 import { PspError } from "../base/errors.js";
-import { emptyReport, type Report, withReport } from "../base/report.js";
+import { emptyReport, holdsNoLogin, type Report, withReport } from "../base/report.js";
 import { createSession, type SessionDetails } from "../session/create.js";
 import { addNotice } from "../session/loose.js";
 import { isVersion1 } from "../session/migrate-v1.js";
@@ -54,7 +54,7 @@ export function readAnyFormat(given: unknown, options: InputOptions = {}): Impor
     format === "psp" ? parseSession(content, options, report) : importState(format, content, options, report);
   report.moved = countState(stateOf(session));
   // An empty session of version 2 was saved so on purpose. A few plain fields make one of version 1.
-  if ((format !== "psp" || isVersion1(content)) && holdsNothing(report)) {
+  if ((format !== "psp" || isVersion1(content)) && holdsNoLogin(report.moved)) {
     const message = `The input is in the ${format} format, but holds no usable cookies or storage.`;
     if (!options.allowEmpty) {
       const fix = format === "har" ? HAR_FIX : EXPORT_AGAIN;
@@ -66,10 +66,6 @@ export function readAnyFormat(given: unknown, options: InputOptions = {}): Impor
     addNotice(report, "session_empty", message);
   }
   return { session, format, report };
-}
-
-export function holdsNothing({ moved }: Report): boolean {
-  return moved.cookies + moved.origins + moved.sessionStorage + moved.passkeys === 0;
 }
 
 /** The JSON formats can read each other's files, but not text, a HAR or a PSP session. */

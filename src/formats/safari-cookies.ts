@@ -1,9 +1,9 @@
 import { PspError } from "../base/errors.js";
 import type { Loss } from "../base/report.js";
+import { SECONDS_TO_2001 } from "../session/dates.js";
 import type { PSPCookie } from "../session/schema.js";
 
 // The layout is described in https://github.com/libyal/dtformats ("Safari Cookies").
-const SECONDS_FROM_1970_TO_2001 = 978_307_200;
 const PAGE_SIGNATURE = 0x100;
 const RECORD_HEADER = 56;
 const FLAGS = { secure: 1, httpOnly: 4 };
@@ -69,7 +69,7 @@ function cookieOf(space: Buffer): PSPCookie | undefined {
     value,
     domain,
     path: path || "/",
-    expires: expiry === 0 ? -1 : Math.max(0, expiry + SECONDS_FROM_1970_TO_2001),
+    expires: expiry === 0 ? -1 : Math.max(0, expiry + SECONDS_TO_2001),
     httpOnly: (flags & FLAGS.httpOnly) !== 0,
     secure: (flags & FLAGS.secure) !== 0,
     sameSite: "Lax",

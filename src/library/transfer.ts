@@ -1,12 +1,11 @@
-import type { Reported } from "../base/report.js";
-import { withReport } from "../base/report.js";
+import { type Reported, withReport } from "../base/report.js";
+import type { BrowserProfile } from "../browsers/profiles/profile.js";
 import type { Target } from "../contract/target.js";
 import { type ReadOptions, readSessionFile, readSessionValue } from "../files/read.js";
 import { prepareWriter, type WriteOptions } from "../files/write.js";
 import { capture as captureTarget } from "../operations/capture.js";
 import { type LoadOptions, resolveForUse } from "../operations/resolve-session.js";
 import { type Restored, restore as restoreTarget } from "../operations/restore.js";
-import type { BrowserProfile } from "../profiles/list.js";
 import type { PSPSession } from "../session/schema.js";
 import type { CaptureOptions } from "../transfer/capture-session.js";
 import type { RestoreOptions } from "../transfer/restore-session.js";

@@ -1,6 +1,6 @@
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
-import { type Reported, withReport } from "../base/report.js";
+import { holdsNoLogin, type Reported, withReport } from "../base/report.js";
 import type { LoginSetup, Probe } from "../contract/setup.js";
 import { domainOf, type Trail } from "../health/candidates.js";
 import { isLoginPage } from "../health/judge.js";
@@ -12,7 +12,6 @@ import { keepState } from "../store/kept.js";
 import { shellWord } from "../store/names.js";
 import type { SessionInfo, StoredSession } from "../store/store.js";
 import { cancelled } from "../system/deadline.js";
-import { holdsNoLogin } from "../transfer/capture-session.js";
 import { type Plan, type RecordOptions, recordLogin } from "./record.js";
 import { type Verified, verifyLogin } from "./verify.js";
 

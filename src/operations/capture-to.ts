@@ -2,11 +2,11 @@ import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
-import { type Report, withReport } from "../base/report.js";
+import { holdsNoLogin, type Report, withReport } from "../base/report.js";
 import type { Target } from "../contract/target.js";
 import { prepareWriter, type WriteOptions } from "../files/write.js";
 import { checkName, checkTags } from "../store/names.js";
-import { type CaptureOptions, holdsNoLogin } from "../transfer/capture-session.js";
+import type { CaptureOptions } from "../transfer/capture-session.js";
 import { capture } from "./capture.js";
 
 export interface CaptureRequest extends CaptureOptions, WriteOptions {

@@ -2,14 +2,13 @@ import { realpath } from "node:fs/promises";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
-import { type Report, refuseLosses, withReport } from "../base/report.js";
+import { holdsNoLogin, type Report, refuseLosses, withReport } from "../base/report.js";
 import { type ReadOptions, readSessionFile } from "../files/read.js";
 import { prepareWriter, type WriteOptions, writeOutput } from "../files/write.js";
 import { AGENT_BROWSER_KEY, encryptState } from "../formats/agent-browser.js";
 import { READERS } from "../formats/detect.js";
 import type { Writer } from "../formats/format.js";
 import { type FormatName, targetNamed, type WritableFormat } from "../formats/names.js";
-import { holdsNothing } from "../formats/read.js";
 import { writeFormat } from "../formats/write.js";
 import { expiryAfter, refuseExpired } from "../session/expiry.js";
 import { omitPasswords } from "../session/passwords.js";
@@ -112,7 +111,7 @@ async function refuseOverwritingInput(input: string, output: string): Promise<vo
 }
 
 function refuseEmpty(report: Report, message: string): void {
-  if (!holdsNothing(report)) return;
+  if (!holdsNoLogin(report.moved)) return;
   const fix = "See what the input holds with psp inspect, and what each format holds in docs/convert.md.";
   throw withReport(new PspError("no_session_in_file", message, fix), report);
 }

@@ -1,11 +1,10 @@
 import type { AppContext } from "../app/context.js";
-import { emptyCounts, type Report, refuseLosses } from "../base/report.js";
+import { emptyCounts, holdsNoLogin, type Report, refuseLosses } from "../base/report.js";
 import type { Target } from "../contract/target.js";
 import type { LoadedSession } from "../files/read.js";
 import { refuseExpired } from "../session/expiry.js";
 import { limitState, siteScope } from "../session/scope.js";
 import { countState, stateOf } from "../session/state.js";
-import { holdsNoLogin } from "../transfer/capture-session.js";
 import { checkRestoreOptions, type RestoreOptions, writeDriver } from "../transfer/restore-session.js";
 import { openTarget } from "./open-target.js";
 

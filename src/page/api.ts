@@ -1,16 +1,21 @@
 // What the drivers may ask of the code in a page. Node imports this file too, so it names no DOM
 // type. Everything crosses as JSON text, which carries lone surrogates and `__proto__` keys intact.
 
-export type Entry = { key: string; value: string };
-export type Headers = [string, string][];
-export type WebStorageName = "localStorage" | "sessionStorage";
-export type Kind = "localStorage" | "indexedDB" | "cacheStorage" | "opfs" | "serviceWorkers";
+import type {
+  PSPBrowserContext,
+  PSPCache,
+  PSPCacheEntry,
+  PSPFile,
+  PSPObjectStore,
+  PSPRecord,
+  PSPServiceWorker,
+  PSPStorageEntry,
+  StorageKind,
+} from "../session/schema.js";
 
-export interface StoreSchema {
-  name: string;
-  keyPath: string | string[] | null;
-  autoIncrement: boolean;
-  indexes: { name: string; keyPath: string | string[]; unique: boolean; multiEntry: boolean }[];
+export type WebStorageName = "localStorage" | "sessionStorage";
+
+export interface StoreSchema extends Omit<PSPObjectStore, "records"> {
   /** The next key that the store would generate. */
   nextKey?: number;
 }
@@ -21,46 +26,37 @@ export interface DatabaseSchema {
   stores: StoreSchema[];
 }
 
-export interface EncodedRecord {
-  key: unknown;
-  value: unknown;
+export interface PrepareRequest {
+  schema: DatabaseSchema;
+  /** Records that stay if they are there. */
+  keep: { store: string; key: unknown }[];
 }
 
-export interface CacheEntry {
-  request: { url: string; headers: Headers };
-  response: { status: number; statusText: string; headers: Headers; base64: string };
+export interface PutRequest {
+  store: string;
+  records: PSPRecord[];
+  /** Leave a record that is already there as it is. */
+  ifAbsent?: boolean;
 }
 
-export interface FileEntry {
-  path: string;
-  type: "file" | "directory";
-  base64?: string;
-}
-
-export interface Worker {
-  scope: string;
-  scriptURL: string;
-  state: "installing" | "installed" | "activating" | "activated" | "redundant";
-  updateViaCache?: "imports" | "all" | "none";
-}
-
+export type Worker = Omit<PSPServiceWorker, "origin" | "registrationId">;
 export type Permissions = Record<string, "granted" | "denied">;
 
 /** One piece of an origin's state. Records and cache entries follow their database or cache. */
 export type Part =
-  | { type: "localStorage"; entries: Entry[] }
+  | { type: "localStorage"; entries: PSPStorageEntry[] }
   | { type: "database"; schema: DatabaseSchema }
-  | { type: "records"; store: string; records: EncodedRecord[] }
+  | { type: "records"; store: string; records: PSPRecord[] }
   | { type: "cache"; name: string }
-  | { type: "cacheEntry"; entry: CacheEntry }
-  | { type: "file"; file: FileEntry }
+  | { type: "cacheEntry"; entry: PSPCacheEntry }
+  | { type: "file"; file: PSPFile }
   | { type: "worker"; worker: Worker }
   | { type: "permissions"; permissions: Permissions }
   | { type: "bucket"; name: string }
   | { type: "unportable"; name: string; what: string }
   | { type: "unreadableRecords"; name: string; count: number; error: string }
-  | { type: "tooLarge"; kind: Kind; name: string }
-  | { type: "failed"; kind: Kind; name?: string; error: string };
+  | { type: "tooLarge"; kind: StorageKind; name: string }
+  | { type: "failed"; kind: StorageKind; name?: string; error: string };
 
 export interface ReadOptions {
   /** For CacheStorage and OPFS together. */
@@ -70,21 +66,7 @@ export interface ReadOptions {
   onlyLocalStorage?: boolean;
 }
 
-export interface PageContext {
-  userAgent: string;
-  locale: string;
-  timezoneId: string;
-  colorScheme: "light" | "dark";
-  viewport?: {
-    width: number;
-    height: number;
-    deviceScaleFactor: number;
-    isMobile: boolean;
-    hasTouch: boolean;
-    isLandscape: boolean;
-  };
-  geolocation?: { latitude: number; longitude: number; accuracy: number };
-}
+export type PageContext = Partial<Omit<PSPBrowserContext, "permissions">>;
 
 /** Something that was not written, by its place in the request and the error's name. */
 export interface Refusal {
@@ -101,19 +83,15 @@ export interface SiteGroup {
 export interface PageApi {
   /** The first call starts the reading, and each call gives the next parts until `done`. */
   readArea(options: ReadOptions): Promise<{ parts: Part[]; done: boolean }>;
-  readWebStorage(name: WebStorageName): Entry[];
-  writeWebStorage(request: { name: WebStorageName; entries: Entry[] }): Refusal[];
-  /** Makes the database empty, with this schema. Records under `keep` stay if they are there. */
-  prepareDatabase(request: {
-    schema: DatabaseSchema;
-    keep: { store: string; key: unknown }[];
-  }): Promise<void>;
-  /** With `ifAbsent`, a record that is already there is left as it is. */
-  putRecords(request: { store: string; records: EncodedRecord[]; ifAbsent?: boolean }): Promise<Refusal[]>;
+  readWebStorage(name: WebStorageName): PSPStorageEntry[];
+  writeWebStorage(request: { name: WebStorageName; entries: PSPStorageEntry[] }): Refusal[];
+  /** Makes the database empty, with this schema. */
+  prepareDatabase(request: PrepareRequest): Promise<void>;
+  putRecords(request: PutRequest): Promise<Refusal[]>;
   /** Closes the database, and returns how many records each store now holds. */
   finishDatabase(): Promise<{ store: string; count: number }[]>;
-  writeCache(request: { name: string; entries: CacheEntry[] }): Promise<Refusal[]>;
-  writeFiles(files: FileEntry[]): Promise<Refusal[]>;
+  writeCache(cache: PSPCache): Promise<Refusal[]>;
+  writeFiles(files: PSPFile[]): Promise<Refusal[]>;
   registerWorker(worker: Worker): Promise<void>;
   readContext(): Promise<PageContext>;
   /** Adds an iframe to a stub page and waits for it to load. */

@@ -1,5 +1,6 @@
 import { fromBase64, toBase64 } from "../base/base64.js";
-import type { CacheEntry, Part, Refusal } from "./api.js";
+import type { PSPCache } from "../session/schema.js";
+import type { Part, Refusal } from "./api.js";
 import { failure, writeEach } from "./errors.js";
 
 const WITHOUT_BODY = [204, 205, 304];
@@ -34,13 +35,7 @@ export async function* readCaches(reserve: (bytes: number) => boolean): AsyncGen
   }
 }
 
-export async function writeCache({
-  name,
-  entries,
-}: {
-  name: string;
-  entries: CacheEntry[];
-}): Promise<Refusal[]> {
+export async function writeCache({ name, entries }: PSPCache): Promise<Refusal[]> {
   if (!isSecureContext) throw failure("SecurityError");
   const cache = await caches.open(name);
   return writeEach(entries, async ({ request: { url, headers }, response: { base64, ...init } }) => {

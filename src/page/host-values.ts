@@ -8,7 +8,7 @@ import type { Json } from "../base/json.js";
 
 const GEOMETRY = /^DOM(Point|Rect|Matrix|Quad)(ReadOnly)?$/;
 
-export interface Encoder {
+interface Encoder {
   encode(value: unknown): Json;
   /** Blobs and keys are read in the background. Resolves, when they are in, to the types left out. */
   finish(): Promise<string[]>;

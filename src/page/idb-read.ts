@@ -1,4 +1,5 @@
-import type { EncodedRecord, Part } from "./api.js";
+import type { PSPRecord } from "../session/schema.js";
+import type { Part } from "./api.js";
 import { errorName, within } from "./errors.js";
 import { valueEncoder } from "./host-values.js";
 import { openExisting, result, schemaOf } from "./idb.js";
@@ -45,7 +46,7 @@ async function* readDatabase(database: IDBDatabase): AsyncGenerator<Part> {
       size = Math.min(size * 4, MAX_BATCH);
       // The browser reads the next batch while this one is encoded and sent.
       if (more) batch = fetchBatch(database, name, size, keys.at(-1));
-      const records = keys.flatMap((key, index): EncodedRecord | [] => {
+      const records = keys.flatMap((key, index): PSPRecord | [] => {
         const value = values[index];
         if (!(value instanceof Unreadable)) return { key: encoder.encode(key), value: encoder.encode(value) };
         errors.push(value.error);

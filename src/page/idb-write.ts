@@ -1,5 +1,5 @@
 import { decodeValue } from "../base/codec/decode.js";
-import type { DatabaseSchema, EncodedRecord, Refusal, StoreSchema } from "./api.js";
+import type { DatabaseSchema, PrepareRequest, PutRequest, Refusal, StoreSchema } from "./api.js";
 import { errorName, failure } from "./errors.js";
 import { decodeStored } from "./host-values.js";
 import { completion, openExisting, result, schemaOf } from "./idb.js";
@@ -20,11 +20,7 @@ function opened(): IDBDatabase {
   return current;
 }
 
-export async function prepareDatabase(request: {
-  schema: DatabaseSchema;
-  keep: { store: string; key: unknown }[];
-}): Promise<void> {
-  const { schema, keep } = request;
+export async function prepareDatabase({ schema, keep }: PrepareRequest): Promise<void> {
   current?.close();
   current = await openExisting(schema.name);
   const kept = current ? await readKept(current, keep) : [];
@@ -48,7 +44,7 @@ export async function prepareDatabase(request: {
 }
 
 /** A non-extractable key that is already here could never be put back, so it must outlive the restore. */
-async function readKept(database: IDBDatabase, keep: { store: string; key: unknown }[]): Promise<Kept[]> {
+async function readKept(database: IDBDatabase, keep: PrepareRequest["keep"]): Promise<Kept[]> {
   const kept: Kept[] = [];
   for (const { store, key: encoded } of keep.filter((item) =>
     database.objectStoreNames.contains(item.store),
@@ -135,11 +131,7 @@ function write(store: IDBObjectStore, how: "put" | "add", key: IDBValidKey, valu
   return store.keyPath === null ? store[how](value, key) : store[how](value);
 }
 
-export async function putRecords(request: {
-  store: string;
-  records: EncodedRecord[];
-  ifAbsent?: boolean;
-}): Promise<Refusal[]> {
+export async function putRecords(request: PutRequest): Promise<Refusal[]> {
   const refusals: Refusal[] = [];
   const decoded: { index: number; key: IDBValidKey; value: unknown }[] = [];
   for (const [index, record] of request.records.entries()) {

@@ -1,5 +1,6 @@
 import { fromBase64, toBase64 } from "../base/base64.js";
-import type { FileEntry, Part, Refusal } from "./api.js";
+import type { PSPFile } from "../session/schema.js";
+import type { Part, Refusal } from "./api.js";
 import { errorName, failure, writeEach } from "./errors.js";
 
 export async function* readFiles(reserve: (bytes: number) => boolean): AsyncGenerator<Part> {
@@ -34,7 +35,7 @@ async function* readFolder(
   }
 }
 
-export async function writeFiles(files: FileEntry[]): Promise<Refusal[]> {
+export async function writeFiles(files: PSPFile[]): Promise<Refusal[]> {
   if (!isSecureContext) throw failure("SecurityError");
   const root = await navigator.storage.getDirectory();
   return writeEach(files, async ({ path, type, base64 = "" }) => {

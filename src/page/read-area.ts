@@ -1,4 +1,5 @@
-import type { Kind, Part, ReadOptions } from "./api.js";
+import type { StorageKind } from "../session/schema.js";
+import type { Part, ReadOptions } from "./api.js";
 import { readCaches } from "./caches.js";
 import { readPermissions } from "./context.js";
 import { errorName } from "./errors.js";
@@ -40,19 +41,15 @@ function weightOf(part: Part): number {
   return 1 + (base64?.length ?? 0) / BASE64_PER_RECORD;
 }
 
-async function* readParts({
-  maxFileBytes,
-  permissions,
-  onlyLocalStorage,
-}: ReadOptions): AsyncGenerator<Part> {
-  let allowance = maxFileBytes;
+async function* readParts(options: ReadOptions): AsyncGenerator<Part> {
+  let allowance = options.maxFileBytes;
   const reserve = (bytes: number): boolean => {
     if (bytes > allowance) return false;
     allowance -= bytes;
     return true;
   };
   const readers = [guarded("localStorage", readLocalStorage())];
-  if (!onlyLocalStorage) {
+  if (!options.onlyLocalStorage) {
     readers.push(guarded("indexedDB", readDatabases()));
     // A page that is not a secure context has none of these, and neither has a browser with them off.
     if (navigator.storage?.getDirectory !== undefined) readers.push(guarded("opfs", readFiles(reserve)));
@@ -62,7 +59,7 @@ async function* readParts({
   }
 
   // Most kinds are empty on most origins, so all are asked at once rather than in turn.
-  const granted = permissions && isSecureContext ? readPermissions() : undefined;
+  const granted = options.permissions && isSecureContext ? readPermissions() : undefined;
   const started = readers.map((reader) => ({ reader, first: reader.next() }));
   for (const { reader, first } of started) {
     const { value, done } = await first;
@@ -81,7 +78,7 @@ async function* nameBuckets(): AsyncGenerator<Part> {
   for (const name of (await storageBuckets?.keys().catch(() => [])) ?? []) yield { type: "bucket", name };
 }
 
-async function* guarded(kind: Kind, parts: AsyncGenerator<Part>): AsyncGenerator<Part> {
+async function* guarded(kind: StorageKind, parts: AsyncGenerator<Part>): AsyncGenerator<Part> {
   try {
     yield* parts;
   } catch (error) {

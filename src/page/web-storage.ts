@@ -1,11 +1,12 @@
-import type { Entry, Refusal, WebStorageName } from "./api.js";
+import type { PSPStorageEntry } from "../session/schema.js";
+import type { Refusal, WebStorageName } from "./api.js";
 import { errorName } from "./errors.js";
 
 // Only the methods are used: as properties, keys such as `length` and `__proto__` are hidden.
 
 const IS_FIREFOX = "mozInnerScreenX" in globalThis;
 
-export function readWebStorage(name: WebStorageName): Entry[] {
+export function readWebStorage(name: WebStorageName): PSPStorageEntry[] {
   const storage = window[name];
   const keys = Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "");
   return keys.sort().flatMap((key) => {
@@ -14,7 +15,13 @@ export function readWebStorage(name: WebStorageName): Entry[] {
   });
 }
 
-export function writeWebStorage({ name, entries }: { name: WebStorageName; entries: Entry[] }): Refusal[] {
+export function writeWebStorage({
+  name,
+  entries,
+}: {
+  name: WebStorageName;
+  entries: PSPStorageEntry[];
+}): Refusal[] {
   const storage = window[name];
   return entries.flatMap(({ key, value }, index) => {
     // Firefox takes such a key, but changes it on the way to the disk, where reading back cannot see it.

@@ -21,7 +21,7 @@ const KEYRING_MS = 20_000;
 const HOSTS_NAMED = 3;
 const UNLOCK = "Unlock your keyring, and run this from your desktop session.";
 
-export type KeySource = Pick<LaunchOptions, "passwordStore" | "args">;
+type KeySource = Pick<LaunchOptions, "passwordStore" | "args">;
 
 /** The cookies that the copy's browser must come up with. Throws `cookies_undecryptable` if it cannot. */
 export async function expectedCookies(

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { hasCode, messageOf, PspError } from "../base/errors.js";
+import { hasCode, ignoreCodes, PspError } from "../base/errors.js";
 import { isSameFolder } from "../browsers/profile-files.js";
 import { offeredEndpoint } from "../browsers/profiles/chromium-endpoint.js";
 import { type BrowserProfile, titleOf } from "../browsers/profiles/profile.js";
@@ -9,6 +9,7 @@ import { OwnPages } from "../driver/cdp/pages.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
 import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint } from "../driver/endpoint.js";
+import { BrowserUnreachable } from "../driver/socket.js";
 import { unlessAborted } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
 import { repeatProgress } from "./waiting.js";
@@ -23,7 +24,7 @@ const PROFILE_PATH = `new Promise((found) => setInterval(() => {
 }, 10))`;
 
 /** `other_profile`: the browser answered, but did not show that it serves this profile. */
-export type Unreachable = "no_endpoint" | "other_profile";
+type Unreachable = "no_endpoint" | "other_profile";
 
 /**
  * A driver on the open browser that holds this profile. It connects once, since in consent mode
@@ -53,14 +54,15 @@ async function connect(profile: BrowserProfile, options: TaskOptions): Promise<B
   if (!offered) return undefined;
   const { signal } = options;
   const title = titleOf(profile.browser);
-  const url = await discoverEndpoint(offered, { signal }).catch(unlessUnreachable);
+  const url = await discoverEndpoint(offered, { signal }).catch(ignoreCodes("browser_unreachable"));
   if (!url) return undefined;
   const connecting = connectCdp(url, { signal, timeoutMs: CONSENT_MS });
   return repeatProgress(`Waiting for you to click Allow in ${title}`, options, connecting).catch(
     (error: unknown) => {
+      if (!(error instanceof BrowserUnreachable)) throw error;
       // A person who says no has not agreed to a copy either.
-      const refused = messageOf(error).includes("HTTP 403");
-      if (!refused && !messageOf(error).includes("in time")) return unlessUnreachable(error);
+      const refused = error.failure.status === 403;
+      if (!refused && !error.failure.timedOut) return undefined;
       throw new PspError(
         "consent_required",
         refused
@@ -70,10 +72,6 @@ async function connect(profile: BrowserProfile, options: TaskOptions): Promise<B
       );
     },
   );
-}
-
-function unlessUnreachable(error: unknown): undefined {
-  if (!hasCode(error, "browser_unreachable")) throw error;
 }
 
 /** One endpoint stands for all of a browser's profiles, and the browser picks which it serves. */

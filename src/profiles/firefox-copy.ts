@@ -32,7 +32,7 @@ const OFFLINE_PREFERENCES = {
   "places.history.enabled": false,
 };
 
-export interface OpenCopy {
+interface OpenCopy {
   connection: BidiConnection;
   /** Files that could not be copied. */
   losses: Loss[];
@@ -59,18 +59,13 @@ export async function withCopy<T>(
   const losses = skippedLosses(copy, profile);
 
   onProgress?.({ step: `Starting ${installed.title}` });
-  const launch = {
-    headless: true,
-    args: ["--offline"],
-    prefs: OFFLINE_PREFERENCES,
-    signal,
-  };
+  const offline = { headless: true, args: ["--offline"], prefs: OFFLINE_PREFERENCES };
   await using browser = await launchFirefox(
-    { ...launch, userDataDir: copy.path, disposable: true },
+    { ...offline, signal, userDataDir: copy.path, disposable: true },
     settings,
   );
   const { connection } = browser;
-  const [own, reader] = [await lastVersion(profile), Number.parseInt(connection.browserVersion, 10)];
+  const [own, reader] = [lastVersion(profile), Number.parseInt(connection.browserVersion, 10)];
   if (own !== undefined && own > reader) throw tooNew(own, reader, installed);
   const result = await read({ connection, losses, sameVersion: own === reader });
   // Firefox sets a damaged database aside and goes on without its cookies.

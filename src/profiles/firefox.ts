@@ -1,8 +1,9 @@
 import type { AppContext } from "../app/context.js";
-import { hasCode, PspError } from "../base/errors.js";
+import { ignoreCodes, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import type { Report, Reported } from "../base/report.js";
 import { isSameFolder } from "../browsers/profile-files.js";
+import type { ChosenProfile } from "../browsers/profiles/choose.js";
 import {
   readPreferences,
   readSessionStore,
@@ -25,13 +26,7 @@ import { staleCopyNotice } from "./advice.js";
 import { withCopy } from "./firefox-copy.js";
 import { addSessionCookies, addWorkers, type Selection, storedTabs } from "./firefox-stored.js";
 
-export interface FirefoxProfile {
-  path: string;
-  name: string;
-  open: boolean;
-  /** A container's name or number. By default, what lies outside every container. */
-  container?: string;
-}
+export type FirefoxProfile = Pick<ChosenProfile, "path" | "name" | "open" | "container">;
 
 type Preference = (name: string) => string | undefined;
 
@@ -41,16 +36,14 @@ export async function captureFirefoxProfile(
   options: CaptureOptions,
   app: AppContext,
 ): Promise<Reported<PSPSession>> {
-  const connection = await connectLive(profile, options).catch((error: unknown) => {
-    if (!hasCode(error, "browser_busy")) throw error;
-  });
+  const connection = await connectLive(profile, options).catch(ignoreCodes("browser_busy"));
   if (!connection) return captureCopy(profile, options, app);
   const driver = await bidiDriver(connection, profile.container);
   try {
-    const { info, ...captured } = await readDriver(driver, options);
+    const captured = await readDriver(driver, options);
     await noteUnloadedTabs(captured, profile, options);
-    const source = { ...info.source, profileName: profile.name };
-    return finishCapture({ ...captured, info: { ...info, source } }, options);
+    captured.info.source = { ...captured.info.source, profileName: profile.name };
+    return finishCapture(captured, options);
   } finally {
     await driver.close();
   }
@@ -95,9 +88,7 @@ async function connectLive(
 ): Promise<BidiConnection | undefined> {
   const url = open ? await advertisedEndpoint(path) : undefined;
   if (!url) return undefined;
-  const connection = await connectBidi(url, { signal }).catch((error: unknown) => {
-    if (!hasCode(error, "browser_unreachable")) throw error;
-  });
+  const connection = await connectBidi(url, { signal }).catch(ignoreCodes("browser_unreachable"));
   if (!connection) return undefined;
   // After a crash the file stays, and its port may since have gone to a Firefox with another profile.
   if (isSameFolder(path, connection.profileFolder)) return connection;
@@ -112,12 +103,8 @@ async function captureCopy(
 ): Promise<Reported<PSPSession>> {
   const { path, open } = profile;
   const wanted = await select(profile, options);
-  const [store, workers, preference, keys = []] = await Promise.all([
-    readSessionStore(path, open),
-    readWorkers(path),
-    readPreferences(path),
-    storedKeys(path),
-  ]);
+  const [store, keys = []] = await Promise.all([readSessionStore(path, open), storedKeys(path)]);
+  const [workers, preference] = [readWorkers(path), readPreferences(path)];
   const captured = await withCopy(path, wanted, options, app, async ({ connection, losses, sameVersion }) => {
     const driver = await bidiDriver({ ...connection, atRest: true }, String(wanted.container));
     const { state, context, coverage, report } = await readDriver(driver, options);

@@ -4,8 +4,6 @@ import { absentBrowser, isInstalled } from "../browsers/profiles/choose.js";
 import { allProfiles, profileBrowser, profilesOf } from "../browsers/profiles/discover.js";
 import type { BrowserProfile } from "../browsers/profiles/profile.js";
 
-export type { BrowserProfile };
-
 /** The browser profiles on this machine. Throws `browser_not_found` for a named browser that is not here. */
 export async function listProfiles(
   options: { browser?: string },

@@ -7,6 +7,7 @@ import { readSafariCookies } from "../formats/safari-cookies.js";
 import { isCookieExpired } from "../session/cookies.js";
 import type { PSPSession } from "../session/schema.js";
 import { siteScope } from "../session/scope.js";
+import { emptyState } from "../session/state.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
 import { type CaptureOptions, finishCapture } from "../transfer/capture-session.js";
 import { staleCopyNotice } from "./advice.js";
@@ -32,12 +33,7 @@ export async function captureSafari(
   return finishCapture(
     {
       report,
-      state: {
-        cookies: stored.filter((cookie) => !isCookieExpired(cookie)),
-        areas: [],
-        tabs: [],
-        passkeys: [],
-      },
+      state: { ...emptyState(), cookies: stored.filter((cookie) => !isCookieExpired(cookie)) },
       context: {},
       coverage: defined({ cookies: true, tabs: false, sites: siteScope(options.sites).sites, storage: [] }),
       info: { source: { type: "safari", captureMethod: "profile-copy", profileName: profile.name } },

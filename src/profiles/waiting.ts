@@ -3,15 +3,7 @@ import type { TaskOptions } from "../system/task.js";
 const REPEAT_MS = 250;
 
 /** Reports `step` repeatedly until `work` settles, since a listener may show only what comes after a while. */
-export async function repeatProgress<T>(
-  step: string,
-  { onProgress }: TaskOptions,
-  work: Promise<T>,
-): Promise<T> {
+export function repeatProgress<T>(step: string, { onProgress }: TaskOptions, work: Promise<T>): Promise<T> {
   const timer = setInterval(() => onProgress?.({ step }), REPEAT_MS);
-  try {
-    return await work;
-  } finally {
-    clearInterval(timer);
-  }
+  return work.finally(() => clearInterval(timer));
 }

@@ -38,8 +38,8 @@ export function isSessionCookie({ expires }: Pick<PSPCookie, "expires">): boolea
   return expires === undefined || expires < 0;
 }
 
-export function isCookieExpired(cookie: Pick<PSPCookie, "expires">, nowMs: number = Date.now()): boolean {
-  return !isSessionCookie(cookie) && (cookie.expires ?? 0) * 1000 <= nowMs;
+export function isCookieExpired(cookie: Pick<PSPCookie, "expires">): boolean {
+  return !isSessionCookie(cookie) && (cookie.expires ?? 0) * 1000 <= Date.now();
 }
 
 /** The rule by which browsers refuse this cookie, if it breaks one. */

@@ -14,7 +14,11 @@ const ZONES: Record<string, number> = {
   ...{ est: -5, edt: -4, cst: -6, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 },
 };
 const UNAMBIGUOUS_DAY = /^(\d\d? [a-z]+ (\d\d|\d{4})|[a-z]+ \d\d? \d{4})$/i;
-const YEAR_ONE_SECONDS = -62_135_596_800;
+
+// Between 1970 and the years that other programs count from.
+export const SECONDS_FROM_YEAR_1 = 62_135_596_800;
+export const SECONDS_FROM_1601 = 11_644_473_600;
+export const SECONDS_TO_2001 = 978_307_200;
 
 /** Unix seconds. A date with no zone is taken as UTC. An ambiguous one, such as 01/02/2040, is not read. */
 export function dateSeconds(given: string): number | undefined {
@@ -42,7 +46,7 @@ export function dateSeconds(given: string): number | undefined {
 function midnightOf(parts: string[]): number | undefined {
   if (parts.length !== 3) return undefined;
   // Go and .NET write the year 1 for "no date". tough-cookie refuses a year before 1601.
-  if (parts.some((part) => /^\d{4}$/.test(part) && Number(part) < 1601)) return YEAR_ONE_SECONDS;
+  if (parts.some((part) => /^\d{4}$/.test(part) && Number(part) < 1601)) return -SECONDS_FROM_YEAR_1;
   const day = parts.every((part) => /^\d+$/.test(part)) ? withMonthName(parts) : parts.join(" ");
   // tough-cookie takes the parts in any order and skips what it does not know, which would be a guess.
   if (day === undefined || !UNAMBIGUOUS_DAY.test(day)) return undefined;

@@ -37,15 +37,8 @@ export function describeSession(session: PSPSession, options: { reveal?: boolean
     if (options.reveal) {
       items.push(defined({ kind, place, name, details, value: secret }));
     } else if (kind !== "record" && kind !== "cacheEntry") {
-      items.push(
-        defined({
-          kind,
-          place,
-          name,
-          details,
-          length: typeof secret === "string" ? secret.length : undefined,
-        }),
-      );
+      const length = typeof secret === "string" ? secret.length : undefined;
+      items.push(defined({ kind, place, name, details, length }));
     } else if (last?.count && last.kind === kind && last.place === place && last.name === name) {
       last.count += 1;
     } else {

@@ -23,43 +23,29 @@ export interface Change {
  * for (const { change, subject } of diffSessions(session, await capture(page))) console.log(change, subject);
  */
 export function diffSessions(a: PSPSession, b: PSPSession, options: { reveal?: boolean } = {}): Change[] {
+  const shown = (item: Item | undefined): unknown =>
+    options.reveal && item ? { ...item.details, ...defined({ value: item.secret }) } : undefined;
   const earlier = new Map([...itemsOf(a)].map((item) => [item.id, item]));
   const changes: Change[] = [];
-  const add = (
-    change: Change["change"],
-    item: Item,
-    before?: Item,
-    after?: Item,
-    fields?: string[],
-  ): void => {
-    const shown = (side?: Item): unknown =>
-      options.reveal && side ? { ...side.details, ...defined({ value: side.secret }) } : undefined;
-    changes.push(
-      defined({
-        change,
-        kind: item.kind,
-        subject: item.label,
-        fields,
-        before: shown(before),
-        after: shown(after),
-      }),
-    );
-  };
   for (const after of itemsOf(b)) {
     const before = earlier.get(after.id);
     earlier.delete(after.id);
-    if (!before) {
-      add("added", after, undefined, after);
-      continue;
-    }
-    const fields = Object.keys(after.details).filter((name) =>
-      differs(before.details[name], after.details[name]),
-    );
-    if (differs(before.secret, after.secret)) fields.unshift("value");
-    if (fields.length > 0) add("changed", after, before, after, fields);
+    const fields = before && changedFields(before, after);
+    if (fields?.length === 0) continue;
+    const { kind, label: subject } = after;
+    const change = before ? "changed" : "added";
+    changes.push({ change, kind, subject, fields, before: shown(before), after: shown(after) });
   }
-  for (const before of earlier.values()) add("removed", before, before);
-  return changes;
+  for (const before of earlier.values())
+    changes.push({ change: "removed", kind: before.kind, subject: before.label, before: shown(before) });
+  return changes.map(defined);
+}
+
+function changedFields(before: Item, after: Item): string[] {
+  const fields = Object.keys(after.details).filter((name) =>
+    differs(before.details[name], after.details[name]),
+  );
+  return differs(before.secret, after.secret) ? ["value", ...fields] : fields;
 }
 
 function differs(a: unknown, b: unknown): boolean {

@@ -45,15 +45,12 @@ export function ttlOf({ timestamps: { updated, expires } }: PSPSession): string 
   return Number.isInteger(days) ? `${days}d` : `${seconds}s`;
 }
 
-export function isExpired({ timestamps }: Pick<PSPSession, "timestamps">, now: Date = new Date()): boolean {
-  return timestamps.expires !== undefined && Date.parse(timestamps.expires) <= now.getTime();
+export function isExpired({ timestamps }: Pick<PSPSession, "timestamps">): boolean {
+  return timestamps.expires !== undefined && Date.parse(timestamps.expires) <= Date.now();
 }
 
-export function refuseExpired(
-  session: Pick<PSPSession, "name" | "timestamps">,
-  now: Date = new Date(),
-): void {
-  if (!isExpired(session, now)) return;
+export function refuseExpired(session: Pick<PSPSession, "name" | "timestamps">): void {
+  if (!isExpired(session)) return;
   throw new PspError(
     "session_expired",
     `The session ${JSON.stringify(session.name)} expired at ${session.timestamps.expires}.`,

@@ -4,7 +4,7 @@ import { PspError } from "../base/errors.js";
 import type { DERIVATIONS } from "./schema.js";
 
 export type Derivation = (typeof DERIVATIONS)[number];
-export type Costs = Record<string, number>;
+type Costs = Record<string, number>;
 
 /** What seals or opens a file. A reader may offer both, and the file's header picks one. */
 export interface Secret {

@@ -1,13 +1,11 @@
 import { isRecord } from "../base/json.js";
 import type { LossCode, NoticeCode, Report } from "../base/report.js";
-import { dateSeconds } from "./dates.js";
+import { dateSeconds, SECONDS_FROM_1601, SECONDS_FROM_YEAR_1 } from "./dates.js";
 
 // Readers for the plain values of other tools' files, which spell the same thing in many ways.
 
 /** The last second of the year 9999. Playwright refuses any later expiry. */
 export const LATEST_SECONDS = 253_402_300_799;
-export const SECONDS_FROM_1601 = 11_644_473_600;
-const SECONDS_FROM_YEAR_1 = 62_135_596_800;
 
 /** For dates of our time, these units and epochs differ in size: [below, ticks a second, epoch]. */
 const CLOCKS = [

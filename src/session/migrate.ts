@@ -6,7 +6,7 @@ import { refuseDeepNesting } from "./text.js";
 
 /**
  * A version 2 session from a session of any earlier shape. A sound version 2 session comes back
- * equal, and the argument is never changed. Throws as `parseSession` does.
+ * equal, and the argument is never changed. Throws `invalid_session`, `checksum_mismatch` and the like.
  * @example const session = migrate(JSON.parse(await readFile("version-1.json", "utf8")));
  */
 export function migrate(document: unknown, options: ParseOptions = {}): Reported<PSPSession> {

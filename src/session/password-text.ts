@@ -1,4 +1,6 @@
+import { jsonOrNothing } from "../base/json.js";
 import { MAY_NAME_PASSWORD, namesPassword } from "./password-names.js";
+import { closingQuote } from "./text.js";
 
 export const OPENS_JSON = /^\s*[[{"]/;
 
@@ -8,11 +10,12 @@ export const OPENS_JSON = /^\s*[[{"]/;
  * large numbers. A text that is not JSON comes back as it is.
  */
 export function cutPasswordFields(text: string, found: string[]): string {
-  if (!OPENS_JSON.test(text) || !MAY_NAME_PASSWORD.test(text) || !isJson(text)) return text;
+  if (!OPENS_JSON.test(text) || !MAY_NAME_PASSWORD.test(text)) return text;
+  if (jsonOrNothing(text) === undefined) return text;
   let output = "";
   let copied = 0;
   for (let start = text.indexOf('"'); start !== -1; ) {
-    let end = endOfString(text, start);
+    let end = closingQuote(text, start) + 1;
     const content: string = JSON.parse(text.slice(start, end));
     const colon = skipSpace(text, end);
     if (text[colon] !== ":") {
@@ -25,7 +28,7 @@ export function cutPasswordFields(text: string, found: string[]): string {
     } else if (text[skipSpace(text, colon + 1)] === '"' && namesPassword(content)) {
       found.push(content);
       output += text.slice(copied, start);
-      end = endOfString(text, skipSpace(text, colon + 1));
+      end = closingQuote(text, skipSpace(text, colon + 1)) + 1;
       const next = skipSpace(text, end);
       // One comma goes with the field: the one after it or, for the last field, the one before.
       if (text[next] === ",") end = skipSpace(text, next + 1);
@@ -35,21 +38,6 @@ export function cutPasswordFields(text: string, found: string[]): string {
     start = text.indexOf('"', end);
   }
   return output + text.slice(copied);
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function endOfString(text: string, start: number): number {
-  let index = start + 1;
-  while (text[index] !== '"') index += text[index] === "\\" ? 2 : 1;
-  return index + 1;
 }
 
 function skipSpace(text: string, start: number): number {

@@ -1,5 +1,4 @@
 import { isTagged, TAG } from "../base/codec/tags.js";
-import { setOwn } from "../base/json.js";
 import type { Loss } from "../base/report.js";
 import { MAY_NAME_PASSWORD, namesPassword } from "./password-names.js";
 import { cutPasswordFields, OPENS_JSON } from "./password-text.js";
@@ -114,8 +113,5 @@ function withoutPasswords(value: unknown, found: string[]): unknown {
       found,
     );
   }
-  if (found.length === before) return value;
-  const copy = {};
-  for (const [name, item] of fields) setOwn(copy, name, item);
-  return copy;
+  return found.length > before ? Object.fromEntries(fields) : value;
 }

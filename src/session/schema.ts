@@ -285,6 +285,7 @@ export type PSPEncryption = z.infer<typeof encryptionSchema>;
 export type PSPExtensions = z.infer<typeof extensions>;
 export type PSPKeyCounter = z.infer<typeof keyCounter>;
 export type PSPCache = z.infer<typeof cache>;
+export type PSPCacheEntry = PSPCache["entries"][number];
 export type PSPFile = z.infer<typeof file>;
 export type PSPTab = z.infer<typeof tab>;
 export type PSPPasskey = z.infer<typeof passkey>;

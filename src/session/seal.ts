@@ -1,25 +1,16 @@
-import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import * as z from "zod";
 import { PspError } from "../base/errors.js";
 import { canonicalJson, isRecord } from "../base/json.js";
+import { decrypt, encrypt, IV_BYTES } from "./aes-gcm.js";
 import { checksumOf } from "./checksum.js";
-import {
-  type Costs,
-  DEFAULT_COSTS,
-  type Derivation,
-  deriveKey,
-  keyIdOf,
-  rawKey,
-  type Secret,
-} from "./keys.js";
+import { DEFAULT_COSTS, type Derivation, deriveKey, keyIdOf, rawKey, type Secret } from "./keys.js";
 import { type ParseOptions, parseSession } from "./parse.js";
 import { encryptionSchema, type PSPSession, SEALABLE_FIELDS } from "./schema.js";
 import { parseJson } from "./text.js";
 import { describeIssues } from "./validate.js";
 
 const SEALED_VERSION = 1;
-const IV_BYTES = 12;
-const TAG_BYTES = 16;
 
 // Only these stay readable when fields are chosen. `extensions` holds storage too, the checksum
 // would let a short value be guessed, and an unknown field may hold anything.
@@ -44,7 +35,6 @@ export type SealableField = (typeof SEALABLE_FIELDS)[number];
 export interface SealOptions {
   /** How a passphrase becomes a key. Argon2id by default. */
   derivation?: Derivation;
-  costs?: Costs;
   /** Seal just these, and leave the session's other standard fields readable. */
   fields?: readonly SealableField[];
 }
@@ -61,13 +51,14 @@ export async function seal(
 ): Promise<SealedSession> {
   const raw = secret.key !== undefined && options.derivation === undefined;
   const keyDerivation = raw ? "none" : (options.derivation ?? "argon2id");
-  const costs = keyDerivation === "none" ? {} : { ...DEFAULT_COSTS[keyDerivation], ...options.costs };
+  const costs = keyDerivation === "none" ? {} : { ...DEFAULT_COSTS[keyDerivation] };
+  const iv = randomBytes(IV_BYTES);
   const encryption: SealedSession["encryption"] = {
     algorithm: "aes-256-gcm",
     keyDerivation,
     ...(keyDerivation === "pbkdf2" && { iterations: costs.iterations }),
     salt: randomBytes(raw ? 0 : 16).toString("base64"),
-    iv: randomBytes(IV_BYTES).toString("base64"),
+    iv: iv.toString("base64"),
     encryptedFields: SEALABLE_FIELDS.filter((field) => options.fields?.includes(field) ?? true),
   };
   const key = await keyFor({ encryption, costs }, secret);
@@ -84,16 +75,8 @@ export async function seal(
     costs,
     ...(options.fields && { clear: Object.fromEntries(fields.filter(isClear)) }),
   };
-  const cipher = createCipheriv("aes-256-gcm", key, Buffer.from(encryption.iv, "base64"));
-  cipher.setAAD(Buffer.from(canonicalJson(header)));
-  const body = cipher.update(
-    JSON.stringify(Object.fromEntries(fields.filter((field) => !isClear(field)))),
-    "utf8",
-  );
-  return {
-    ...header,
-    ciphertext: Buffer.concat([body, cipher.final(), cipher.getAuthTag()]).toString("base64"),
-  };
+  const hidden = JSON.stringify(Object.fromEntries(fields.filter((field) => !isClear(field))));
+  return { ...header, ciphertext: encrypt(hidden, key, iv, canonicalJson(header)).toString("base64") };
 }
 
 /** Checks an envelope's shape, without opening it. */
@@ -126,18 +109,9 @@ export async function unseal(
       `Set ${variable} to the ${what} that sealed it.`,
     );
   }
-  const bytes = Buffer.from(ciphertext, "base64");
-  let text: string;
-  try {
-    const iv = Buffer.from(header.encryption.iv, "base64");
-    const decipher = createDecipheriv("aes-256-gcm", key, iv, { authTagLength: TAG_BYTES });
-    decipher.setAAD(Buffer.from(canonicalJson(header))).setAuthTag(bytes.subarray(-TAG_BYTES));
-    const body = decipher.update(bytes.subarray(0, -TAG_BYTES));
-    decipher.final();
-    text = body.toString();
-  } catch {
-    throw damaged("it was changed or cut after it was sealed");
-  }
+  const iv = Buffer.from(header.encryption.iv, "base64");
+  const text = decrypt(Buffer.from(ciphertext, "base64"), key, iv, canonicalJson(header));
+  if (text === undefined) throw damaged("it was changed or cut after it was sealed");
   const hidden = parseJson(text);
   return parseSession(isRecord(hidden) ? { ...header.clear, ...hidden } : hidden, options);
 }

@@ -1,6 +1,6 @@
 import { jsonOrNothing } from "../base/json.js";
 import { itemsOf } from "./items.js";
-import type { PSPSession } from "./schema.js";
+import type { PSPRecord, PSPSession } from "./schema.js";
 
 // Which stored values are secrets. Taking them all would shred a page's text, since sites also
 // store "1", "en-US" and the user's name.
@@ -44,7 +44,7 @@ export function secretsOfSession(session: PSPSession): Set<string> {
         { ...entry(name), isCredential: details.httpOnly === true || SECRET_NAME.test(name) },
         found,
       );
-    else if (kind === "record") collectRecord(name, secret as { key: unknown; value: unknown }, found);
+    else if (kind === "record") collectRecord(name, secret as PSPRecord, found);
     else if (kind === "tab") collect(secret, entry(""), found);
   }
   return found;
@@ -54,27 +54,23 @@ function entry(name: string): ValueSource {
   return { name, isCredential: SECRET_NAME.test(name), whole: true, depth: 0 };
 }
 
-function collectRecord(
-  store: string,
-  { key, value }: { key: unknown; value: unknown },
-  found: Set<string>,
-): void {
+function collectRecord(store: string, { key, value }: PSPRecord, found: Set<string>): void {
   const name = typeof key === "string" ? key : "";
   const inTokenStore = SECRET_NAME.test(store);
   if (inTokenStore) collect(key, { ...entry(""), whole: false }, found);
   collect(value, { ...entry(name), isCredential: inTokenStore || SECRET_NAME.test(name) }, found);
 }
 
-function collect(value: unknown, origin: ValueSource, found: Set<string>): void {
-  if (origin.depth > MAX_DEPTH) return;
-  if (typeof value === "string") collectText(value, origin, found);
-  else if (Array.isArray(value)) for (const item of value) collect(item, within(origin), found);
+function collect(value: unknown, source: ValueSource, found: Set<string>): void {
+  if (source.depth > MAX_DEPTH) return;
+  if (typeof value === "string") collectText(value, source, found);
+  else if (Array.isArray(value)) for (const item of value) collect(item, within(source), found);
   else if (typeof value === "object" && value !== null)
-    for (const [name, item] of Object.entries(value)) collect(item, field(origin, name), found);
+    for (const [name, item] of Object.entries(value)) collect(item, field(source, name), found);
 }
 
-function within(origin: ValueSource): ValueSource {
-  return { ...origin, whole: false, depth: origin.depth + 1 };
+function within(source: ValueSource): ValueSource {
+  return { ...source, whole: false, depth: source.depth + 1 };
 }
 
 /** In `session: { id }` and `token: { value }`, the outer name shows that the value is a secret. */
@@ -84,25 +80,25 @@ function field(parent: ValueSource, name: string): ValueSource {
   return { ...within(parent), name, isCredential };
 }
 
-function collectText(text: string, origin: ValueSource, found: Set<string>): void {
-  const { name, isCredential, whole } = origin;
+function collectText(text: string, source: ValueSource, found: Set<string>): void {
+  const { name, isCredential, whole } = source;
   if (text.length < SHORTEST_SECRET) return;
   const parsed = parseJson(text);
   if (parsed !== undefined) {
-    collect(parsed, { ...origin, depth: origin.depth + 1 }, found);
+    collect(parsed, { ...source, depth: source.depth + 1 }, found);
     return;
   }
   const unescaped = percentDecoded(text);
   if (unescaped !== text) {
     const before = found.size;
-    collect(unescaped, { ...origin, depth: origin.depth + 1 }, found);
+    collect(unescaped, { ...source, depth: source.depth + 1 }, found);
     if (found.size > before || found.has(unescaped)) found.add(text);
     return;
   }
   if (text.length > LONGEST_UNNAMED && !isCredential) return;
   if (/^https?:\/\//.test(text) || /^[\w.-]+=[^=]+&/.test(text)) {
     for (const [key, part] of new URLSearchParams(text.replace(/^http[^?#]*[?#]?/, "").replace("#", "&")))
-      collect(part, field(origin, key), found);
+      collect(part, field(source, key), found);
     if (!isCredential) return;
   }
   if (ORDINARY.some((shape) => shape.test(text)) && !(isCredential && /^\d+$/.test(text))) return;
@@ -117,7 +113,7 @@ function collectText(text: string, origin: ValueSource, found: Set<string>): voi
   // A signed value, a JWT or "Bearer ..." has parts that are shown alone.
   for (const run of text.match(TOKEN_LIKE_RUN) ?? []) if (looksRandom(run)) found.add(run);
   const packed = /^(?:base64-)?(eyJ[\w+/-]+)=*$/.exec(text)?.[1];
-  if (packed) collect(parseJson(Buffer.from(packed, "base64").toString()), within(origin), found);
+  if (packed) collect(parseJson(Buffer.from(packed, "base64").toString()), within(source), found);
 }
 
 export function looksRandom(text: string): boolean {

@@ -93,20 +93,18 @@ export function stateOf(session: PSPSession): State {
 /** A copy of `session` that holds `state` instead. Its other fields, known or not, are kept. */
 export function withState(session: PSPSession, state: State): PSPSession {
   const firstParty = state.areas.filter((area) => area.topLevelSite === undefined);
-  const storage = state.areas
-    .map((area) => {
-      const partitioned = area.topLevelSite !== undefined;
-      const parts = defined({
-        localStorage: partitioned ? nonEmpty(area.localStorage) : undefined,
-        indexedDB: partitioned ? nonEmpty(area.indexedDB) : undefined,
-        serviceWorkers: partitioned ? nonEmpty(area.serviceWorkers) : undefined,
-        keyCounters: nonEmpty(area.keyCounters),
-        cacheStorage: nonEmpty(area.cacheStorage),
-        opfs: nonEmpty(area.opfs),
-      });
-      return Object.keys(parts).length > 0 ? { ...keyOf(area), ...parts } : undefined;
-    })
-    .filter((extra) => extra !== undefined);
+  const storage = state.areas.flatMap((area) => {
+    const partitioned = area.topLevelSite !== undefined;
+    const parts = defined({
+      localStorage: partitioned ? nonEmpty(area.localStorage) : undefined,
+      indexedDB: partitioned ? nonEmpty(area.indexedDB) : undefined,
+      serviceWorkers: partitioned ? nonEmpty(area.serviceWorkers) : undefined,
+      keyCounters: nonEmpty(area.keyCounters),
+      cacheStorage: nonEmpty(area.cacheStorage),
+      opfs: nonEmpty(area.opfs),
+    });
+    return Object.keys(parts).length > 0 ? { ...keyOf(area), ...parts } : [];
+  });
   const extensions = defined({
     version: EXTENSIONS_VERSION as typeof EXTENSIONS_VERSION,
     ...session.extensions,
@@ -143,7 +141,7 @@ function specOrigins(before: PSPOrigin[], areas: StorageArea[], tabs: PSPTab[]):
   return [...origins.values()];
 }
 
-function nonEmpty<T>(items: T[]): T[] | undefined {
+export function nonEmpty<T>(items: T[]): T[] | undefined {
   return items.length > 0 ? items : undefined;
 }
 

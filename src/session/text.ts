@@ -29,14 +29,15 @@ export function parseJson(text: string): unknown {
 function nestsTooDeep(text: string): boolean {
   for (let at = 0, depth = 0; at < text.length; at++) {
     const character = text[at];
-    if (character === '"') at = endOfString(text, at);
+    if (character === '"') at = closingQuote(text, at);
     else if (character === "]" || character === "}") depth--;
     else if ((character === "[" || character === "{") && ++depth > MAX_NESTING) return true;
   }
   return false;
 }
 
-function endOfString(text: string, start: number): number {
+/** Where the closing quote is, of the JSON string that opens at `start`. */
+export function closingQuote(text: string, start: number): number {
   for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
     let slashes = 0;
     while (text[end - 1 - slashes] === "\\") slashes++;

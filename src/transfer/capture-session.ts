@@ -1,5 +1,5 @@
 import { PspError } from "../base/errors.js";
-import { type Reported, refuseLosses, withReport } from "../base/report.js";
+import { holdsNoLogin, type Reported, refuseLosses, withReport } from "../base/report.js";
 import type { BrowserInfo, Driver } from "../driver/driver.js";
 import { createSession } from "../session/create.js";
 import { DEFAULT_TTL, expiryAfter } from "../session/expiry.js";
@@ -109,13 +109,4 @@ export function finishCapture(
     createSession(state, { name, description, tags, ttl, source, exactSource, context, coverage }),
     report,
   );
-}
-
-export function holdsNoLogin({
-  cookies,
-  origins,
-  sessionStorage,
-  passkeys,
-}: Captured["report"]["moved"]): boolean {
-  return cookies + origins + sessionStorage + passkeys === 0;
 }

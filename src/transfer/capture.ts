@@ -1,5 +1,5 @@
 import { defined } from "../base/json.js";
-import { emptyReport, type Progress, type Report } from "../base/report.js";
+import { emptyReport, type Report } from "../base/report.js";
 import type { ContextSettings, Driver } from "../driver/driver.js";
 import { NEUTRAL_KEY } from "../driver/stub-route.js";
 import type { PageContext } from "../page/api.js";
@@ -9,13 +9,14 @@ import { registrableDomain } from "../session/site.js";
 import { holdsData, type State } from "../session/state.js";
 import { keyLabel, keyOf, uniqueKeys, webOrigin } from "../session/storage-key.js";
 import { MAX_SESSION_BYTES, tooLarge } from "../session/text.js";
+import type { TaskOptions } from "../system/task.js";
 import { eachKey } from "./each-key.js";
 import { partitionLoss } from "./failures.js";
 import { findKeys } from "./find-keys.js";
 import { type AreaReading, readArea } from "./read-area.js";
 import { readTab } from "./read-tabs.js";
 
-export interface CapturePlan {
+interface CapturePlan extends TaskOptions {
   scope: Scope;
   /** Read just these origins, in place of a search. */
   origins?: string[];
@@ -23,7 +24,6 @@ export interface CapturePlan {
   alsoRead?: StorageKey[];
   maxFileBytes: number;
   passkeys?: boolean;
-  onProgress?: (progress: Progress) => void;
 }
 
 /** What a source held, before it becomes a session. */
@@ -125,7 +125,7 @@ async function readAreas(
       const subject = key === NEUTRAL_KEY ? "the browser context" : `storage of ${keyLabel(key)}`;
       report.losses.push(
         cause
-          ? { code: "storage_unreadable", subject, reason: `It could not be read: ${cause}.` }
+          ? { code: "storage_unreadable", subject, reason: `It could not be read: ${cause}` }
           : partitionLoss(subject),
       );
     },

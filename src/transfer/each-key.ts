@@ -7,7 +7,7 @@ import { causeOf } from "./failures.js";
 const PAGES = 2;
 const KEYS_PER_PAGE = 3;
 
-export interface KeyVisitor<Key> {
+interface KeyVisitor<Key> {
   work(frame: Frame, key: Key): Promise<void>;
   /** `cause` is undefined when the browser does not keep that partition apart. */
   failed(key: Key, cause: string | undefined): void;

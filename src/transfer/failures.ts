@@ -1,4 +1,4 @@
-import { hasCode, type PspError } from "../base/errors.js";
+import { hasCode, messageOf } from "../base/errors.js";
 import type { Loss } from "../base/report.js";
 import { PageError } from "../driver/frame.js";
 
@@ -17,17 +17,18 @@ const EXPLANATIONS: Record<string, string> = {
   InstallError: "its script failed while installing",
 };
 
-/** Why something failed, to follow a colon. `name` is an error's name from the page. */
+/** Why something failed, to end a sentence after a colon. `name` is an error's name from the page. */
 export function explainPageError(name: string): string {
-  return EXPLANATIONS[name] ?? `the browser answered ${name}`;
+  const explanation = EXPLANATIONS[name] ?? `the browser answered ${name}`;
+  return `${explanation}.`;
 }
 
 /** Why one origin or tab failed. A failure of the whole browser, or a bug, is thrown on. */
 export function causeOf(error: unknown): string {
   if (error instanceof PageError) return explainPageError(error.errorName);
-  if (hasCode(error, "timeout")) return "the page did not answer in time";
+  if (hasCode(error, "timeout")) return "the page did not answer in time.";
   if (!hasCode(error, "browser_error")) throw error;
-  return (error as PspError).message.replace(/^T/, "t").replace(/\.$/, "");
+  return messageOf(error);
 }
 
 export function partitionLoss(subject: string): Loss {

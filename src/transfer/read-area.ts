@@ -111,7 +111,7 @@ function addPart(reading: AreaReading, part: Part, { maxFileBytes }: ReadOptions
       incomplete("indexedDB", {
         code: "storage_unreadable",
         subject: `${plural(part.count, "record")} in ${part.name}${of}`,
-        reason: `It could not be read: ${explainPageError(part.error)}.`,
+        reason: `It could not be read: ${explainPageError(part.error)}`,
       });
       break;
     case "tooLarge":
@@ -128,7 +128,7 @@ function addPart(reading: AreaReading, part: Part, { maxFileBytes }: ReadOptions
       incomplete(part.kind, {
         code: "storage_unreadable",
         subject: `${part.kind}${part.name === undefined ? "" : ` ${JSON.stringify(part.name)}`}${of}`,
-        reason: `It could not be read: ${explainPageError(part.error)}.`,
+        reason: `It could not be read: ${explainPageError(part.error)}`,
       });
   }
 }

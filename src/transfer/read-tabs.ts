@@ -6,7 +6,7 @@ import type { PSPTab, StorageKey } from "../session/schema.js";
 import { webOrigin } from "../session/storage-key.js";
 import { causeOf } from "./failures.js";
 
-export interface TabReading {
+interface TabReading {
   tab: PSPTab;
   /** The storage keys of its frames. */
   keys: StorageKey[];
@@ -22,14 +22,14 @@ export async function readTab(source: SiteTab, wanted: (key: StorageKey) => bool
     reading.loss ??= {
       code: "tab_unreadable",
       subject: `sessionStorage of a tab on ${origin}`,
-      reason: `The tab could not be read: ${cause}.`,
+      reason: `The tab could not be read: ${cause}`,
       fix: "Show the tab, let it load, close any dialog in it, and capture again.",
     };
   };
   try {
     const frames = await source.frames();
     // The tab still holds the site's sessionStorage, but only a page of that site can reach it.
-    if (frames[0]?.key.origin !== origin) lose("it shows an error page, or has just left the site");
+    if (frames[0]?.key.origin !== origin) lose("it shows an error page, or has just left the site.");
     for (const { key, frame } of frames.filter((item) => wanted(item.key))) {
       try {
         const entries = await frame.call("readWebStorage", "sessionStorage");

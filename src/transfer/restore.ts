@@ -9,7 +9,7 @@ import { writeArea } from "./write-area.js";
 import { writeCookies } from "./write-cookies.js";
 import { type TabChoice, writeTabs } from "./write-tabs.js";
 
-export interface RestorePlan {
+interface RestorePlan {
   tabs: TabChoice;
   offline: boolean;
   onProgress?: (progress: Progress) => void;
@@ -82,7 +82,7 @@ function registerWorkers(
           report.losses.push({
             code: "service_worker_failed",
             subject: `service worker for ${worker.scope}`,
-            reason: `Its script could not be fetched and installed: ${causeOf(error)}.`,
+            reason: `Its script could not be fetched and installed: ${causeOf(error)}`,
             fix: "Usually none is needed: the site registers it again on the next visit.",
           });
         }
@@ -110,7 +110,7 @@ async function writePasskey(driver: Driver, passkey: PSPPasskey, report: Report)
     await driver.passkeys.write(passkey);
     report.moved.passkeys += 1;
   } catch (error) {
-    report.losses.push({ code: "passkey_not_moved", subject, reason: `Not written: ${causeOf(error)}.` });
+    report.losses.push({ code: "passkey_not_moved", subject, reason: `Not written: ${causeOf(error)}` });
   }
 }
 
@@ -130,5 +130,5 @@ function webAreas(areas: StorageArea[], losses: Loss[]): StorageArea[] {
 
 function visitLoss(what: string, key: StorageKey, code: Loss["code"], cause: string | undefined): Loss {
   const subject = `${what} of ${keyLabel(key)}`;
-  return cause ? { code, subject, reason: `Not written: ${cause}.` } : partitionLoss(subject);
+  return cause ? { code, subject, reason: `Not written: ${cause}` } : partitionLoss(subject);
 }

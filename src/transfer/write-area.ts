@@ -82,6 +82,6 @@ function lose(report: Report, subject: string, errorName: string): void {
   report.losses.push({
     code: "storage_not_written",
     subject,
-    reason: `Not written: ${explainPageError(errorName)}.`,
+    reason: `Not written: ${explainPageError(errorName)}`,
   });
 }

@@ -1,6 +1,7 @@
 import type { Loss, Report } from "../base/report.js";
 import { plural } from "../base/words.js";
 import type { Driver } from "../driver/driver.js";
+import { statedSameSite } from "../formats/cookie-fields.js";
 import {
   cookieHost,
   cookieId,
@@ -94,7 +95,7 @@ function changedAttributes(wanted: PSPCookie, kept: PSPCookie): string[] {
   const attributes: Record<string, (cookie: PSPCookie) => unknown> = {
     HttpOnly: (cookie) => cookie.httpOnly,
     Secure: (cookie) => cookie.secure,
-    SameSite: (cookie) => (cookie.sameSiteUnspecified ? undefined : cookie.sameSite),
+    SameSite: statedSameSite,
     priority: (cookie) => cookie.priority ?? "Medium",
     lifetime: isSessionCookie,
   };

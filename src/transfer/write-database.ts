@@ -60,7 +60,7 @@ export async function writeDatabase(
     report.moved.records += expected - short;
     for (const what of missing) report.losses.push(unportableLoss(subject, what));
     if (short === 0) continue;
-    const reason = `Not written: ${explainPageError(refused[0]?.error ?? "NotKeptError")}.`;
+    const reason = `Not written: ${explainPageError(refused[0]?.error ?? "NotKeptError")}`;
     report.losses.push({
       code: "storage_not_written",
       subject: `${plural(short, "record")} in ${subject}`,

@@ -27,7 +27,7 @@ export async function writeTabs(
       await (open ? refill(open, tab, report).finally(open.release) : reopen(driver, tab, report));
       report.moved.tabs += 1;
     } catch (error) {
-      const reason = `The tab could not be restored: ${causeOf(error)}.`;
+      const reason = `The tab could not be restored: ${causeOf(error)}`;
       report.losses.push({ code: "tab_not_restored", subject: `a tab on ${webOrigin(tab.url)}`, reason });
     }
   }

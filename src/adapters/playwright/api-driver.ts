@@ -5,6 +5,7 @@ import { ignoreGone } from "../../driver/cdp/session.js";
 import { type Driver, type NewTab, STUB_PATH } from "../../driver/driver.js";
 import { PageError } from "../../driver/frame.js";
 import { disconnected } from "../../driver/rpc.js";
+import { statedSameSite } from "../../formats/cookie-fields.js";
 import { toPlaywrightCookie } from "../../formats/playwright-state.js";
 import { cookieId } from "../../session/cookies.js";
 import { readCookies } from "../../session/loose-cookie.js";
@@ -53,11 +54,12 @@ export function apiDriver(context: Context, { page: given, gone, everyOrigin }: 
     };
     return { page, stubs: await serveStubs(page, engine), close: () => drop(opening), keep };
   };
-  const apart = (): Promise<boolean> =>
+  const isPartitioned = (): Promise<boolean> =>
     (trial ??= open().then(({ stubs, close }) => partitionsApart(stubs).catch(unlessBlocked).finally(close)));
   const asTab = ({ page, stubs, close, keep }: Awaited<ReturnType<typeof open>>): NewTab => ({
     close,
-    visit: async (key) => (key.topLevelSite === undefined || (await apart()) ? stubs.visit(key) : undefined),
+    visit: async (key) =>
+      key.topLevelSite === undefined || (await isPartitioned()) ? stubs.visit(key) : undefined,
     async handOver(url) {
       await stubs.stop();
       keep();
@@ -75,7 +77,7 @@ export function apiDriver(context: Context, { page: given, gone, everyOrigin }: 
     describe: async () => ({
       source: { type: "playwright", captureMethod: "api" },
       product: engine,
-      notices: [NO_CDP, ...partitioningNotices(await apart())],
+      notices: [NO_CDP, ...partitioningNotices(await isPartitioned())],
     }),
     async listStorageKeys() {
       const seen = everyOrigin();
@@ -84,10 +86,10 @@ export function apiDriver(context: Context, { page: given, gone, everyOrigin }: 
       const keys = (seen ?? [])
         .filter((origin) => !origin.endsWith(".invalid"))
         .map((origin) => ({ origin }));
-      return { keys, complete: fresh && !(await apart()) };
+      return { keys, complete: fresh && !(await isPartitioned()) };
     },
     async listTabs() {
-      const partitioned = await apart();
+      const partitioned = await isPartitioned();
       const shows = (page: Page): boolean => !!webOrigin(page.url()) && !page.url().endsWith(STUB_PATH);
       const pages = context.pages().filter((page) => !owned.has(page) && shows(page));
       return pages.map((page) => siteTab(page, partitioned));
@@ -119,7 +121,7 @@ function cookieJar(context: Context, engine: string): Pick<Driver, "getCookies" 
   const add = async (cookies: PSPCookie[]): Promise<void> => {
     const given = cookies.map((cookie) => ({
       ...toPlaywrightCookie(cookie),
-      sameSite: cookie.sameSiteUnspecified ? undefined : cookie.sameSite,
+      sameSite: statedSameSite(cookie),
     }));
     try {
       await call(context, "addCookies", context.addCookies(given));

@@ -1,6 +1,5 @@
 import { messageOf, PspError } from "../../base/errors.js";
-import { browserError, DEFAULT_TIMEOUT_MS, disconnected, noAnswer } from "../../driver/rpc.js";
-import { withDeadline } from "../../system/deadline.js";
+import { answerTo, browserError, disconnected } from "../../driver/rpc.js";
 import type { Context } from "./shapes.js";
 
 export function isGone(context: Context): boolean {
@@ -9,13 +8,8 @@ export function isGone(context: Context): boolean {
 }
 
 /** One call to Playwright, with a deadline. Its errors quote URLs and values, so only a network code is kept. */
-export function call<T>(
-  context: Context,
-  name: string,
-  work: Promise<T>,
-  timeoutMs: number = DEFAULT_TIMEOUT_MS,
-): Promise<T> {
-  return withDeadline(work, timeoutMs, () => noAnswer(name, timeoutMs)).catch((error: unknown) => {
+export function call<T>(context: Context, name: string, work: Promise<T>, timeoutMs?: number): Promise<T> {
+  return answerTo(name, work, timeoutMs).catch((error: unknown) => {
     if (error instanceof PspError) throw error;
     if (isGone(context)) throw disconnected();
     throw browserError(name, reasonOf(error));

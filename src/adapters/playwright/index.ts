@@ -7,7 +7,7 @@ import type { Driver } from "../../driver/driver.js";
 import { NEUTRAL_KEY } from "../../driver/stub-route.js";
 import { webOrigin } from "../../session/storage-key.js";
 import { type CdpContextInfo, overCdp } from "../shared/over-cdp.js";
-import { alreadyClosed, watchClosing } from "../shared/shape.js";
+import { alreadyClosed, watchingClose } from "../shared/shape.js";
 import { asFramework, onWrite } from "../shared/wrap.js";
 import { apiDriver } from "./api-driver.js";
 import { call, isGone } from "./call.js";
@@ -30,8 +30,7 @@ export async function playwrightDriver(target: Browser | Context | Page): Promis
   if (isGone(context)) throw alreadyClosed("Playwright context");
   if (page?.isClosed()) throw alreadyClosed("Playwright page");
 
-  const { gone, stop } = watchClosing(context, "close");
-  try {
+  return watchingClose(context, "close", async (gone) => {
     const driver = await connect(context, page, gone);
     // Playwright's own storageState() visits only the origins on this list. It replaces the list at times.
     const announcing = onWrite(driver, ({ origin, topLevelSite }) => {
@@ -40,12 +39,9 @@ export async function playwrightDriver(target: Browser | Context | Page): Promis
     const notices = context._options?.serviceWorkers === "block" ? [WORKERS_BLOCKED] : [];
     return asFramework(
       { ...withSettings(announcing, context), passkeys: passkeysOf(context) },
-      { owner: context, type: "playwright", notices, release: stop },
+      { owner: context, type: "playwright", notices },
     );
-  } catch (error) {
-    stop();
-    throw error;
-  }
+  });
 }
 
 function onlyContext(browser: Browser): Context {

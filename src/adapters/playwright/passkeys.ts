@@ -1,10 +1,8 @@
 import { PspError } from "../../base/errors.js";
 import { emptyReport } from "../../base/report.js";
 import type { Driver } from "../../driver/driver.js";
-import { pspToPlaywright } from "../../formats/converters.js";
 import { readPasskeys } from "../../formats/playwright/read-parts.js";
-import { createSession } from "../../session/create.js";
-import { emptyState } from "../../session/state.js";
+import { toCredential } from "../../formats/playwright-state.js";
 import { call } from "./call.js";
 import type { Context } from "./shapes.js";
 
@@ -15,15 +13,14 @@ export function passkeysOf(context: Context): Driver["passkeys"] {
   return {
     read: async () => readPasskeys(await call(context, "credentials.get", credentials.get()), emptyReport()),
     async write(passkey) {
-      const details = { name: "passkey", source: { type: "manual", captureMethod: "manual" } } as const;
-      const state = pspToPlaywright(createSession({ ...emptyState(), passkeys: [passkey] }, details));
-      if (!state.credentials?.[0])
+      const converted = toCredential(passkey, emptyReport());
+      if (!converted)
         throw new PspError(
           "browser_error",
           "The passkey's key is not a valid P-256 key.",
           "Register it again.",
         );
-      const { rpId, ...credential } = state.credentials[0];
+      const { rpId, ...credential } = converted;
       await call(context, "credentials.create", credentials.create(rpId, credential));
       await call(context, "credentials.install", credentials.install());
     },

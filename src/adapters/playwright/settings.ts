@@ -1,4 +1,4 @@
-import { hasCode, PspError } from "../../base/errors.js";
+import { ignoreCodes, PspError } from "../../base/errors.js";
 import { defined } from "../../base/json.js";
 import type { AppliedContext, ContextSettings, Driver } from "../../driver/driver.js";
 import { aroundStubCalls } from "../shared/wrap.js";
@@ -33,15 +33,9 @@ async function apply(context: Context, settings: ContextSettings): Promise<Appli
   if (viewport && Math.round(viewport.width) === size.width && Math.round(viewport.height) === size.height)
     applied.push("viewport");
 
-  const took = (name: string, work: Promise<unknown>): Promise<boolean> =>
-    call(context, name, work).then(
-      () => true,
-      (error: unknown) => {
-        if (!hasCode(error, "browser_error")) throw error;
-        return false;
-      },
-    );
-  if (geolocation && (await took("setGeolocation", context.setGeolocation(geolocation))))
+  const succeeds = (name: string, work: Promise<unknown>): Promise<true | undefined> =>
+    call(context, name, work).then(() => true, ignoreCodes("browser_error"));
+  if (geolocation && (await succeeds("setGeolocation", context.setGeolocation(geolocation))))
     applied.push("geolocation");
 
   let all = true;
@@ -51,7 +45,7 @@ async function apply(context: Context, settings: ContextSettings): Promise<Appli
     if (granted.length === 0) continue;
     // A grant to an origin hides those that the context made to all of them.
     const names = [...granted, ...(made.permissions ?? [])];
-    if (!(await took("grantPermissions", context.grantPermissions(names, { origin })))) all = false;
+    if (!(await succeeds("grantPermissions", context.grantPermissions(names, { origin })))) all = false;
   }
   if (all) applied.push("permissions");
   return { reach: "context", applied };

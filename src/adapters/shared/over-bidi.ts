@@ -6,9 +6,9 @@ import { leaveStub } from "../../driver/bidi/tabs.js";
 import { ignoreGone } from "../../driver/cdp/session.js";
 import type { Driver, NewTab } from "../../driver/driver.js";
 import { isLoopback } from "../../session/site.js";
-import { partitioningNotices, testPartitioning } from "./partitioning.js";
+import { withPartitioning } from "./partitioning.js";
 import { isBlank } from "./shape.js";
-import { firstTabIn, withNotices } from "./wrap.js";
+import { firstTabIn } from "./wrap.js";
 
 /** What a connection says of its browser, from the session's capabilities and address. */
 export function aboutFirefox(
@@ -29,23 +29,23 @@ export async function overBidi(
   connection: BidiConnection,
   { userContext, tabId }: { userContext?: string; tabId?: string },
 ): Promise<Driver> {
-  const base = await bidiDriver(connection, userContext);
-  let asking: Promise<boolean | undefined> | undefined;
-  const apart = (): Promise<boolean | undefined> => (asking ??= testPartitioning(base));
-  const driver = withNotices(base, async () => partitioningNotices(await apart()));
-  return tabId === undefined ? driver : firstTabIn(driver, () => useBlankTab(connection, tabId, apart));
+  const { driver, isPartitioned } = withPartitioning(await bidiDriver(connection, userContext));
+  return tabId === undefined
+    ? driver
+    : firstTabIn(driver, () => useBlankTab(connection, tabId, isPartitioned));
 }
 
 async function useBlankTab(
   connection: BidiConnection,
   context: string,
-  apart: () => Promise<boolean | undefined>,
+  isPartitioned: () => Promise<boolean | undefined>,
 ): Promise<NewTab | undefined> {
   const { contexts } = await connection.send("browsingContext.getTree", { root: context, maxDepth: 0 });
   if (!contexts.every(({ url }) => isBlank(url))) return undefined;
   const stubs = await serveStubs(connection, context);
   return {
-    visit: async (key) => (key.topLevelSite === undefined || (await apart()) ? stubs.visit(key) : undefined),
+    visit: async (key) =>
+      key.topLevelSite === undefined || (await isPartitioned()) ? stubs.visit(key) : undefined,
     async handOver(url) {
       await stubs.visit({ origin: new URL(url).origin });
       await stubs.stop();

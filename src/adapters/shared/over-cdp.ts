@@ -1,4 +1,4 @@
-import { hasCode, PspError } from "../../base/errors.js";
+import { ignoreCodes, PspError } from "../../base/errors.js";
 import { cdpDriver } from "../../driver/cdp/driver.js";
 import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
 import { newTab } from "../../driver/cdp/tabs.js";
@@ -6,9 +6,9 @@ import type { Driver, NewTab } from "../../driver/driver.js";
 import { TAB_CALL_MS } from "../../driver/frame.js";
 import type { StorageKey } from "../../session/schema.js";
 import { webOrigin } from "../../session/storage-key.js";
-import { launchedWithPartitioning, partitioningNotices, testPartitioning } from "./partitioning.js";
+import { withPartitioning } from "./partitioning.js";
 import { isBlank } from "./shape.js";
-import { firstTabIn, withNotices } from "./wrap.js";
+import { firstTabIn } from "./wrap.js";
 
 export interface CdpContextInfo {
   /** The context, when it is not the default one. */
@@ -27,15 +27,12 @@ export async function overCdp(browser: BrowserSession, place: CdpContextInfo): P
     await browser.close();
     throw error;
   });
-  const base = await cdpDriver(browser, contextId);
-  let asking: Promise<boolean | undefined> | undefined;
-  const apart = (): Promise<boolean | undefined> =>
-    (asking ??= place.launchArgs
-      ? Promise.resolve(launchedWithPartitioning(place.launchArgs))
-      : testPartitioning(base));
-
+  const { driver: base, isPartitioned } = withPartitioning(
+    await cdpDriver(browser, contextId),
+    place.launchArgs,
+  );
   const driver: Driver = {
-    ...withNotices(base, async () => partitioningNotices(await apart())),
+    ...base,
     async listStorageKeys() {
       const listing = await base.listStorageKeys();
       if (listing.complete) return listing;
@@ -43,7 +40,7 @@ export async function overCdp(browser: BrowserSession, place: CdpContextInfo): P
       const seen = place.everyOrigin?.();
       const more = seen?.map((origin) => ({ origin })) ?? (await originsInHistory(browser, contextId));
       // A list of origins names no partitions, so it is complete only if partitioning is off.
-      const complete = seen !== undefined && contextId !== undefined && (await apart()) === false;
+      const complete = seen !== undefined && contextId !== undefined && (await isPartitioned()) === false;
       return { ...listing, keys: [...listing.keys, ...more], complete };
     },
   };
@@ -89,14 +86,9 @@ async function originsInHistory(
     const history = session.send("Page.getNavigationHistory", undefined, TAB_CALL_MS);
     return (await history.finally(session.detach)).entries.flatMap(({ url }) => webOrigin(url) ?? []);
   };
-  const lists = tabs.map(({ targetId }) =>
-    read(targetId).catch((error: unknown) => {
-      // A tab may close meanwhile. The list is reported as incomplete in any case.
-      if (!hasCode(error, "browser_error", "timeout")) throw error;
-      return [];
-    }),
-  );
-  return (await Promise.all(lists)).flat().map((origin) => ({ origin }));
+  // A tab may close meanwhile. The list is reported as incomplete in any case.
+  const lists = tabs.map(({ targetId }) => read(targetId).catch(ignoreCodes("browser_error", "timeout")));
+  return (await Promise.all(lists)).flatMap((origins = []) => origins.map((origin) => ({ origin })));
 }
 
 async function useBlankTab(browser: BrowserSession, targetId: string): Promise<NewTab | undefined> {

@@ -1,4 +1,5 @@
 import { PspError } from "../../base/errors.js";
+import type { Driver } from "../../driver/driver.js";
 
 export function hasMethods(value: unknown, ...names: string[]): boolean {
   const members = Object(value) as Record<string, unknown>;
@@ -24,8 +25,12 @@ export interface Emitter {
   off(event: string, listener: (params: never) => void): unknown;
 }
 
-/** Settles at a framework's closing event. `stop` takes the listener off again. */
-export function watchClosing(emitter: Emitter, event: string): { gone: Promise<void>; stop(): void } {
+/** Opens a driver with `gone`, which settles at a framework's closing event. No listener outlives the driver. */
+export async function watchingClose(
+  emitter: Emitter,
+  event: string,
+  open: (gone: Promise<void>) => Promise<Driver>,
+): Promise<Driver> {
   let stop = (): void => {};
   const gone = new Promise<void>((resolve) => {
     stop = () => {
@@ -34,5 +39,11 @@ export function watchClosing(emitter: Emitter, event: string): { gone: Promise<v
     };
     emitter.on(event, stop);
   });
-  return { gone, stop };
+  try {
+    const driver = await open(gone);
+    return { ...driver, close: () => driver.close().finally(stop) };
+  } catch (error) {
+    stop();
+    throw error;
+  }
 }

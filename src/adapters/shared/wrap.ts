@@ -6,15 +6,13 @@ import { keyLabel, keyOf } from "../../session/storage-key.js";
 
 // What every adapter adds to a protocol's driver.
 
-export interface Framework {
+interface Framework {
   /** The framework's object for this context. What PSP restored is remembered for as long as it lives. */
   owner: object;
   /** Where the specification has a word for the tool, its `type`; otherwise its `name`. */
   type?: PSPSource["type"];
   name?: string;
   notices?: Notice[];
-  /** Runs once the driver has closed. */
-  release?(): void;
 }
 
 const WRITES: PageMethod[] = [
@@ -47,7 +45,6 @@ export function asFramework(driver: Driver, framework: Framework): Driver {
       const listing = await driver.listStorageKeys();
       return { ...listing, keys: [...listing.keys, ...written.values()] };
     },
-    close: () => driver.close().finally(framework.release),
   };
 }
 
@@ -94,16 +91,6 @@ export function firstTabIn(driver: Driver, lend: () => Promise<NewTab | undefine
       const first = !asked;
       asked = true;
       return (first && (await lend())) || driver.openTab();
-    },
-  };
-}
-
-export function withNotices(driver: Driver, more: () => Promise<Notice[]>): Driver {
-  return {
-    ...driver,
-    async describe() {
-      const [info, notices] = await Promise.all([driver.describe(), more()]);
-      return { ...info, notices: [...info.notices, ...notices] };
     },
   };
 }

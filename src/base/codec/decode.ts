@@ -4,7 +4,7 @@ import { type Json, setOwn } from "../json.js";
 import { classOf, isTagged, TAG, type Tagged, VIEW_TYPES } from "./tags.js";
 
 /** Builds the types that only a browser has, or returns undefined for a tag that it does not know. */
-export type HostDecoder = (node: Tagged) => object | undefined;
+type HostDecoder = (node: Tagged) => object | undefined;
 
 const ERROR_TYPES = [Error, EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 

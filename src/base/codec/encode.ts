@@ -3,7 +3,7 @@ import type { Json } from "../json.js";
 import { classOf, TAG, type Tagged, unportable, VIEW_TYPES } from "./tags.js";
 
 /** Encodes the types that only a browser has (Blob, CryptoKey), or returns undefined. */
-export type HostEncoder = (value: object, type: string) => Tagged | undefined;
+type HostEncoder = (value: object, type: string) => Tagged | undefined;
 
 // Deeper objects become graph nodes, which keeps any value inside the file's nesting limit.
 const MAX_INLINE_DEPTH = 48;

@@ -8,7 +8,7 @@ import { allProfiles, profilesAt, profilesOf } from "./discover.js";
 import { type BrowserProfile, type ProfileBrowser, titleOf } from "./profile.js";
 
 export interface ChosenProfile extends BrowserProfile {
-  /** A Firefox container, named as `PROFILE#CONTAINER`. */
+  /** A Firefox container, by name or number. By default, what lies outside every container. */
   container?: string;
 }
 

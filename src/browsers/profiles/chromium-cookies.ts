@@ -1,14 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PspError } from "../../base/errors.js";
+import { SECONDS_FROM_1601 } from "../../session/dates.js";
 import type { PSPCookie } from "../../session/schema.js";
 import type { Scope } from "../../session/scope.js";
 import { type Row, withDatabase } from "./sqlite.js";
 
 /** Windows keeps the file in the first place, and other systems in the second. */
 export const COOKIE_FILES = ["Network/Cookies", "Cookies"];
-
-const SECONDS_FROM_1601_TO_1970 = 11_644_473_600;
 
 /** A cookie as the file lists it, without its value. Only the browser decrypts that. */
 export interface StoredCookie {
@@ -48,7 +47,7 @@ function cookieOf(row: Row): PSPCookie {
     value: "unread",
     domain: String(row.host_key),
     path: String(row.path),
-    expires: row.has_expires ? Math.max(0, Number(row.expires) - SECONDS_FROM_1601_TO_1970) : -1,
+    expires: row.has_expires ? Math.max(0, Number(row.expires) - SECONDS_FROM_1601) : -1,
     secure: Boolean(row.is_secure),
     httpOnly: false,
     sameSite: "Lax",

@@ -8,7 +8,7 @@ import { cancelled } from "../../system/deadline.js";
 import type { InstalledBrowser } from "../find.js";
 
 /** Paths here are relative, with `/` between their parts on every system. */
-export interface CopyPlan {
+interface CopyPlan {
   /** The folder to copy from. */
   readonly from: string;
   /** The files and folders to take. One that does not exist is passed over. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { hasCode, PspError } from "../../base/errors.js";
+import { textOf } from "../profile-files.js";
 import { unpackMozLz4 } from "./firefox-mozlz4.js";
 
 // What a Firefox started on a copy cannot give, read straight from the profile's files.
@@ -72,8 +72,8 @@ export interface StoredWorker {
 }
 
 /** serviceworker.txt has its version on the first line, and then a run of lines ending in `#` for each. */
-export async function readWorkers(profile: string): Promise<StoredWorker[]> {
-  const text = (await readText(profile, "serviceworker.txt")).replaceAll("\r", "").replace(/^.*\n/, "");
+export function readWorkers(profile: string): StoredWorker[] {
+  const text = (textOf(join(profile, "serviceworker.txt")) ?? "").replaceAll("\r", "").replace(/^.*\n/, "");
   return text
     .split("\n#\n")
     .filter((entry) => entry.trim() !== "")
@@ -89,25 +89,15 @@ export async function readWorkers(profile: string): Promise<StoredWorker[]> {
 }
 
 /** Gives a preference that the person has changed, by its name. */
-export async function readPreferences(profile: string): Promise<(name: string) => string | undefined> {
-  const text = await readText(profile, "prefs.js");
+export function readPreferences(profile: string): (name: string) => string | undefined {
+  const text = textOf(join(profile, "prefs.js")) ?? "";
   const lines = [...text.matchAll(/^user_pref\("([^"]+)", "?(.*?)"?\);\r?$/gm)];
   const values = new Map(lines.map(([, name, value]) => [name, value]));
   return (name) => values.get(name);
 }
 
 /** The major version of the Firefox that last opened the profile. */
-export async function lastVersion(profile: string): Promise<number | undefined> {
-  const major = /^LastVersion=(\d+)/m.exec(await readText(profile, "compatibility.ini"))?.[1];
+export function lastVersion(profile: string): number | undefined {
+  const major = /^LastVersion=(\d+)/m.exec(textOf(join(profile, "compatibility.ini")) ?? "")?.[1];
   return major === undefined ? undefined : Number(major);
-}
-
-async function readText(profile: string, name: string): Promise<string> {
-  try {
-    return await readFile(join(profile, name), "utf8");
-  } catch (cause) {
-    if (hasCode(cause, "ENOENT")) return "";
-    const message = `Could not read ${join(profile, name)}.`;
-    throw new PspError("profile_unreadable", message, "Check that you can read that file.", { cause });
-  }
 }

@@ -1,6 +1,5 @@
 import { messageOf } from "../../base/errors.js";
-import { withDeadline } from "../../system/deadline.js";
-import { browserError, DEFAULT_TIMEOUT_MS, disconnected, noAnswer, RpcChannel } from "../rpc.js";
+import { answerTo, browserError, disconnected, RpcChannel } from "../rpc.js";
 import { sessionOver } from "./connect.js";
 import { type BrowserSession, type CdpSession, ignoreGone, targetGone } from "./session.js";
 
@@ -30,7 +29,7 @@ export function borrowCdp(foreign: ForeignSession, gone: Promise<unknown>): Brow
   void gone.then(end);
 
   const browser: CdpSession = {
-    async send(method, params, timeoutMs = DEFAULT_TIMEOUT_MS) {
+    async send(method, params, timeoutMs) {
       if (!open) throw disconnected();
       const reply = foreign.send(method, params).catch((error: unknown) => {
         const reason = messageOf(error).split("\n")[0] ?? "";
@@ -38,7 +37,7 @@ export function borrowCdp(foreign: ForeignSession, gone: Promise<unknown>): Brow
         if (!open || /(has been|connection|session|target) closed/i.test(reason)) throw disconnected();
         throw browserError(method, reason.replace(/^.*Protocol error \([\w.]+\): /, ""));
       });
-      return withDeadline(reply, timeoutMs, () => noAnswer(method, timeoutMs)) as never;
+      return answerTo(method, reply, timeoutMs) as never;
     },
     on(event, listener) {
       foreign.on(event, listener);

@@ -1,7 +1,6 @@
 import type { Protocol } from "devtools-protocol";
 import { hasCode } from "../../base/errors.js";
-import { withDeadline } from "../../system/deadline.js";
-import { noAnswer } from "../rpc.js";
+import { answerTo } from "../rpc.js";
 import { type CdpSession, ignoreGone } from "./session.js";
 import { MAX_BODY_BYTES } from "./traffic.js";
 
@@ -66,7 +65,7 @@ export async function requester(page: CdpSession): Promise<Send> {
         .send("Page.navigate", { url: href }, 2 * timeoutMs)
         .then(({ errorText = "no reply" }) => answered(errorText), reject);
     });
-    const event = await withDeadline(outcome, timeoutMs, () => noAnswer("a request", timeoutMs));
+    const event = await answerTo("a request", outcome, timeoutMs);
     if (typeof event === "string") return event;
     const headers = (event.responseHeaders ?? []).map(({ name, value }) => [name.toLowerCase(), value]);
     return {

@@ -25,7 +25,7 @@ const CONSTANTS = new Map<unknown, unknown>([
   ["-0", -0],
 ]);
 
-export interface ReadValue {
+interface ReadValue {
   value: unknown;
   /** It holds an empty object, which is also what Playwright writes for a Blob or a CryptoKey. */
   hasEmptyObject: boolean;

@@ -8,19 +8,6 @@ import { TYPED_ARRAYS } from "./read-value.js";
 const MAX_DEPTH = 240;
 const MAX_HOLES = 100_000;
 
-/** Stands for a value that only a browser can build, such as a Blob. */
-class BrowserOnly {
-  readonly #type: string;
-
-  constructor(type: string) {
-    this.#type = type;
-  }
-
-  get [Symbol.toStringTag](): string {
-    return this.#type;
-  }
-}
-
 export interface WrittenValue {
   /** The value itself, for finding its key. */
   value: unknown;
@@ -32,7 +19,8 @@ export interface WrittenValue {
 
 /** A value in PSP's encoding, put into Playwright's. A part that it cannot carry becomes null. */
 export function writeEncoded(stored: unknown): WrittenValue {
-  const value = decodeValue(stored, (node) => new BrowserOnly(node[TAG]));
+  // A value that only a browser can build, such as a Blob, becomes an empty object of that class.
+  const value = decodeValue(stored, (node) => ({ [Symbol.toStringTag]: node[TAG] }));
   const unportable = findTagged(stored).filter((node) => node[TAG] === "Unportable");
   const lost = new Set(unportable.map(({ type }) => (typeof type === "string" ? type : "unportable value")));
   const ids = new Map<object, number>();

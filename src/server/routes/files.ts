@@ -1,10 +1,9 @@
 import { badUsage, PspError } from "../../base/errors.js";
-import { emptyReport, withReport } from "../../base/report.js";
+import { emptyReport, holdsNoLogin, withReport } from "../../base/report.js";
 import { readSessionValue } from "../../files/read.js";
 import { READERS } from "../../formats/detect.js";
 import type { Writer } from "../../formats/format.js";
 import { targetNamed } from "../../formats/names.js";
-import { holdsNothing } from "../../formats/read.js";
 import { writeFormat } from "../../formats/write.js";
 import { copyWarning } from "../../named/problems.js";
 import { refuseExpiredRecord } from "../../named/records.js";
@@ -61,7 +60,7 @@ export function fileRoutes(core: Core): void {
     }
     const report = { ...emptyReport(), moved: countState(stateOf(contents.session)) };
     const { output } = writeFormat(contents.session, READERS[format] as Writer, report);
-    if (holdsNothing(report)) {
+    if (holdsNoLogin(report.moved)) {
       const message = `The ${format} format can hold nothing of this session.`;
       throw withReport(new PspError("no_session_in_file", message, "Choose another format."), report);
     }
