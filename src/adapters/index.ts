@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import type { Driver } from "../driver/driver.js";
 import { isPlaywright, playwrightDriver } from "./playwright/index.js";
 import { isPuppeteer, puppeteerDriver } from "./puppeteer.js";
@@ -13,10 +13,8 @@ export async function driverFor(target: unknown): Promise<Driver> {
   if (isStagehand(target)) return stagehandDriver(target);
   if (isPlaywright(target)) return playwrightDriver(target);
   if (isPuppeteer(target)) return puppeteerDriver(target);
-  if (hasMethods(target, "then"))
-    throw new PspError("bad_usage", "The browser is still a promise.", "Await it first.");
-  throw new PspError(
-    "bad_usage",
+  if (hasMethods(target, "then")) throw badUsage("The browser is still a promise.", "Await it first.");
+  throw badUsage(
     "That is not a browser that PSP can work with.",
     "Pass a debugging address such as http://127.0.0.1:9222, a Playwright or Puppeteer context or page, a Selenium driver, or a Stagehand.",
   );

@@ -1,4 +1,4 @@
-import { messageOf, PspError } from "../base/errors.js";
+import { badUsage, messageOf } from "../base/errors.js";
 import type { Notice } from "../base/report.js";
 import type { BidiConnection } from "../driver/bidi/connection.js";
 import { borrowCdp, type ForeignSession } from "../driver/cdp/borrow.js";
@@ -92,7 +92,7 @@ async function browserSession(browser: Browser, gone: Promise<void>): Promise<Br
   const address = browser.cdpConnection.url();
   if (URL.canParse(address)) return withoutHiddenPages(await connectCdp(new URL(address)));
   const message = "PSP cannot reach a Chromium that Puppeteer drives with BiDi over a pipe.";
-  throw new PspError("bad_usage", message, "Launch it without `pipe`, or with the default protocol.");
+  throw badUsage(message, "Launch it without `pipe`, or with the default protocol.");
 }
 
 /**
@@ -121,11 +121,7 @@ function borrowBidi(browser: Browser, context: Context, gone: Promise<void>): Bi
   const { connection } = browser;
   if (!connection) {
     const message = "This release of Puppeteer does not give PSP its connection to Firefox.";
-    throw new PspError(
-      "bad_usage",
-      message,
-      "Use puppeteerToPSP and pspToPuppeteer, which move the cookies.",
-    );
+    throw badUsage(message, "Use puppeteerToPSP and pspToPuppeteer, which move the cookies.");
   }
   const capabilities = context.userContext?.browser?.session?.capabilities;
   const listening = new Set<() => void>();

@@ -1,4 +1,4 @@
-import { hasCode, PspError } from "../base/errors.js";
+import { badUsage, hasCode, PspError } from "../base/errors.js";
 import type { BidiConnection } from "../driver/bidi/connection.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
@@ -58,8 +58,7 @@ async function findCdp(capabilities: Capabilities, tabId: string): Promise<Brows
   );
   const [address] = [capabilities.get("se:cdp"), ...vendors].filter((item) => typeof item === "string");
   if (!address) {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "This Selenium session offers neither a CDP address nor BiDi with Firefox.",
       "For Firefox, call options.enableBidi() before building the driver. For Chrome or Edge, leave out --remote-debugging-pipe. Otherwise move the cookies with seleniumToPSP and pspToSelenium.",
     );

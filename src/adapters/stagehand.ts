@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { connectCdp } from "../driver/cdp/connect.js";
 import type { Driver } from "../driver/driver.js";
 import { discoverEndpoint, parseBrowserUrl } from "../driver/endpoint.js";
@@ -51,7 +51,7 @@ export async function stagehandDriver(target: Handle): Promise<Driver> {
   const address = inner?.rpcClient.browserWebSocketDebuggerUrl ?? browser?.cdpUrl;
   if (!address) {
     const fix = "Pass the result of `await Stagehand.create({ browser })`.";
-    throw new PspError("bad_usage", "This Stagehand object does not say where its browser is.", fix);
+    throw badUsage("This Stagehand object does not say where its browser is.", fix);
   }
   const page =
     inner && "activePage" in inner

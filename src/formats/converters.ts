@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { emptyReport, type Report, type Reported, withReport } from "../base/report.js";
 import { knownContext } from "../session/create.js";
@@ -27,7 +27,7 @@ type Exporter<Output> = (session: PSPSession) => Reported<Output>;
 
 function refusePromises(from: OutsideFormat, ...parts: unknown[]): void {
   if (!parts.some((part) => part instanceof Promise)) return;
-  throw new PspError("bad_usage", `The ${from} state is still a promise.`, "Await it first.");
+  throw badUsage(`The ${from} state is still a promise.`, "Await it first.");
 }
 
 function importer(from: OutsideFormat): Importer {

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 
 // The names alone, so that `psp --help` can list them without loading any format.
 
@@ -25,11 +25,7 @@ export function formatNamed(given: string): FormatName {
   const text = given.trim().toLowerCase().replaceAll("_", "-");
   const name = /^cookies[.-]?txt$/.test(text) ? "netscape" : FORMAT_NAMES.find((known) => known === text);
   if (name) return name;
-  throw new PspError(
-    "bad_usage",
-    `${JSON.stringify(given)} is not a format.`,
-    `Use one of: ${FORMAT_NAMES.join(", ")}.`,
-  );
+  throw badUsage(`${JSON.stringify(given)} is not a format.`, `Use one of: ${FORMAT_NAMES.join(", ")}.`);
 }
 
 export function targetNamed(given: string): WritableFormat | "psp" {
@@ -37,5 +33,5 @@ export function targetNamed(given: string): WritableFormat | "psp" {
   const target = name === "psp" ? name : WRITABLE_FORMATS.find((known) => known === name);
   if (target) return target;
   const fix = `Write one of: psp, ${WRITABLE_FORMATS.join(", ")}.`;
-  throw new PspError("bad_usage", `PSP reads the ${name} format, and does not write it.`, fix);
+  throw badUsage(`PSP reads the ${name} format, and does not write it.`, fix);
 }

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { emptyReport, holdsNoLogin, type Report, withReport } from "../base/report.js";
 import { createSession, type SessionDetails } from "../session/create.js";
 import { addNotice } from "../session/loose.js";
@@ -129,9 +129,5 @@ function siteUrl(url: string | undefined): string | undefined {
   if (url === undefined) return undefined;
   const origin = webOrigin(url.includes("://") ? url : `https://${url}`);
   if (origin) return origin;
-  throw new PspError(
-    "bad_usage",
-    "The URL is not an http or https address.",
-    "Give one such as https://example.com.",
-  );
+  throw badUsage("The URL is not an http or https address.", "Give one such as https://example.com.");
 }

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
 import type { SessionAccess, SessionChoice, UseRequest } from "../checkout/options.js";
 import type { LoginOptions, LoginResult } from "../operations/login.js";
@@ -28,8 +28,7 @@ export async function withSession<T>(
   options: WithSessionOptions = {},
 ): Promise<T> {
   if (typeof work !== "function")
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "withSession was given no function to run.",
       "Call it as withSession(name, work, options).",
     );

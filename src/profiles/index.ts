@@ -1,5 +1,5 @@
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import type { Reported } from "../base/report.js";
 import { type ChosenProfile, chooseProfile } from "../browsers/profiles/choose.js";
 import { profileBrowser } from "../browsers/profiles/discover.js";
@@ -34,8 +34,7 @@ export async function openProfile(
 ): Promise<Driver> {
   const browser = profileBrowser(target.browser);
   if (browser === "safari") {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "Safari lets no other program write to it.",
       "Restore into Chrome, Chromium, Edge, Brave or Firefox.",
     );

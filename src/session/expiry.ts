@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import type { PSPSession } from "./schema.js";
 
 export const DEFAULT_TTL = "30d";
@@ -13,8 +13,7 @@ export function parseDuration(text: string): number {
   const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ""] ?? 0), 0);
   const whole = parts.length > 0 && parts.map(([part]) => part).join("") === compact;
   if (!(whole || compact === "0") || total > LONGEST_MS) {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       `${JSON.stringify(text)} is not a length of time.`,
       "Write a number and a unit, such as 90s, 15m, 12h or 7d.",
     );
@@ -27,8 +26,7 @@ export function expiryAfter(ttl: string, now: Date = new Date()): string | undef
   if (ttl.trim().toLowerCase() === "never") return undefined;
   const ms = parseDuration(ttl);
   if (ms === 0) {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "A time to live of zero would expire the session at once.",
       "Use a length of time such as 7d, or never.",
     );

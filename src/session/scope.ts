@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { cookieHost, isUnder } from "./cookies.js";
 import type { PSPCookie, StorageKey } from "./schema.js";
 import type { State } from "./state.js";
@@ -53,9 +53,5 @@ function siteHost(site: string): string {
   const text = site.trim().replace(/^\*?\./, "");
   const host = hostOf(text.includes("://") ? text : `https://${text}`);
   if (/^[\w.:[\]-]+$/.test(host)) return host;
-  throw new PspError(
-    "bad_usage",
-    `${JSON.stringify(site)} is not a site.`,
-    "Give a host name, such as example.com.",
-  );
+  throw badUsage(`${JSON.stringify(site)} is not a site.`, "Give a host name, such as example.com.");
 }

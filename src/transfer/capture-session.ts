@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { holdsNoLogin, type Reported, refuseLosses, withReport } from "../base/report.js";
 import type { BrowserInfo, Driver } from "../driver/driver.js";
 import { createSession } from "../session/create.js";
@@ -48,11 +48,10 @@ export function checkCaptureOptions({
   const outside = namedOrigins({ origins })?.find((origin) => !scope.hasUrl(origin));
   if (outside) {
     const message = `The origin ${outside} is outside the sites to keep, so nothing of it would be saved.`;
-    throw new PspError("bad_usage", message, "Name its host with --site too.");
+    throw badUsage(message, "Name its host with --site too.");
   }
   expiryAfter(ttl);
-  if (!(maxFilesMb >= 0))
-    throw new PspError("bad_usage", "maxFilesMb is not a size.", "Give a number of megabytes.");
+  if (!(maxFilesMb >= 0)) throw badUsage("maxFilesMb is not a size.", "Give a number of megabytes.");
 }
 
 /** The origins that the caller named in place of a search, as a browser writes them. Undefined when none is named. */
@@ -62,7 +61,7 @@ export function namedOrigins({ origins }: Pick<CaptureOptions, "origins">): stri
     const origin = webOrigin(text.trim());
     if (origin) return origin;
     const fix = "Give its scheme too, as in https://example.com.";
-    throw new PspError("bad_usage", `${JSON.stringify(text)} is not an origin.`, fix);
+    throw badUsage(`${JSON.stringify(text)} is not an origin.`, fix);
   });
 }
 

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import type { Report } from "../base/report.js";
 import type { Driver } from "../driver/driver.js";
 import { knownContext } from "../session/create.js";
@@ -36,11 +36,7 @@ export interface RestoreOptions extends TaskOptions {
 export function checkRestoreOptions({ tabs = "needed", sites }: RestoreOptions): void {
   siteScope(sites);
   if (!["none", "needed", "all"].includes(tabs)) {
-    throw new PspError(
-      "bad_usage",
-      `${JSON.stringify(tabs)} is not a choice of tabs.`,
-      "Use none, needed or all.",
-    );
+    throw badUsage(`${JSON.stringify(tabs)} is not a choice of tabs.`, "Use none, needed or all.");
   }
 }
 

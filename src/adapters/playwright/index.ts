@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 import type { Notice } from "../../base/report.js";
 import { plural } from "../../base/words.js";
 import { borrowCdp, type ForeignSession } from "../../driver/cdp/borrow.js";
@@ -48,8 +48,7 @@ function onlyContext(browser: Browser): Context {
   if (!browser.isConnected()) throw alreadyClosed("Playwright browser");
   const contexts = browser.contexts();
   if (contexts[0] && contexts.length === 1) return contexts[0];
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `This Playwright browser has ${plural(contexts.length, "context")}, and a session belongs to exactly one.`,
     "Pass a context or a page, such as the result of `await browser.newContext()`.",
   );

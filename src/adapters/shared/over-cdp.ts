@@ -1,4 +1,4 @@
-import { ignoreCodes, PspError } from "../../base/errors.js";
+import { badUsage, ignoreCodes } from "../../base/errors.js";
 import { cdpDriver } from "../../driver/cdp/driver.js";
 import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
 import { newTab } from "../../driver/cdp/tabs.js";
@@ -61,8 +61,7 @@ async function contextOf(
   if (browserContextIds.includes(id)) return id;
   if (id === defaultBrowserContextId) return undefined;
   // Carrying on would read and write the default context in its place.
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     "This page is in an incognito window or a second profile, whose cookies Chromium does not give out.",
     "Launch the browser without --incognito. For a private session, use a temporary profile or a new context.",
   );

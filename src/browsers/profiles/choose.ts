@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { hasCode, PspError } from "../../base/errors.js";
+import { badUsage, hasCode, PspError } from "../../base/errors.js";
 import { listed } from "../../base/words.js";
 import type { Settings } from "../../system/settings.js";
 import { type BrowserName, CATALOG } from "../catalog.js";
@@ -95,8 +95,7 @@ async function lookUp(
   ].find((found) => found.length > 0);
   if (!matches) return defaultProfile(await profilesAt(browser, path));
   if (matches.length === 1) return matches[0];
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `${titleOf(browser)} has ${matches.length} profiles called ${JSON.stringify(wanted)}.`,
     `Give --profile the path of one: ${matches.map((profile) => quoted(profile.path)).join(" or ")}.`,
   );

@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 import type { Settings } from "../../system/settings.js";
 import { dataFolders } from "./data-folders.js";
 import { chromiumProfiles, chromiumProfilesAt } from "./discover-chromium.js";
@@ -17,8 +17,7 @@ export function profileBrowser(text: string): ProfileBrowser {
   const name = text.trim().toLowerCase();
   const browser = PROFILE_BROWSERS.find((known) => known === (OTHER_NAMES.get(name) ?? name));
   if (browser) return browser;
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `PSP knows no browser called ${JSON.stringify(text)}.`,
     `Use one of: ${PROFILE_BROWSERS.join(", ")}.`,
   );
