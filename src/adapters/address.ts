@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { connectBidi } from "../driver/bidi/connect.js";
 import { bidiDriver } from "../driver/bidi/driver.js";
 import { connectCdp } from "../driver/cdp/connect.js";
@@ -26,7 +26,7 @@ export async function connectDriver(address: string, options: DriverOptions = {}
         ids.length > 0
           ? `Use one of: ${ids.join(", ")}.`
           : "Leave it out: this browser has only its default context.";
-      throw new PspError("bad_usage", "The browser has no context with that id.", fix);
+      throw badUsage("The browser has no context with that id.", fix);
     }
   }
   return cdpDriver(browser, contextId);

@@ -99,8 +99,8 @@ export class PspError extends Error {
 }
 
 /** The caller asked for something that cannot be done as asked. */
-export function badUsage(message: string, fix: string): PspError {
-  return new PspError("bad_usage", message, fix);
+export function badUsage(message: string, fix: string, options?: ErrorOptions): PspError {
+  return new PspError("bad_usage", message, fix, options);
 }
 
 export function errorClass(code: ErrorCode): ErrorClass {

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { isIP } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { findProgram } from "../browsers/find.js";
 import { isLoopback } from "../session/site.js";
 import type { Settings } from "../system/settings.js";
@@ -48,8 +48,7 @@ export function chooseBinding(options: BindOptions, settings: Settings): Binding
       warning: `Whoever can reach ${name} can reach the bridge. ${exposure}`,
     };
   if (!options.allowPublicBind) {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       `Listening on ${address} would offer your logged-in browser to every network that this machine is on.`,
       "Use --bind-host docker, which is meant for containers. If you do mean every network, add --allow-public-bind.",
     );
@@ -68,8 +67,7 @@ function addressFor(wanted: string, docker: string | undefined, { platform }: Se
   if (wanted === "localhost" || (wanted === "docker" && platform !== "linux")) return "127.0.0.1";
   if (wanted === "docker") {
     if (docker) return docker;
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       `Docker's bridge address was not found: this machine has no ${DOCKER_INTERFACE} interface.`,
       "Start Docker, or give --bind-host the gateway address of your containers' network. With Docker Desktop, leave the flag out.",
     );
@@ -77,8 +75,7 @@ function addressFor(wanted: string, docker: string | undefined, { platform }: Se
   // A name could resolve to a wildcard, so only addresses are taken.
   const address = wanted.replace(/^\[(.*)\]$/, "$1");
   if (isIP(address) && !address.includes("%")) return address;
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `${JSON.stringify(wanted.slice(0, 80))} is not an IP address to listen on.`,
     "Give --bind-host an address of this machine, such as 172.17.0.1, or the word docker.",
   );
@@ -106,8 +103,7 @@ function urlName(address: string): string {
 function allowedName(name: string): string {
   if (isIP(name) && !name.includes("%")) return urlName(name);
   if (/^([\w.-]+|\[[\da-f:]+\])$/i.test(name)) return name.toLowerCase();
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `${JSON.stringify(name.slice(0, 80))} is not a host name.`,
     "Give --allow-host a name alone, with no scheme, port or wildcard.",
   );

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { inBrowser, restoreNotices } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
 import type { UseOptions } from "../checkout/options.js";
@@ -39,12 +39,11 @@ export interface HostBrowser {
 
 export function checkChoice({ profile, session, dailyChrome }: BrowserChoice, settings: Settings): void {
   if (dailyChrome && session !== undefined)
-    throw new PspError("bad_usage", "--daily-chrome and --session do not go together.", "Leave one out.");
+    throw badUsage("--daily-chrome and --session do not go together.", "Leave one out.");
   if (dailyChrome) return;
   if (profile !== undefined) profileFolder(profile, settings);
   else if (session === undefined)
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "The bridge needs a profile to keep its logins in.",
       "Name one, as in `psp bridge --profile work`.",
     );

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { serverToken } from "../http/token.js";
 import { bridgeVariable, DEFAULT_BRIDGE_PORT, isOn, isTokenText } from "../providers/bridge-settings.js";
 import { entryName } from "../store/names.js";
@@ -42,17 +42,12 @@ export async function readConfig(flags: BridgeFlags, settings: Settings): Promis
 
 function portIn(text = String(DEFAULT_BRIDGE_PORT)): number {
   if (/^\d{1,5}$/.test(text) && Number(text) < 65_536) return Number(text);
-  throw new PspError(
-    "bad_usage",
-    "PSP_HOST_BRIDGE_PORT is not a port.",
-    "Set it to a number from 0 to 65535.",
-  );
+  throw badUsage("PSP_HOST_BRIDGE_PORT is not a port.", "Set it to a number from 0 to 65535.");
 }
 
 function checkToken(token: string): string {
   if (isTokenText(token) && token.length >= SHORTEST_TOKEN) return token;
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `The bridge's token must be at least ${SHORTEST_TOKEN} printable ASCII characters, with no space.`,
     "Leave out --token and PSP_HOST_BRIDGE_TOKEN, and the bridge makes one.",
   );

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import type { Settings } from "../system/settings.js";
 import { BROWSER_NAMES, type BrowserFamily, type BrowserName, CATALOG, isBrowserName } from "./catalog.js";
 
@@ -19,11 +19,7 @@ export interface InstalledBrowser {
  */
 export function findBrowser(settings: Settings, name?: string): InstalledBrowser {
   if (name !== undefined && !isBrowserName(name)) {
-    throw new PspError(
-      "bad_usage",
-      `PSP cannot start "${name}".`,
-      `Use one of: ${BROWSER_NAMES.join(", ")}.`,
-    );
+    throw badUsage(`PSP cannot start "${name}".`, `Use one of: ${BROWSER_NAMES.join(", ")}.`);
   }
   if (settings.browserPath) {
     const chosen = browserAt(settings.browserPath, settings, name);

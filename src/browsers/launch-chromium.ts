@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "
 import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { Multiplexer } from "../driver/cdp/multiplexer.js";
 import { pipeChannel } from "../driver/cdp/pipe.js";
 import { type RunningBrowser, sessionsFrom } from "../driver/cdp/running-browser.js";
@@ -58,8 +58,7 @@ export async function launchChromium(options: LaunchOptions, settings: Settings)
     ? browserAt(executable, settings, name && isBrowserName(name) ? name : undefined)
     : findBrowser(settings, name);
   if (browser.family !== "chromium")
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       `This needs Chrome, Chromium, Edge or Brave, and ${browser.executable} is ${browser.title}.`,
       "Set PSP_BROWSER_PATH to one of those, or unset it.",
     );

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 
 export type Preferences = Readonly<Record<string, string | number | boolean>>;
 
@@ -40,8 +40,7 @@ export function proxyUrl({ server }: ProxyOptions): URL {
   if (url?.hostname && /^(https?|socks[45]):$/.test(url.protocol) && !url.username && !url.password)
     return url;
   // The address is not quoted, since it may hold a password.
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     "The proxy address is not one that a browser can be started with.",
     "Write it as http://HOST:PORT, or with https, socks4 or socks5, and without a user name or password.",
   );

@@ -8,7 +8,7 @@ import { applyChange } from "../session/change.js";
 import { stateOf, withState } from "../session/state.js";
 import { stateDigest } from "../store/contents.js";
 import type { StoredSession } from "../store/store.js";
-import { timerMs } from "../system/deadline.js";
+import { anySignal, timerMs } from "../system/deadline.js";
 import { isSameLogin, type SaveVerdict } from "./decide-save.js";
 import type { LeasedSession } from "./leased-session.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
@@ -48,7 +48,7 @@ export class Checkout<Live extends LiveSession> {
     readonly live: Live,
     private readonly options: CheckoutOptions,
   ) {
-    this.signal = AbortSignal.any([leased.lease.lost, ...(live.gone ? [live.gone] : [])]);
+    this.signal = anySignal(leased.lease.lost, live.gone);
     this.#checked = leased.stored;
     const unchecked = whyUnchecked(leased.stored);
     if (unchecked) options.onNotice?.(unchecked);

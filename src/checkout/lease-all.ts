@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { AppContext } from "../app/context.js";
-import { hasCode, PspError } from "../base/errors.js";
+import { badUsage, hasCode } from "../base/errors.js";
 import { candidatesFor, lease, WAIT_FOR_EACH_HOLDER_MS } from "./lease.js";
 import type { LeasedSession } from "./leased-session.js";
 import type { SessionChoice, UseOptions } from "./options.js";
@@ -38,11 +38,7 @@ async function refuseSmallPool(
 ): Promise<void> {
   const mine = leases.map(({ lease: { name } }) => name);
   if ((await candidatesFor(pool, options, app)).some(({ record }) => !mine.includes(record.name))) return;
-  throw new PspError(
-    "bad_usage",
-    "This test has more roles than its pool has sessions.",
-    "Add one with `psp tag NAME TAG`.",
-  );
+  throw badUsage("This test has more roles than its pool has sessions.", "Add one with `psp tag NAME TAG`.");
 }
 
 export async function releaseAll(leases: LeasedSession[]): Promise<void> {

@@ -1,5 +1,5 @@
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { listed } from "../base/words.js";
 import { rotated } from "../health/tokens.js";
 import { applyChange } from "../session/change.js";
@@ -36,7 +36,7 @@ export async function startReadOnly<Live extends LiveSession>(
     signal: live.gone ?? new AbortController().signal,
     live,
     async save() {
-      throw new PspError("bad_usage", "A read-only session is never saved.", "Use it without --read-only.");
+      throw badUsage("A read-only session is never saved.", "Use it without --read-only.");
     },
     async finish() {
       try {

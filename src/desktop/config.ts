@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { PspError } from "../base/errors.js";
+import { badUsage, type PspError } from "../base/errors.js";
 import type { DesktopState } from "../contract/desktop.js";
 import { parseBrowserUrl } from "../driver/endpoint.js";
 import type { CloudOptions } from "../providers/browserbase/cloud-session.js";
@@ -53,7 +53,7 @@ export async function readConfig(options: DesktopOptions, settings: Settings): P
   ]);
   const text = (name: string): string => env[`BROWSERBASE_${name}`]?.trim() ?? "";
   const wrong = (name: string, fix: string): PspError =>
-    new PspError("bad_usage", `BROWSERBASE_${name} has a value that PSP does not understand.`, fix);
+    badUsage(`BROWSERBASE_${name} has a value that PSP does not understand.`, fix);
   const flag = (name: string, otherwise: boolean): boolean => {
     if (!/^(|true|false|1|0|yes|no|on|off)$/i.test(text(name))) throw wrong(name, "Set it to true or false.");
     return text(name) ? /^(true|1|yes|on)$/i.test(text(name)) : otherwise;
@@ -66,11 +66,11 @@ export async function readConfig(options: DesktopOptions, settings: Settings): P
 
   if (browserUrl !== undefined) parseBrowserUrl(browserUrl);
   if (browserUrl && options.provider)
-    throw new PspError("bad_usage", "--browser-url and --provider do not go together.", "Leave one out.");
+    throw badUsage("--browser-url and --provider do not go together.", "Leave one out.");
   const provider = browserUrl ? "cdp" : (options.provider ?? (text("API_KEY") ? "browserbase" : "local"));
   const cloud = provider === "browserbase";
   if (view === "native" && !cloud)
-    throw new PspError("bad_usage", "Only Browserbase has a native live view.", "Leave out --view.");
+    throw badUsage("Only Browserbase has a native live view.", "Leave out --view.");
   const deferred = {
     timeoutMs: number("ASYNC_READY_TIMEOUT_MS", 120_000, 1, LONGEST_MS),
     pollMs: number("ASYNC_POLL_INTERVAL_MS", 1500, 1, LONGEST_MS),

@@ -1,6 +1,6 @@
 import { get as httpGet } from "node:http";
 import { get as httpsGet } from "node:https";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { cancelled } from "../system/deadline.js";
 import { BrowserUnreachable, CONNECT_TIMEOUT_MS, type ConnectOptions, networkFailure } from "./socket.js";
 
@@ -18,11 +18,10 @@ export function parseBrowserUrl(address: string): URL {
     const url = Object.assign(new URL(full), { hash: "" });
     if (!url.pathname.startsWith("/devtools/page/")) return url;
     const fix = `Give the browser's own address, http://${url.host}.`;
-    throw new PspError("bad_usage", "That is the address of one tab, and not of its browser.", fix);
+    throw badUsage("That is the address of one tab, and not of its browser.", fix);
   }
   // The address is not quoted, since it may carry a token.
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     "The browser's address is not an http or ws URL.",
     "Give it as http://127.0.0.1:9222, or as the ws:// URL that the browser printed.",
   );

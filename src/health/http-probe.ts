@@ -1,6 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import type { IncomingMessage } from "node:http";
+import { hasCode, messageOf } from "../base/errors.js";
 import { readsBody } from "../contract/setup.js";
 import { openRequest } from "../http/outgoing.js";
 import { knownContext } from "../session/create.js";
@@ -24,6 +25,7 @@ export const httpProbe: ProbeRunner = async (probe, context) => {
     try {
       response = await unlessAborted(send(url, probe.method, context, timeout), timeout);
     } catch (error) {
+      if (hasCode(error, "address_refused")) return { failure: messageOf(error) };
       const code = (error as NodeJS.ErrnoException).code ?? "no code";
       const why = timeout.aborted
         ? `gave no answer in ${context.timeoutMs} ms`
@@ -68,9 +70,10 @@ async function send(
     "cache-control": "no-cache",
     cookie: cookieHeader(session.cookies, url),
   }).flatMap(([name, value]) => (value ? [[name, Buffer.from(value).toString("latin1")]] : []));
-  const route = { proxy: context.proxy ? new URL(context.proxy) : undefined, resolve: addressesOf, signal };
+  const resolve = context.guard?.resolve ?? addressesOf;
+  const route = { proxy: context.proxy ? new URL(context.proxy) : undefined, resolve, signal };
   const request = await openRequest(url, { method, headers: Object.fromEntries(headers) }, route);
-  return new Promise((resolve, reject) => request.on("response", resolve).on("error", reject).end());
+  return new Promise((done, reject) => request.on("response", done).on("error", reject).end());
 }
 
 /** Browsers resolve `*.localhost` themselves (RFC 6761), and the system may not. */

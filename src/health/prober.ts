@@ -1,6 +1,5 @@
 import type { AppContext } from "../app/context.js";
 import type { LoginSetup, Probe } from "../contract/setup.js";
-import type { AddressGuard } from "../http/address-guard.js";
 import type { SessionBrowser } from "../live/session-browser.js";
 import { applyChange, withoutDeletions } from "../session/change.js";
 import type { PSPSession } from "../session/schema.js";
@@ -44,6 +43,7 @@ export class Prober implements AsyncDisposable {
     this.#context = {
       session: () => this.session,
       proxy: setup.proxy?.url,
+      guard: app.serving?.guard,
       timeoutMs: options.timeoutMs ?? TIMEOUT_MS,
       async beforeRequest() {
         if (options.signal?.aborted) throw cancelled();
@@ -72,7 +72,7 @@ export class Prober implements AsyncDisposable {
     if (this.options.runner) return this.options.runner;
     // A kept profile may hold a key without which the login cannot be proven.
     if (kind === "browser" || this.#browser || (this.setup.profilePath && !serving)) return this.#inBrowser;
-    return serving?.guard ? guardedProbe(serving.guard) : httpProbe;
+    return httpProbe;
   }
 
   readonly #inBrowser: ProbeRunner = async (probe, context) => {
@@ -105,15 +105,4 @@ export class Prober implements AsyncDisposable {
     // The probe's page stands in for the session's tabs: two pages could each spend the same token.
     return openSessionBrowser(this, provider, { tabs: "none", signal, onProgress });
   }
-}
-
-/** Through the same relay as a server's browser, so that each redirect is checked where it really connects. */
-function guardedProbe(guard: AddressGuard): ProbeRunner {
-  return async (probe, context) => {
-    const { startProxyRelay } = await import("../http/proxy-relay.js");
-    const relay = await startProxyRelay(context.proxy ? new URL(context.proxy) : undefined, guard);
-    const outcome = await httpProbe(probe, { ...context, proxy: relay.url }).finally(relay.close);
-    const refusal = relay.refusal();
-    return refusal ? { failure: refusal.message } : outcome;
-  };
 }

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import type { Health } from "../contract/manifest.js";
 
 export interface Requirement {
@@ -12,7 +12,7 @@ export function parseRequirement(text: string, scopes?: string[]): Requirement {
   const [, service, identity] = /^([^:]+)(?::(.+))?$/s.exec(text) ?? [];
   if (service && !text.includes("://")) return { service, identity, scopes };
   const fix = "Write SERVICE or SERVICE:IDENTITY, such as github:ada or app.example.com.";
-  throw new PspError("bad_usage", "A requirement must name a service, and may add an identity.", fix);
+  throw badUsage("A requirement must name a service, and may add an identity.", fix);
 }
 
 export interface IdentityChange {

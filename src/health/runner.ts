@@ -1,4 +1,5 @@
 import type { Probe } from "../contract/setup.js";
+import type { AddressGuard } from "../http/address-guard.js";
 import type { StateChange } from "../session/change.js";
 import type { PSPSession } from "../session/schema.js";
 import type { Answer } from "./answer.js";
@@ -8,6 +9,8 @@ export interface ProbeContext {
   session(): PSPSession;
   /** The session's proxy, with any credentials. */
   proxy?: string;
+  /** A server's. Each redirect is checked where it really connects. */
+  guard?: AddressGuard;
   timeoutMs: number;
   /** Call before each request. It throws if the login may no longer be used. */
   beforeRequest(): Promise<void>;

@@ -2,7 +2,7 @@ import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { BlockList, isIP } from "node:net";
 import { networkInterfaces } from "node:os";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 
 const NOT_PUBLIC_V4 = [
   ...["0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12"],
@@ -62,11 +62,7 @@ function matcher(ranges: readonly string[]): (address: string) => boolean {
     const longest = isIP(address) === 4 ? 32 : 128;
     if (!isIP(address) || Number(bits) > longest) {
       const fix = "Give an address, a range such as 10.1.0.0/16, or a name such as *.corp.example.";
-      throw new PspError(
-        "bad_usage",
-        `${JSON.stringify(range)} cannot be allowed as a private address.`,
-        fix,
-      );
+      throw badUsage(`${JSON.stringify(range)} cannot be allowed as a private address.`, fix);
     }
     const type = longest === 32 ? "ipv4" : "ipv6";
     lists[type].addSubnet(address, Number(bits ?? longest), type);

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
-import { hasCode } from "../base/errors.js";
 import type { AddressGuard } from "./address-guard.js";
 import { isSameToken } from "./guards.js";
 import { listen } from "./listen.js";
@@ -15,8 +14,6 @@ const CHALLENGE = 'Basic realm="psp"';
 export interface ProxyRelay {
   /** Holds the relay's password, so it must stay out of logs and of a process's arguments. */
   url: string;
-  /** What the guard last refused. */
-  refusal(): Error | undefined;
   close(): Promise<void>;
 }
 
@@ -32,7 +29,6 @@ export async function startProxyRelay(
 ): Promise<ProxyRelay> {
   const url = new URL(`http://psp:${randomBytes(24).toString("hex")}@127.0.0.1`);
   const expected = proxyAuthorization(url)["proxy-authorization"] ?? "";
-  let refusal: Error | undefined;
 
   async function hasPassword({ headers, url: target }: IncomingMessage): Promise<boolean> {
     if (isSameToken(headers["proxy-authorization"] ?? "", expected)) return true;
@@ -45,9 +41,6 @@ export async function startProxyRelay(
     client.once("close", () => gone.abort());
     return { proxy: upstream, resolve: guard?.resolve, signal: gone.signal };
   }
-  function noteRefusal(error: Error): void {
-    if (hasCode(error, "address_refused")) refusal = error;
-  }
 
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, requestTimeout: 0 });
   server.on("request", async (incoming, response) => {
@@ -55,8 +48,7 @@ export async function startProxyRelay(
       if (!(await hasPassword(incoming))) response.writeHead(407, { "proxy-authenticate": CHALLENGE }).end();
       else if (incoming.url === SIGN_IN_URL) response.writeHead(204).end();
       else await forward(incoming, response, routeFor(response));
-    } catch (error) {
-      noteRefusal(error as Error);
+    } catch {
       // Any status would be taken for the site's answer, so the connection is broken instead.
       response.destroy();
     }
@@ -68,8 +60,7 @@ export async function startProxyRelay(
         client.end(
           `HTTP/1.1 407 Password needed\r\nProxy-Authenticate: ${CHALLENGE}\r\nConnection: close\r\n\r\n`,
         );
-    } catch (error) {
-      noteRefusal(error as Error);
+    } catch {
       client.end("HTTP/1.1 502 Bad Gateway\r\n\r\n");
     }
   });
@@ -82,7 +73,6 @@ export async function startProxyRelay(
 
   return {
     url: url.href,
-    refusal: () => refusal,
     async close() {
       for (const client of clients) client.destroy();
       await new Promise((done) => server.close(done));

@@ -15,7 +15,7 @@ import { sessionTabs, storedTabs } from "../live/tabs.js";
 import { localProvider } from "../providers/local.js";
 import { withoutQuery } from "../session/items.js";
 import type { PSPSession, PSPTab } from "../session/schema.js";
-import { cancelled, unlessAborted } from "../system/deadline.js";
+import { anySignal, cancelled, unlessAborted } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
 import { finishCapture } from "../transfer/capture-session.js";
 import { writeDriver } from "../transfer/restore-session.js";
@@ -108,7 +108,7 @@ async function logIn(
   const { timeoutMs = TIMEOUT_MS[loginScript ? "script" : "person"], until, remote } = options;
   const over = new AbortController();
   const timer = setTimeout(() => over.abort("timeout"), Math.min(timeoutMs, 2 ** 31 - 1));
-  const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
+  const signal = anySignal(over.signal, options.signal);
   const ended = async (): Promise<unknown> => {
     // The gateway ends with the browser.
     const told = until ? [until({ url, cdpUrl: (await listenGateway({ browser })).cdpUrl, signal })] : [];

@@ -1,6 +1,6 @@
 import type { AppContext } from "../app/context.js";
 import { openStore } from "../app/open-store.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import type { SessionRecord } from "../contract/record.js";
 import { type Requirement, unmet } from "../health/require.js";
 import { loadServices } from "../health/services.js";
@@ -12,7 +12,7 @@ import type { SessionInfo } from "../store/store.js";
 
 export function refuseOtherDigest({ name, digest }: SessionRecord, expected: string): void {
   const hex = /^(?:sha256:)?([0-9a-f]{64})$/.exec(expected.toLowerCase())?.[1];
-  if (!hex) throw new PspError("bad_usage", "That is not a digest.", "Copy it whole from `psp manifest`.");
+  if (!hex) throw badUsage("That is not a digest.", "Copy it whole from `psp manifest`.");
   if (digest === `sha256:${hex}`) return;
   throw new PspError(
     "digest_mismatch",

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { canonicalJson, defined } from "../base/json.js";
 import { type LoginSetup, type ProbeInput, portableSetupSchema, probeSchema } from "../contract/setup.js";
 import { probeTarget } from "../health/detect.js";
@@ -59,7 +59,7 @@ export function withProbe(setup: LoginSetup, input: ProbeInput, services: Servic
   const { data: probe, error } = probeSchema.safeParse(input);
   if (error) {
     const fix = "Give a full URL, such as https://example.com/api/me, and selectors such as json:user.name.";
-    throw new PspError("bad_usage", `That is not a valid probe: ${describeIssues(error)}.`, fix);
+    throw badUsage(`That is not a valid probe: ${describeIssues(error)}.`, fix);
   }
   const { id } = probeTarget(probe, services);
   const others = setup.probes.filter((other) => probeTarget(other, services).id !== id);

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { cookieHost } from "../session/cookies.js";
 import { stateOf } from "../session/state.js";
 import { webOrigin } from "../session/storage-key.js";
@@ -7,8 +7,7 @@ import type { StoredSession } from "../store/store.js";
 export function checkPageUrl(url: string | undefined): void {
   if (url === undefined || webOrigin(url)) return;
   // The address is not quoted, since it may carry a token.
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     "The page's address is not an http or https URL.",
     "Give one such as https://example.com/app.",
   );
@@ -32,8 +31,7 @@ export function sitePage({ session, setup, record }: StoredSession): string {
   const url =
     page && webOrigin(page) ? page : [...sites, only].map((site) => webOrigin(site ?? "")).find(Boolean);
   if (url) return url;
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `PSP cannot tell which site ${JSON.stringify(record.name)} is for.`,
     "Give the URL of a page on it.",
   );

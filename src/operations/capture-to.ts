@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { holdsNoLogin, type Report, withReport } from "../base/report.js";
 import type { Target } from "../contract/target.js";
 import { prepareWriter, type WriteOptions } from "../files/write.js";
@@ -31,7 +31,7 @@ export function captureTo(target: Target, request: CaptureRequest, app: AppConte
   if (output !== undefined) return captureToFile(target, output, request, app);
   if (name !== undefined) return captureToStore(target, name, request, app);
   const fix = "Give --output FILE for a file, or --name NAME for the store.";
-  throw new PspError("bad_usage", "There is nowhere to save the session.", fix);
+  throw badUsage("There is nowhere to save the session.", fix);
 }
 
 async function captureToFile(
@@ -65,7 +65,7 @@ async function captureToStore(
   const { tags, ttl, force, derivation, fields } = request;
   if (derivation || fields) {
     const message = "--derivation and --fields are for a file: the store seals everything under its own key.";
-    throw new PspError("bad_usage", message, "Add --output FILE, or leave them out.");
+    throw badUsage(message, "Add --output FILE, or leave them out.");
   }
   checkName(name);
   checkTags(tags ?? []);

@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { holdsNoLogin, type Report, refuseLosses, withReport } from "../base/report.js";
 import { type ReadOptions, readSessionFile } from "../files/read.js";
@@ -81,18 +81,14 @@ function checkOutsideTarget(
   const sealed = encrypt || /\.enc$/i.test(output);
   if (derivation || fields || (sealed && to !== "agent-browser")) {
     const fix = "Write a PSP file, or leave out the sealing flags and any .enc ending.";
-    throw new PspError("bad_usage", `PSP's sealing does not apply to the ${to} format.`, fix);
+    throw badUsage(`PSP's sealing does not apply to the ${to} format.`, fix);
   }
   if (ttl !== undefined) {
-    throw new PspError("bad_usage", `The ${to} format has no place for a time to live.`, "Leave out --ttl.");
+    throw badUsage(`The ${to} format has no place for a time to live.`, "Leave out --ttl.");
   }
   if (!sealed) return undefined;
   if (output === "-") {
-    throw new PspError(
-      "bad_usage",
-      "An encrypted agent-browser file is binary.",
-      "Give --output a file name.",
-    );
+    throw badUsage("An encrypted agent-browser file is binary.", "Give --output a file name.");
   }
   const key = app.settings.env[AGENT_BROWSER_KEY];
   if (key) return key;
@@ -107,7 +103,7 @@ async function refuseOverwritingInput(input: string, output: string): Promise<vo
   if (input === "-" || output === "-") return;
   const [source, target] = await Promise.allSettled([realpath(input), realpath(output)]);
   if (source.status === "rejected" || target.status === "rejected" || source.value !== target.value) return;
-  throw new PspError("bad_usage", "The output would replace the input.", "Give --output another file name.");
+  throw badUsage("The output would replace the input.", "Give --output another file name.");
 }
 
 function refuseEmpty(report: Report, message: string): void {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import type { AppContext } from "../app/context.js";
 import { openStore } from "../app/open-store.js";
-import { PspError } from "../base/errors.js";
+import { badUsage } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import type { Reported } from "../base/report.js";
 import { LeasedSession } from "../checkout/leased-session.js";
@@ -49,7 +49,7 @@ export async function login(
   const { tags, ttl, force, keepProfile, signal } = options;
   if (options.remote && (options.script || options.headed)) {
     const message = "--remote is for logging in by hand, so it cannot go with --script or --headed.";
-    throw new PspError("bad_usage", message, "Leave one of them out.");
+    throw badUsage(message, "Leave one of them out.");
   }
   checkTags(tags ?? []);
   if (ttl !== undefined) expiryAfter(ttl);
@@ -98,7 +98,7 @@ async function nextSetup(
   const loginUrl = url === undefined ? before.loginUrl : checkUrl(url);
   if (!loginUrl) {
     const message = `PSP does not know where ${JSON.stringify(name)} logs in.`;
-    throw new PspError("bad_usage", message, `Give the address: \`psp login ${shellWord(name)} URL\`.`);
+    throw badUsage(message, `Give the address: \`psp login ${shellWord(name)} URL\`.`);
   }
   // A script types its password wherever it is sent, so it does not follow the name to another site.
   const sameSite = domainOf(loginUrl) === domainOf(before.loginUrl ?? "");
@@ -124,12 +124,12 @@ function checkUrl(text: string): string {
   const url = /^[a-z][\w+.-]*:(?!\d)/i.test(text) ? text : `${local ? "http" : "https"}://${text}`;
   if (portableSetupSchema.shape.loginUrl.safeParse(url).success) return new URL(url).href;
   const fix = "Give an http or https URL, with no user name or password in it.";
-  throw new PspError("bad_usage", "That is not the address of a login page.", fix);
+  throw badUsage("That is not the address of a login page.", fix);
 }
 
 function checkProxy(url: string): string {
   // A stray percent sign in the credentials could not be decoded.
   if (portableSetupSchema.shape.proxy.safeParse(url).success && !/%(?![0-9a-f]{2})/i.test(url)) return url;
   const fix = "Write it as http://USER@HOST:PORT, or with https or socks5.";
-  throw new PspError("bad_usage", "That is not the address of a proxy.", fix);
+  throw badUsage("That is not the address of a proxy.", fix);
 }

@@ -6,6 +6,7 @@ import type { UseOptions } from "../checkout/options.js";
 import { listenGateway } from "../gateway/listen.js";
 import { checkPageUrl, sitePage } from "../named/site-page.js";
 import { localProvider } from "../providers/local.js";
+import { anySignal } from "../system/deadline.js";
 
 export interface OpenOptions extends UseOptions {
   url?: string;
@@ -25,7 +26,7 @@ export async function openWindow(name: string, options: OpenOptions, app: AppCon
     if (url) await live.show(url);
     const { cdpUrl } = await listenGateway({ browser: live.browser });
     options.onReady?.({ name: stored.record.name, url: cdpUrl });
-    const stop = AbortSignal.any([checkout.signal, ...(signal ? [signal] : [])]);
+    const stop = anySignal(checkout.signal, signal);
     if (!stop.aborted) await Promise.race([live.windowsClosed(), once(stop, "abort")]);
   } finally {
     await checkout.finish();

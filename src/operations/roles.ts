@@ -1,5 +1,5 @@
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { Checkout } from "../checkout/checkout.js";
 import { inPlaywrightContext, type PlaywrightContext } from "../checkout/context-session.js";
 import { leaseAll, releaseAll } from "../checkout/lease-all.js";
@@ -22,8 +22,7 @@ export async function withRoles(
   const names = roles.flatMap(({ choice }) => (typeof choice === "string" ? choice : []));
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice !== undefined) {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       `Two roles both use the session ${JSON.stringify(twice)}.`,
       "Open a second page in the same context instead.",
     );

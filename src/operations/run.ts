@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { AppContext } from "../app/context.js";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import type { Report } from "../base/report.js";
 import { KEEPS_IDENTITY } from "../checkout/browser-session.js";
 import type { SessionAccess, SessionChoice, SessionInUse, UseRequest } from "../checkout/options.js";
@@ -10,6 +10,7 @@ import { bridgeProvider, connectBridge, RUN_ON_THE_HOST } from "../providers/bri
 import { type RunChannel, runChannel } from "../runs/run-channel.js";
 import { RunLog } from "../runs/run-log.js";
 import { type ChildOptions, runChild } from "../system/child.js";
+import { anySignal } from "../system/deadline.js";
 import { programEnv } from "../system/program-env.js";
 import type { Environment } from "../system/settings.js";
 import { useSession } from "./use.js";
@@ -38,7 +39,7 @@ export async function runCommand(
     const channel = app.settings.serverUrl ? runChannel(log) : undefined;
     await using bridge = request.stateFile ? undefined : await connectBridge(request, app.settings, log.warn);
     if (bridge && request.shared)
-      throw new PspError("bad_usage", "A --shared run cannot use the host's browser.", RUN_ON_THE_HOST);
+      throw badUsage("A --shared run cannot use the host's browser.", RUN_ON_THE_HOST);
     const provider = bridge && bridgeProvider(bridge);
     const use = await useSession(choice, { ...request, provider, stages: channel?.stages }, app);
     if (bridge) request.onNotice?.(KEEPS_IDENTITY);
@@ -76,7 +77,7 @@ async function runIn(
       ? (await listenGateway({ browser: remote, stages: channel?.stages })).cdpUrl
       : use.cdpUrl;
     // Without the lease, the program could spend a token that the next holder is using.
-    const signal = AbortSignal.any([use.signal, ...(request.signal ? [request.signal] : [])]);
+    const signal = anySignal(use.signal, request.signal);
     status = await runChild(program, args, {
       env: childEnv(settings.env, { ...use, cdpUrl }),
       stdio: request.stdio,

@@ -1,5 +1,5 @@
 import type { AppContext } from "../app/context.js";
-import { messageOf, PspError } from "../base/errors.js";
+import { badUsage, messageOf, type PspError } from "../base/errors.js";
 import { inBrowser } from "../checkout/browser-session.js";
 import { Checkout } from "../checkout/checkout.js";
 import { inStateFile } from "../checkout/file-session.js";
@@ -86,5 +86,5 @@ export async function withSession<T>(
 }
 
 function clash(one: string, other: string): PspError {
-  return new PspError("bad_usage", `${one} and ${other} do not go together.`, "Leave one out.");
+  return badUsage(`${one} and ${other} do not go together.`, "Leave one out.");
 }

@@ -1,4 +1,4 @@
-import { PspError } from "../base/errors.js";
+import { badUsage, type PspError } from "../base/errors.js";
 import type { LoginSetup } from "../contract/setup.js";
 import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import type { TaskOptions } from "../system/task.js";
@@ -53,7 +53,7 @@ export interface CloudServices {
 export function refuseProxy({ setup }: BrowserRequest, fix: string): void {
   if (!setup?.proxy) return;
   const message = "This session has a proxy of its own, which only a browser that PSP starts can use.";
-  throw new PspError("bad_usage", message, fix);
+  throw badUsage(message, fix);
 }
 
 export const USE_LOCAL_PROVIDER =

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { cancelled } from "../system/deadline.js";
 import type { Environment } from "../system/settings.js";
 
@@ -47,7 +47,7 @@ export function accountFor(service: Service, env: Environment): Account {
   const baseUrl = env[urlVariable]?.trim() || service.defaultUrl;
   if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
     const fix = `Unset it, or give an address such as ${service.defaultUrl}.`;
-    throw new PspError("bad_usage", `${urlVariable} is not an http or https URL.`, fix);
+    throw badUsage(`${urlVariable} is not an http or https URL.`, fix);
   }
   return { ...service, key, baseUrl: baseUrl.replace(/\/+$/, "") };
 }
@@ -56,7 +56,7 @@ export function accountFor(service: Service, env: Environment): Account {
 export function checkId({ name, thing }: Service, id: string): void {
   if (/^[\w-]{1,128}$/.test(id)) return;
   const fix = `Copy the id from ${name}. It has only letters, digits and dashes.`;
-  throw new PspError("bad_usage", `That is not the id of a ${name} ${thing}.`, fix);
+  throw badUsage(`That is not the id of a ${name} ${thing}.`, fix);
 }
 
 /**

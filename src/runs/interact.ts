@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { PspError } from "../base/errors.js";
+import { badUsage, PspError } from "../base/errors.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import { disconnected } from "../driver/rpc.js";
 import { type Announcer, isDuration, type WaitEnd } from "../gateway/interaction.js";
@@ -55,7 +55,7 @@ export async function interact(
 ): Promise<InteractionResult> {
   if (typeof message !== "string" || !message.trim() || !isDuration(timeoutMs)) {
     const fix = 'Call it as requestInteraction({ message: "Type the code.", timeoutMs: 60000 }).';
-    throw new PspError("bad_usage", "An interaction needs a message, and a time above zero.", fix);
+    throw badUsage("An interaction needs a message, and a time above zero.", fix);
   }
   if (signal?.aborted) throw cancelled();
   const { userAgent } = await connection.send("Browser.getVersion");

@@ -32,3 +32,8 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
 export function timerMs(ms: number): number {
   return Math.min(Math.ceil(ms), 2 ** 31 - 1);
 }
+
+/** Aborts as soon as one of those that are given does. */
+export function anySignal(...signals: (AbortSignal | undefined)[]): AbortSignal {
+  return AbortSignal.any(signals.filter((signal) => signal !== undefined));
+}

@@ -57,7 +57,6 @@ test("the filter connects to the address that it checked, or not at all", async 
   try {
     expect(await fetchVia("wiki.localhost")).toBe(200);
     await expect(fetchVia("other.localhost")).rejects.toThrow();
-    expect(filter.refusal()).toMatchObject(REFUSED);
     expect(site.requests).toHaveLength(1);
   } finally {
     await filter.close();

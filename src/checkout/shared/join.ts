@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { connect, type Socket } from "node:net";
 import { fileURLToPath } from "node:url";
 import type { AppContext } from "../../app/context.js";
-import { hasCode, PspError } from "../../base/errors.js";
+import { badUsage, hasCode, PspError } from "../../base/errors.js";
 import { type Health, manifestOf } from "../../contract/manifest.js";
 import { loginProblem, refuseOtherDigest, whyUnchecked } from "../../named/problems.js";
 import { thisOwner } from "../../store/owner.js";
@@ -36,8 +36,7 @@ export async function joinShared(
   app: AppContext,
 ): Promise<SessionInUse> {
   if (typeof choice !== "string") {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       "A pool gives each command a session of its own, so it cannot be shared.",
       "Name one session, or leave out --shared.",
     );

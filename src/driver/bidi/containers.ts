@@ -1,4 +1,4 @@
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 import type { Notice } from "../../base/report.js";
 import type { BidiConnection } from "./connection.js";
 import { type Container, readContainers } from "./profile-folder.js";
@@ -25,8 +25,7 @@ export function chooseContainer<T extends Partial<UserContext>>(containers: T[],
   const [match, another] = containers.filter((item) => words(item).includes(choice.toLowerCase()));
   if (match && !another) return match;
   const list = containers.map(({ id, name, number }) => (name ? `${name} (${number})` : id)).join(", ");
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     `Firefox has ${match ? "more than one" : "no"} container called ${JSON.stringify(choice)}.`,
     `Use one of these names or numbers: ${list}.`,
   );

@@ -9,7 +9,7 @@ import { useSession } from "../../operations/use.js";
 import { secretsOfSession } from "../../session/secrets.js";
 import { Scrubber } from "../../session/secrets-scrub.js";
 import type { SessionInfo, StoredSession } from "../../store/store.js";
-import { cancelled } from "../../system/deadline.js";
+import { anySignal, cancelled } from "../../system/deadline.js";
 import type { TaskOptions } from "../../system/task.js";
 import { AgentSession } from "./agent-session.js";
 import { findAllowed, type McpApp } from "./policy.js";
@@ -79,7 +79,7 @@ export class McpContext {
     return this.#change(name, async (clearing) => {
       const known = this.#loaded.get(name);
       if (known) await this.#recheck(known, request);
-      const signal = AbortSignal.any([clearing, ...(request.signal ? [request.signal] : [])]);
+      const signal = anySignal(clearing, request.signal);
       const loaded = known ?? (await this.#open(name, { ...request, signal }));
       this.#loaded.set(name, loaded);
       this.current = name;

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Browserbase } from "@browserbasehq/sdk";
 import { PspError } from "../../base/errors.js";
-import { cancelled, timerMs } from "../../system/deadline.js";
+import { anySignal, cancelled, timerMs } from "../../system/deadline.js";
 import type { BrowserRequest, CloudServices } from "../provider.js";
 import { Refusal, unexpectedAnswer } from "../service.js";
 import type { BrowserbaseClient } from "./client.js";
@@ -182,7 +182,7 @@ async function poll<T>(
 ): Promise<T | undefined> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), timerMs(timeoutMs));
-  const signal = AbortSignal.any([late.signal, ...(cancel ? [cancel] : [])]);
+  const signal = anySignal(late.signal, cancel);
   try {
     for (; ; await delay(pollMs, undefined, { signal })) {
       const answer = await probe(signal);

@@ -1,5 +1,5 @@
 import type { AppContext } from "../../app/context.js";
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 import type { Reported } from "../../base/report.js";
 import type { ProviderTarget } from "../../contract/target.js";
 import type { Driver } from "../../driver/driver.js";
@@ -26,8 +26,7 @@ export async function openProvider(
 ): Promise<Driver> {
   const { provider, id } = checked(target);
   if (provider === "browserbase") return openBrowserbaseContext(id, options, app);
-  throw new PspError(
-    "bad_usage",
+  throw badUsage(
     "PSP reads GoLogin profiles, but does not write to them.",
     "Start the profile in GoLogin, and restore with --browser-url and its debugging address.",
   );
@@ -38,5 +37,5 @@ function checked({ provider, id }: ProviderTarget): { provider: "browserbase" | 
   if (name === "browserbase" || name === "gologin")
     return { provider: name, id: typeof id === "string" ? id.trim() : "" };
   const message = `There is no provider called ${JSON.stringify(provider.slice(0, 20))}.`;
-  throw new PspError("bad_usage", message, "Use browserbase or gologin.");
+  throw badUsage(message, "Use browserbase or gologin.");
 }

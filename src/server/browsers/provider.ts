@@ -1,5 +1,5 @@
 import type { AppContext } from "../../app/context.js";
-import { PspError } from "../../base/errors.js";
+import { badUsage } from "../../base/errors.js";
 import { parseBrowserUrl } from "../../driver/endpoint.js";
 import { browserbaseClient } from "../../providers/browserbase/client.js";
 import { browserbaseProvider } from "../../providers/browserbase/provider.js";
@@ -24,8 +24,7 @@ export async function chooseProvider({ options, settings, log }: ServerContext):
     );
     return (_, app) => async (request) => forOneUser(await cloud(request), app.serving?.guard);
   }
-  if (urls.length === 0)
-    throw new PspError("bad_usage", "The cdp provider has no endpoint.", "Give one with --browser-url.");
+  if (urls.length === 0) throw badUsage("The cdp provider has no endpoint.", "Give one with --browser-url.");
   for (const url of urls) parseBrowserUrl(url);
   const pool = poolProvider(urls);
   return (_, app) => pool(app.serving?.guard);

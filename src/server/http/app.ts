@@ -3,7 +3,7 @@ import { createServer, IncomingMessage } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { createSecureContext } from "node:tls";
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from "fastify";
-import { hasCode, PspError } from "../../base/errors.js";
+import { badUsage, hasCode, PspError } from "../../base/errors.js";
 import { decodeText } from "../../session/decode.js";
 import { refuseDeepNesting } from "../../session/text.js";
 import type { AuditedRequest } from "../backend.js";
@@ -56,8 +56,7 @@ export async function readCertificate({ tls }: ServerOptions): Promise<Certifica
     createSecureContext(pair);
     return pair;
   } catch (cause) {
-    throw new PspError(
-      "bad_usage",
+    throw badUsage(
       `The TLS certificate and key cannot be used (${(cause as NodeJS.ErrnoException).code ?? "not PEM"}).`,
       "Give --tls-cert and --tls-key two readable PEM files that belong together, the key with no passphrase.",
       { cause },
