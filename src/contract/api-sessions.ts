@@ -150,7 +150,7 @@ export const importBody = z.object({
   ttl: z.string().max(40).optional(),
   from: z.string().optional(),
   url: z.string().optional().describe("The site of cookies that name none."),
-  passphrase: z.string().optional().describe("Opens a sealed file."),
+  passphrase: z.string().optional().describe("Opens an encrypted file."),
   key: z.string().optional(),
   replace: z.boolean().optional(),
   force: z.boolean().optional().describe("Replace a login even with a state that does not hold it."),
@@ -167,7 +167,7 @@ export const importedSchema = z.object({
 
 export const exportBody = z.object({
   format: z.string().default("psp"),
-  passphrase: z.string().min(1).optional().describe("Seals a PSP file."),
+  passphrase: z.string().min(1).optional().describe("Encrypts a PSP file."),
   revision: z.int().positive().optional(),
   allowExpired: z.boolean().optional(),
 });

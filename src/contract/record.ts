@@ -11,7 +11,7 @@ export const recordSchema = z.object({
   revision: z.int().describe("Counts saves."),
   generation: z.int().describe("Counts logins, imports and rollbacks."),
   digest: z.string(),
-  sealed: z.literal(true).optional().describe("Sealed end to end: the store cannot open it."),
+  sealed: z.literal(true).optional().describe("Encrypted end to end: the store cannot open it."),
 });
 
 export const revisionSchema = recordSchema

@@ -19,7 +19,7 @@ export async function secretToSeal(
   if (passphrase) return { passphrase };
   throw new PspError(
     "key_required",
-    `Sealing a session ${given.derivation ? `with ${given.derivation} needs a` : "needs a key or a"} passphrase.`,
+    `Encrypting a session ${given.derivation ? `with ${given.derivation} needs a` : "needs a key or a"} passphrase.`,
     "Set PSP_PASSPHRASE, or set PSP_ENCRYPTION_KEY to 32 bytes in base64 (`openssl rand -base64 32`).",
   );
 }

@@ -64,7 +64,8 @@ async function captureToStore(
 ): Promise<CaptureSaved> {
   const { tags, ttl, force, derivation, fields } = request;
   if (derivation || fields) {
-    const message = "--derivation and --fields are for a file: the store seals everything under its own key.";
+    const message =
+      "--derivation and --fields are for a file: the store encrypts everything under its own key.";
     throw badUsage(message, "Add --output FILE, or leave them out.");
   }
   checkName(name);

@@ -80,8 +80,8 @@ function checkOutsideTarget(
   const { output, encrypt, derivation, fields, ttl } = options;
   const sealed = encrypt || /\.enc$/i.test(output);
   if (derivation || fields || (sealed && to !== "agent-browser")) {
-    const fix = "Write a PSP file, or leave out the sealing flags and any .enc ending.";
-    throw badUsage(`PSP's sealing does not apply to the ${to} format.`, fix);
+    const fix = "Write a PSP file, or leave out the encryption flags and any .enc ending.";
+    throw badUsage(`PSP's encryption does not apply to the ${to} format.`, fix);
   }
   if (ttl !== undefined) {
     throw badUsage(`The ${to} format has no place for a time to live.`, "Leave out --ttl.");

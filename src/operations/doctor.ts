@@ -100,7 +100,7 @@ function checkKey({ encryptionKey, passphrase }: Settings): Outcome {
     return { status: "ok", detail: "PSP_ENCRYPTION_KEY is valid" };
   return {
     status: "ok",
-    detail: passphrase ? "PSP_PASSPHRASE is set" : "none set; sealing a file asks for a passphrase",
+    detail: passphrase ? "PSP_PASSPHRASE is set" : "none set; encrypting a file asks for a passphrase",
   };
 }
 

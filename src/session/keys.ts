@@ -84,6 +84,6 @@ function boundedCost(derivation: Derivation, name: string, value: number | undef
   throw new PspError(
     "limit_exceeded",
     `The file asks for a ${derivation} cost ${name} of ${value}, above the limit of ${most}.`,
-    "Ask its sender to seal it with ordinary costs.",
+    "Ask its sender to encrypt it with ordinary costs.",
   );
 }

@@ -84,7 +84,7 @@ export function parseSealed(document: unknown): SealedSession {
   if (isSealed(document) && typeof document.pspSealed === "number" && document.pspSealed > SEALED_VERSION) {
     throw new PspError(
       "unsupported_version",
-      `The sealed file has envelope version ${document.pspSealed}, and this PSP reads ${SEALED_VERSION}.`,
+      `The encrypted file has envelope version ${document.pspSealed}, and this PSP reads ${SEALED_VERSION}.`,
       "Upgrade PSP to the version that wrote it.",
     );
   }
@@ -105,13 +105,13 @@ export async function unseal(
     const [what, variable] = secretNames(header);
     throw new PspError(
       "wrong_key",
-      `The ${what} does not open this file: it was sealed with another, or its header was changed.`,
-      `Set ${variable} to the ${what} that sealed it.`,
+      `The ${what} does not open this file: it was encrypted with another, or its header was changed.`,
+      `Set ${variable} to the ${what} that encrypted it.`,
     );
   }
   const iv = Buffer.from(header.encryption.iv, "base64");
   const text = decrypt(Buffer.from(ciphertext, "base64"), key, iv, canonicalJson(header));
-  if (text === undefined) throw damaged("it was changed or cut after it was sealed");
+  if (text === undefined) throw damaged("it was changed or cut after it was encrypted");
   const hidden = parseJson(text);
   return parseSession(isRecord(hidden) ? { ...header.clear, ...hidden } : hidden, options);
 }
@@ -123,7 +123,7 @@ async function keyFor(header: KeyHeader, { key, passphrase }: Secret): Promise<B
   if (keyDerivation === "none" && key !== undefined) return rawKey(key);
   if (keyDerivation === "none" || !passphrase) {
     const [what, variable] = secretNames(header);
-    throw new PspError("key_required", `A ${what} is needed for this sealed file.`, `Set ${variable}.`);
+    throw new PspError("key_required", `A ${what} is needed for this encrypted file.`, `Set ${variable}.`);
   }
   try {
     return await deriveKey(passphrase, keyDerivation, Buffer.from(salt, "base64"), header.costs);
@@ -141,5 +141,5 @@ function secretNames({ encryption }: KeyHeader): [string, string] {
 
 function damaged(why: string, cause?: unknown): PspError {
   const fix = "Use another copy of the file, or capture the session again.";
-  return new PspError("sealed_file_damaged", `The sealed file is damaged: ${why}.`, fix, { cause });
+  return new PspError("sealed_file_damaged", `The encrypted file is damaged: ${why}.`, fix, { cause });
 }

@@ -64,7 +64,7 @@ export function alreadyExists(name: string): PspError {
 export function sessionSealed(name: string): PspError {
   return new PspError(
     "session_sealed",
-    `The session ${JSON.stringify(name)} is sealed end to end, so the server's store cannot open it.`,
+    `The session ${JSON.stringify(name)} is encrypted end to end, so the server's store cannot open it.`,
     "Use it through the server from a machine that has its key, or sync it without --end-to-end.",
   );
 }

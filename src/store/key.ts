@@ -62,6 +62,6 @@ export async function storeKey(settings: StoreSettings, writing: boolean): Promi
   }
   if (!recorded || recorded === keyId) return key;
   const source = settings.encryptionKey ? "PSP_ENCRYPTION_KEY" : keyPath(settings);
-  const message = `The store in ${settings.storageDir} is sealed with key ${recorded}, but ${source} holds key ${keyId}.`;
+  const message = `The store in ${settings.storageDir} is encrypted with key ${recorded}, but ${source} holds key ${keyId}.`;
   throw new PspError("wrong_key", message, fix);
 }

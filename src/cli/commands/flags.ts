@@ -38,9 +38,13 @@ export interface SealFlags {
 
 export function sealFlags(command: Command): Command {
   return command
-    .option("--encrypt", "seal the file with PSP_ENCRYPTION_KEY or a passphrase (implied by a .enc name)")
+    .option("--encrypt", "encrypt the file with PSP_ENCRYPTION_KEY or a passphrase (implied by a .enc name)")
     .addOption(new Option("--derivation <name>", "how a passphrase becomes the key").choices(DERIVATIONS))
-    .option("--fields <list>", `seal only these and leave the rest readable: ${FIELDS.join(",")}`, fieldList);
+    .option(
+      "--fields <list>",
+      `encrypt only these and leave the rest readable: ${FIELDS.join(",")}`,
+      fieldList,
+    );
 }
 
 function fieldList(value: string): SealableField[] {

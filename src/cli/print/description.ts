@@ -10,7 +10,7 @@ export function formatDescription(description: SessionDescription, sealed: boole
     ["Source", `${exactSource ?? source.type}, by ${source.captureMethod}`],
     ["Captured", timestamps.captured],
     ["Expires", `${timestamps.expires ?? "never"}${expired ? " (expired)" : ""}`],
-    ["Sealed", sealed ? "yes" : "no"],
+    ["Encrypted", sealed ? "yes" : "no"],
     ["Holds", formatCounts(counts)],
   ]);
   const places = new Map<string, string[][]>();

@@ -35,7 +35,7 @@ export async function browserRoutes(context: ServerContext): Promise<void> {
   context.sessionRoute("connectSession", "connect", async (call, access) => {
     if (call.body.allowLoggedOut) await call.authorize(access.session.id, "write");
     if (access.session.sealed) {
-      const message = "This session is sealed end to end, so the server cannot put it in a browser.";
+      const message = "This session is encrypted end to end, so the server cannot put it in a browser.";
       throw new PspError("session_sealed", message, "Use it with `psp run`, on a machine that has its key.");
     }
     const left = new AbortController();

@@ -37,7 +37,10 @@ export function fileRoutes(core: Core): void {
     const { passphrase, revision, allowExpired } = call.body;
     const format = targetNamed(call.body.format);
     if (passphrase && format !== "psp")
-      throw badUsage(`The ${format} format cannot be sealed.`, "Export a PSP file, or give no passphrase.");
+      throw badUsage(
+        `The ${format} format cannot be encrypted.`,
+        "Export a PSP file, or give no passphrase.",
+      );
     if (!allowExpired) refuseExpiredRecord(session);
     call.note({ detail: format });
     const stored = await store.read(session.id, { revision, use: "export" });

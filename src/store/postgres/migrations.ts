@@ -120,7 +120,7 @@ export async function migrate(query: Query, keyId: string): Promise<void> {
     throw new PspError("unsupported_version", message, "Upgrade PSP to the version that wrote it.");
   }
   if (recorded !== keyId) {
-    const message = `The database is sealed with key ${recorded}, but this server has key ${keyId}.`;
+    const message = `The database is encrypted with key ${recorded}, but this server has key ${keyId}.`;
     const fix =
       "Give every replica the same PSP_ENCRYPTION_KEY. If the first had none, its key is the file `key` in its PSP_HOME.";
     throw new PspError("wrong_key", message, fix);

@@ -81,7 +81,9 @@ export class Drafts {
       if (!hasCode(cause, "wrong_key", "key_required")) throw cause;
       const fix =
         envelope.encryption.keyDerivation === "none" ? KEY_FIX : "Set PSP_PASSPHRASE to its passphrase.";
-      throw new PspError("wrong_key", "The session is sealed end to end with another key.", fix, { cause });
+      throw new PspError("wrong_key", "The session is encrypted end to end with another key.", fix, {
+        cause,
+      });
     });
     const { pspEnclosed, checksum: _, ...session } = whole;
     return {
@@ -96,6 +98,6 @@ export class Drafts {
     const { env, encryptionKey, passphrase } = this.settings;
     const key = env.PSP_END_TO_END_KEY || encryptionKey;
     if (key || passphrase) return { key, passphrase };
-    throw new PspError("key_required", "A session that is sealed end to end needs its key.", KEY_FIX);
+    throw new PspError("key_required", "A session that is encrypted end to end needs its key.", KEY_FIX);
   }
 }

@@ -65,7 +65,7 @@ export function ExportDialog({
       onClose={onClose}
     >
       {session.sealed ? (
-        <p>It is sealed end to end, so the file opens only with the key that it was synced with.</p>
+        <p>It is encrypted end to end, so the file opens only with the key that it was synced with.</p>
       ) : (
         <>
           <p>

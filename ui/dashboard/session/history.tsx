@@ -69,7 +69,7 @@ function Revisions({ session, revisions }: { session: SessionSummary; revisions:
       <Card title={`Changes in revision ${to}`} aside={rollBackButton}>
         <div class="card-body stack">
           {sealed && (
-            <p class="muted">It is sealed end to end, so the server cannot compare its revisions.</p>
+            <p class="muted">It is encrypted end to end, so the server cannot compare its revisions.</p>
           )}
           {!sealed && others.length > 0 && (
             <Choice

@@ -20,7 +20,7 @@ export function RenewalNotice({
       ? "The site no longer accepts this login."
       : "This session has passed its time to live.";
   const advice = session.sealed
-    ? "It is sealed end to end, so renew it on a machine that has its key."
+    ? "It is encrypted end to end, so renew it on a machine that has its key."
     : `Ask ${session.owner} to renew it, or for the write and connect permissions.`;
   return (
     <Callout tone="warn" icon="warning" title={title}>

@@ -94,8 +94,8 @@ export function ImportDialog({ file, maxBytes, onFile, onClose }: ImportProps): 
           <div class="pair">
             <Field label="Time to live" name="ttl" placeholder="12h, 7d or never" />
             <Field label="Site URL" name="url" placeholder="For cookies that name none" />
-            <Field label="Passphrase" name="passphrase" secret placeholder="For a sealed file" />
-            <Field label="Encryption key" name="key" secret placeholder="For a sealed file" />
+            <Field label="Passphrase" name="passphrase" secret placeholder="For an encrypted file" />
+            <Field label="Encryption key" name="key" secret placeholder="For an encrypted file" />
           </div>
           <div>
             <Tick name="replace">Replace a session of the same name</Tick>

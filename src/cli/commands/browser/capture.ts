@@ -44,7 +44,7 @@ export const capture: CommandSpec<Flags> = {
     const saved = await captureTo(target, { ...flags, sites, origins, tags, signal, onProgress }, cli);
     const { name, output, sealed, report } = saved;
     const file = output === "-" ? "standard output" : output;
-    const place = file === undefined ? "the store" : `${file}${sealed ? " (sealed)" : ""}`;
+    const place = file === undefined ? "the store" : `${file}${sealed ? " (encrypted)" : ""}`;
     return {
       json: saved,
       text: formatReport(`Captured ${JSON.stringify(name)} to ${place}:`, report),

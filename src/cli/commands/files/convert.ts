@@ -35,7 +35,7 @@ export const convert: CommandSpec<Omit<ConvertOptions, "sites"> & { site?: strin
     const result = await convertFile({ ...options, sites: site }, cli);
     const { from, to, output, sealed, report } = result;
     const place = output === "-" ? "standard output" : output;
-    const headline = `Converted ${from} to ${to}${sealed ? ", sealed," : ""} in ${place}`;
+    const headline = `Converted ${from} to ${to}${sealed ? ", encrypted," : ""} in ${place}`;
     return { json: result, text: formatReport(headline, report), toStderr: output === "-" };
   },
 };

@@ -93,7 +93,7 @@ export const exportCommand: CommandSpec<SealFlags & { output?: string; allowExpi
     if (output === "-") return undefined;
     return {
       json: { ...summaryOf(info), output, sealed, warning },
-      text: `Wrote ${JSON.stringify(info.record.name)} to ${output}, ${sealed ? "sealed" : "unsealed: guard it like a password"}.`,
+      text: `Wrote ${JSON.stringify(info.record.name)} to ${output}, ${sealed ? "encrypted" : "not encrypted: guard it like a password"}.`,
     };
   },
 };

@@ -30,7 +30,7 @@ export const sync: CommandSpec<Flags> = {
         ]),
       )
       .option("--watch", "go on syncing each change, until stopped")
-      .option("--end-to-end", "send only ciphertext, sealed with PSP_END_TO_END_KEY")
+      .option("--end-to-end", "send only ciphertext, encrypted with PSP_END_TO_END_KEY")
       .option("--allow-expired", "sync a session that has passed its time to live"),
   async run(_, flags, cli) {
     const { session, keep } = flags;
@@ -60,5 +60,5 @@ function describe({ action, name, id, revision, server, endToEnd }: Synced): str
     pulled: `Fetched ${quoted} from`,
     unchanged: `${quoted} is the same here and on`,
   };
-  return `${did[action]} ${server} (id ${id}, revision ${revision}${endToEnd ? ", sealed end to end" : ""}).`;
+  return `${did[action]} ${server} (id ${id}, revision ${revision}${endToEnd ? ", encrypted end to end" : ""}).`;
 }
