@@ -6,7 +6,7 @@ import { findProgram } from "../browsers/find.js";
 import { isLoopback } from "../session/site.js";
 import type { Settings } from "../system/settings.js";
 
-export const DOCKER_HOST_NAME = "host.docker.internal";
+const DOCKER_HOST_NAME = "host.docker.internal";
 const CONTAINER_NAMES = [DOCKER_HOST_NAME, "host.containers.internal"];
 const DOCKER_INTERFACE = "docker0";
 const WILDCARDS = ["0.0.0.0", "[::]", "[::ffff:0:0]"];

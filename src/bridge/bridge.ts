@@ -78,7 +78,7 @@ async function serve(
     {
       browser: browser.running,
       gate: { token, hostnames: binding.hostnames },
-      confine: { ownProxy: false, filesIn: browser.running.filesIn },
+      confine: { filesIn: browser.running.filesIn },
       stages: (link) => [describing, interactions(announce, link)],
       onEvent: log.event,
     },

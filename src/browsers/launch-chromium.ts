@@ -11,7 +11,7 @@ import type { Settings } from "../system/settings.js";
 import { isBrowserName } from "./catalog.js";
 import { browserAt, findBrowser } from "./find.js";
 import { type Launched, type Launcher, launch } from "./launch.js";
-import { type LaunchOptions, type Preferences, proxyUrl } from "./options.js";
+import type { LaunchOptions, Preferences, ProxyOptions } from "./options.js";
 import { lockHolder } from "./process.js";
 
 const QUIET = [
@@ -108,6 +108,18 @@ function commandLine(profile: string, options: LaunchOptions): string[] {
     // The new-tab page would contact the search engine.
     ...(args.some((arg) => /^(?:[^-]|--app=|--no-startup-window$)/.test(arg)) ? [] : ["about:blank"]),
   ];
+}
+
+function proxyUrl({ server }: ProxyOptions): URL {
+  const text = server.includes("://") ? server : `http://${server}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.hostname && /^(https?|socks[45]):$/.test(url.protocol) && !url.username && !url.password)
+    return url;
+  // The address is not quoted, since it may hold a password.
+  throw badUsage(
+    "The proxy address is not one that a browser can be started with.",
+    "Write it as http://HOST:PORT, or with https, socks4 or socks5, and without a user name or password.",
+  );
 }
 
 function valuesOf(prefix: string, args: readonly string[]): string[] {

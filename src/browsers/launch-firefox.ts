@@ -5,7 +5,7 @@ import type { BidiConnection } from "../driver/bidi/connection.js";
 import type { Settings } from "../system/settings.js";
 import { findBrowser } from "./find.js";
 import { type Launched, type Launcher, launch } from "./launch.js";
-import { type LaunchOptions, type Preferences, type ProxyOptions, proxyUrl } from "./options.js";
+import type { LaunchOptions, Preferences } from "./options.js";
 import { type BrowserProcess, lockHolder } from "./process.js";
 
 const QUIET: Preferences = {
@@ -38,7 +38,7 @@ const OURS = " // Set by PSP";
  * and keeps it until the browser has quit. Throws `browser_not_found`, or as `launch` does.
  */
 export function launchFirefox(
-  options: Omit<LaunchOptions, "browser" | "executable">,
+  options: Omit<LaunchOptions, "browser" | "executable" | "proxy">,
   settings: Settings,
 ): Promise<Launched & { connection: BidiConnection }> {
   return launch(findBrowser(settings, "firefox"), firefoxLauncher, options, settings);
@@ -48,8 +48,8 @@ export const firefoxLauncher: Launcher<BidiConnection> = {
   // A release build ignores services.settings.server without the first.
   env: { MOZ_REMOTE_SETTINGS_DEVTOOLS: "1", MOZ_CRASHREPORTER_DISABLE: "1" },
 
-  prepare(profile, { prefs, proxy, headless, args = [] }) {
-    writePreferences(profile, { ...QUIET, ...(proxy && proxyPreferences(proxy)), ...prefs });
+  prepare(profile, { prefs, headless, args = [] }) {
+    writePreferences(profile, { ...QUIET, ...prefs });
     const mode = headless ? ["--headless"] : [];
     return ["--profile", profile, "--no-remote", "--remote-debugging-port=0", ...mode, ...args];
   },
@@ -89,26 +89,4 @@ function writePreferences(profile: string, prefs: Preferences): void {
   writeFileSync(file, [...lines.filter((line) => !line.endsWith(OURS)), ...added, ""].join("\n"), {
     mode: 0o600,
   });
-}
-
-function proxyPreferences(proxy: ProxyOptions): Preferences {
-  const { protocol, hostname, port } = proxyUrl(proxy);
-  if (protocol === "https:") {
-    // Firefox reaches a proxy over TLS only through a configuration script.
-    const script = `function FindProxyForURL(url, host) {
-      const direct = ${JSON.stringify(proxy.bypass ?? [])}.some((pattern) => shExpMatch(host, pattern));
-      return direct ? "DIRECT" : ${JSON.stringify(`HTTPS ${hostname}:${port || 443}`)};
-    }`;
-    return { "network.proxy.type": 2, "network.proxy.autoconfig_url": `data:,${encodeURIComponent(script)}` };
-  }
-  const prefs: Record<string, string | number> = {
-    "network.proxy.type": 1,
-    "network.proxy.no_proxies_on": proxy.bypass?.join(",") ?? "",
-    "network.proxy.socks_version": protocol === "socks4:" ? 4 : 5,
-  };
-  for (const kind of protocol === "http:" ? ["http", "ssl"] : ["socks"]) {
-    prefs[`network.proxy.${kind}`] = hostname;
-    prefs[`network.proxy.${kind}_port`] = Number(port || (kind === "socks" ? 1080 : 80));
-  }
-  return prefs;
 }

@@ -1,5 +1,3 @@
-import { badUsage } from "../base/errors.js";
-
 export type Preferences = Readonly<Record<string, string | number | boolean>>;
 
 export interface ProxyOptions {
@@ -22,6 +20,7 @@ export interface LaunchOptions {
   readonly args?: readonly string[];
   /** Written to the profile before the start, by dotted name: `session.restore_on_startup`. */
   readonly prefs?: Preferences;
+  /** Chromium only. */
   readonly proxy?: ProxyOptions;
   /**
    * Where Chromium gets the key to its cookies: `system` is the usual keyring, and `basic` never
@@ -32,16 +31,4 @@ export interface LaunchOptions {
   readonly timeoutMs?: number;
   /** Cancels the start. It does not close a browser that has started. */
   readonly signal?: AbortSignal;
-}
-
-export function proxyUrl({ server }: ProxyOptions): URL {
-  const text = server.includes("://") ? server : `http://${server}`;
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.hostname && /^(https?|socks[45]):$/.test(url.protocol) && !url.username && !url.password)
-    return url;
-  // The address is not quoted, since it may hold a password.
-  throw badUsage(
-    "The proxy address is not one that a browser can be started with.",
-    "Write it as http://HOST:PORT, or with https, socks4 or socks5, and without a user name or password.",
-  );
 }

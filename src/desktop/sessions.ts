@@ -3,9 +3,9 @@ import { infoIn, openStore } from "../app/open-store.js";
 import { PspError } from "../base/errors.js";
 import { holdsNoLogin, type Report } from "../base/report.js";
 import type { NamedSession } from "../contract/desktop.js";
+import { cdpDriver } from "../driver/cdp/driver.js";
 import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { isHarmless } from "../health/harmless.js";
-import { driverFor } from "../live/attach.js";
 import { hasExpired, refuseExpiredRecord } from "../named/records.js";
 import { saveNamed } from "../named/save.js";
 import { sitePage } from "../named/site-page.js";
@@ -51,7 +51,7 @@ export async function storeBrowser(
   const taken = await openStore(app).find(checkName(name));
   if (taken && !replace) throw alreadyExists(name);
   if (taken?.holder) throw new LeaseHeldError(name, taken.holder);
-  const driver = await driverFor(browser);
+  const driver = await cdpDriver(await browser.connect());
   const alsoRead = [...visited].map((origin) => ({ origin }));
   const session = finishCapture(await readDriver(driver, { alsoRead }).finally(() => driver.close()), {
     name,

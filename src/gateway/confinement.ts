@@ -6,8 +6,6 @@ import { enforce, isWebUrl, type Policy } from "./policy.js";
 import { type Command, type Handling, refuse, type Stage, type TargetFacts } from "./stage.js";
 
 export interface ConfineOptions {
-  /** Whether a client may give a new context a proxy of its own choosing. */
-  ownProxy: boolean;
   /**
    * A folder that the browser can reach too, such as `os.tmpdir()`. Files cross through a private one
    * inside it. Leave it out for a browser on another machine: downloads are then denied.
@@ -25,11 +23,11 @@ export class Confinement implements TargetView {
 
   constructor(
     private readonly control: BrowserSession,
-    { ownProxy, filesIn }: ConfineOptions,
+    { filesIn }: ConfineOptions,
   ) {
     const files = filesIn === undefined ? undefined : new Files(filesIn);
     this.#files = files;
-    this.#policy = { ownProxy, downloadPath: files?.downloads, isUpload: (path) => !!files?.isUpload(path) };
+    this.#policy = { downloadPath: files?.downloads, isUpload: (path) => !!files?.isUpload(path) };
   }
 
   /** `ownPort` is the browser's debugging port, if it is on this machine. */

@@ -2,8 +2,6 @@ import { isRecord } from "../base/json.js";
 import { type Command, type Params, parseCommand, refuse } from "./stage.js";
 
 export interface Policy {
-  /** Whether a new context may have a proxy of the client's choosing. */
-  ownProxy: boolean;
   /** Where downloads go. Without it they are denied. */
   downloadPath?: string;
   /** Whether the gateway wrote this file, from bytes that a client sent. */
@@ -104,11 +102,8 @@ const RULES = new Map<string, (params: Params, policy: Policy) => void>(
       // With it, a key that the page leaves alone works the browser's own shortcuts, such as Open File.
       params.nativeVirtualKeyCode = undefined;
     },
-    "Target.createBrowserContext"(
-      { proxyServer, proxyBypassList, originsWithUniversalNetworkAccess },
-      policy,
-    ) {
-      if (!policy.ownProxy && (proxyServer !== undefined || proxyBypassList !== undefined))
+    "Target.createBrowserContext"({ proxyServer, proxyBypassList, originsWithUniversalNetworkAccess }) {
+      if (proxyServer !== undefined || proxyBypassList !== undefined)
         refuse("a context may not have a proxy of its own here");
       if (originsWithUniversalNetworkAccess !== undefined) refuse("no origin may have universal access");
     },

@@ -2,7 +2,6 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../base/errors.js";
 import { cdpDriver } from "../driver/cdp/driver.js";
 import { OwnPages } from "../driver/cdp/pages.js";
-import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import type { BrowserSession } from "../driver/cdp/session.js";
 import { POLL_MS } from "../driver/cdp/traffic.js";
 import { type TabWatch, type WatchOptions, watchTabs } from "../driver/cdp/watch-tabs.js";
@@ -39,7 +38,7 @@ export interface Attachment {
 
 export async function attachTo(browser: ProvidedBrowser, onTab?: WatchOptions["onTab"]): Promise<Attachment> {
   const [driver, connection, watching] = await Promise.all([
-    driverFor(browser),
+    browser.connect().then(cdpDriver),
     browser.connect(),
     browser.connect(),
   ]);
@@ -85,7 +84,9 @@ export async function attachTo(browser: ProvidedBrowser, onTab?: WatchOptions["o
         // After a crash, the profile on disk may be older than what was last saved.
         if (!quit) throw error;
         const again = await browser.reopen();
-        const reading = await driverFor(again)
+        const reading = await again
+          .connect()
+          .then(cdpDriver)
           .then((source) => readFrom(source, options))
           .finally(again.close);
         // Where the browser has dropped its session cookies after all, that is not the site deleting them.
@@ -97,8 +98,4 @@ export async function attachTo(browser: ProvidedBrowser, onTab?: WatchOptions["o
       while (connected && watch.tabs().some(({ open }) => open)) await delay(POLL_MS);
     },
   };
-}
-
-export async function driverFor(browser: RunningBrowser): Promise<Driver> {
-  return cdpDriver(await browser.connect(), undefined);
 }

@@ -69,10 +69,10 @@ function checkInstalled(settings: Settings, needed: boolean): Outcome {
 async function checkLaunch(settings: Settings, signal: AbortSignal | undefined): Promise<Outcome> {
   if (findBrowser(settings).family === "firefox") {
     await using firefox = await launchFirefox({ headless: true, signal }, settings);
-    return await checkBrowser(await bidiDriver(firefox.connection, undefined), signal);
+    return await checkBrowser(await bidiDriver(firefox.connection), signal);
   }
   await using browser = await launchChromium({ headless: true, signal }, settings);
-  return await checkBrowser(await cdpDriver(await browser.connect(), undefined), signal);
+  return await checkBrowser(await cdpDriver(await browser.connect()), signal);
 }
 
 /** Tries the two things that capture rests on: listing origins, and running in a stub page. */

@@ -37,7 +37,7 @@ export async function readThroughCopy(
     const onDisk = localStorageOnDisk(copy, options, losses);
 
     await using launched = await launchOnCopy(browser, copy, { ...sources[attempt], signal }, settings);
-    const driver = await cdpDriver(await launched.connect(), undefined);
+    const driver = await cdpDriver(await launched.connect());
     try {
       const jar = await readBrowserCookies(driver, profile, losses, options);
       const failure = decryptionFailure(profile, stored, jar, losses);

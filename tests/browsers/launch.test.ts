@@ -53,7 +53,20 @@ test.each([
       ...page("Proxied"),
       cookies: ["kept=1; Max-Age=3600"],
     }));
-    const options = { name, prefs, userDataDir: dir.path, proxy: { server: `127.0.0.1:${proxy.port}` } };
+    // Firefox takes its proxy as preferences.
+    const proxyPrefs = {
+      "network.proxy.type": 1,
+      "network.proxy.no_proxies_on": "",
+      "network.proxy.http": "127.0.0.1",
+      "network.proxy.http_port": proxy.port,
+      "network.proxy.ssl": "127.0.0.1",
+      "network.proxy.ssl_port": proxy.port,
+    };
+    const settingsFor = {
+      chromium: { prefs, proxy: { server: `127.0.0.1:${proxy.port}` } },
+      firefox: { prefs: { ...prefs, ...proxyPrefs } },
+    };
+    const options = { name, userDataDir: dir.path, ...settingsFor[name] };
     await using first = await startBrowser(options);
     const seen = await visit(first.person, "http://proxied.test/", (tab) =>
       tab.evaluate("[document.title, navigator.language]"),

@@ -53,7 +53,7 @@ beforeAll(async () => {
   gateway = await listenGateway({
     browser,
     gate: { token: TOKEN },
-    confine: { ownProxy: false, filesIn: dir.path },
+    confine: { filesIn: dir.path },
     stages: (link) => [interactions(() => {}, link)],
   });
 });

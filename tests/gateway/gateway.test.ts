@@ -44,7 +44,7 @@ beforeAll(async () => {
   gateway = await listenGateway({
     browser: await connectBrowser(browser.wsUrl),
     gate: { token: TOKEN, hostnames: ["host.docker.internal"] },
-    confine: { ownProxy: false, filesIn: dir.path },
+    confine: { filesIn: dir.path },
   });
   [client, person] = await Promise.all([openSocket(gateway.cdpUrl), openSocket(browser.wsUrl)]);
   page = (await openTab(site.url)).sessionId;

@@ -14,11 +14,10 @@ import { firstTabIn } from "./wrap.js";
 export function aboutFirefox(
   capability: (name: string) => unknown,
   address: string,
-): Pick<BidiConnection, "browserName" | "browserVersion" | "profileFolder"> {
+): Pick<BidiConnection, "browserVersion" | "profileFolder"> {
   const folder = capability("moz:profile");
   const local = URL.canParse(address) && isLoopback(new URL(address).hostname);
   return {
-    browserName: "firefox",
     browserVersion: String(capability("browserVersion") ?? "unknown"),
     profileFolder: local && typeof folder === "string" ? folder : undefined,
   };

@@ -30,7 +30,6 @@ export async function connectBidi(url: URL, options: ConnectOptions = {}): Promi
   return {
     send,
     on: (event, listener) => channel.on(event, listener),
-    browserName: capabilities.browserName,
     browserVersion: capabilities.browserVersion,
     profileFolder: typeof folder === "string" && isLoopback(url.hostname) ? folder : undefined,
     closed,

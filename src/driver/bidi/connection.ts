@@ -16,7 +16,6 @@ export interface BidiConnection {
     event: Method,
     listener: (params: Extract<Event, { method: Method }>["params"]) => void,
   ): () => void;
-  readonly browserName: string;
   readonly browserVersion: string;
   /** The `moz:profile` capability, when Firefox runs on this machine. Origins are listed from it. */
   readonly profileFolder?: string;

@@ -48,7 +48,7 @@ export async function serveBrowser(
   );
   const { live, stored, awaitingLogin: renewing } = checkout;
   try {
-    const confine = { ownProxy: false, filesIn: live.browser.filesIn };
+    const confine = { filesIn: live.browser.filesIn };
     const gateway = await createGateway({ browser: live.browser, gate, prefix, onEvent, confine });
     for (const notice of restoreNotices(live)) onNotice?.(notice);
     // A site that is slow or down must not keep the person from a browser in which to try again.
