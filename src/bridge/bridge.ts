@@ -26,10 +26,7 @@ export interface BridgeReady {
   url: string;
   token: string;
   /** What to give a container. */
-  env: { PSP_HOST_BROWSER_BRIDGE_URL: string; PSP_HOST_BROWSER_BRIDGE_TOKEN: string } & Record<
-    string,
-    string
-  >;
+  env: Record<string, string>;
   browser: string;
   profilePath?: string;
   session?: string;

@@ -1,10 +1,9 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, messageOf, PspError } from "../base/errors.js";
 import { onExit } from "../system/cleanup.js";
-import { cancelled, unlessAborted, withDeadline } from "../system/deadline.js";
+import { cancelled, unlessAborted, waitAtMost, withDeadline } from "../system/deadline.js";
 import { debug } from "../system/debug.js";
 import type { Environment, Settings } from "../system/settings.js";
 import { earlyExit, noDisplay, notReady, profileInUse } from "./diagnose.js";
@@ -184,8 +183,4 @@ function watchOutput(child: BrowserProcess): { complete: Promise<unknown>; text(
       text = text.slice(-OUTPUT_CHARS) + chunk.toString();
     });
   return { complete: new Promise((done) => child.once("close", done)), text: () => text };
-}
-
-async function waitAtMost(event: Promise<unknown>, ms: number): Promise<void> {
-  await Promise.race([event, delay(ms, undefined, { ref: false })]);
 }

@@ -92,14 +92,11 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
       throw error;
     }
     if (!windows.has(id)) await window.frame.close();
-    const opened = window.open(session).then(
-      () => window.windowState.state.connection,
-      (error: unknown) => {
-        window.windowState.set({ connection: { status: "failed", problem: problemOf(error) } });
-        return window.windowState.state.connection;
-      },
-    );
-    firstConnection ??= opened;
+    const { windowState } = window;
+    const opened = window.open(session).catch((error: unknown) => {
+      windowState.set({ connection: { status: "failed", problem: problemOf(error) } });
+    });
+    firstConnection ??= opened.then(() => windowState.state.connection);
     return url;
   };
   const context: DesktopContext = { config, app, shell, provider, preferences, say, openWindow };

@@ -50,8 +50,6 @@ async function readEnvFile(path: string): Promise<Environment> {
     if (hasCode(cause, "ENOENT", "ENOTDIR", "EISDIR")) return {};
     if (cause instanceof PspError) throw new PspError(cause.code, `${path}: ${cause.message}`, cause.fix);
     const message = `Could not read ${path}: ${systemReason(cause)}.`;
-    throw new PspError("file_unreadable", message, "Make it readable, or remove it.", {
-      cause,
-    });
+    throw new PspError("file_unreadable", message, "Make it readable, or remove it.", { cause });
   }
 }

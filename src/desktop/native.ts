@@ -15,22 +15,14 @@ export class NativePointer {
     this.#input = new InputQueue(tab);
   }
 
-  async send({
-    action,
-    x,
-    y,
-    deltaX = 0,
-    deltaY = 0,
-    button = 0,
-    buttons = 0,
-    ...rest
-  }: Pointer): Promise<void> {
+  async send(pointer: Pointer): Promise<void> {
+    const { action, x, y, deltaX = 0, deltaY = 0, button = 0, buttons = 0, clickCount = 0 } = pointer;
     this.#size ??= this.#measure();
     const { width, height } = await this.#size;
     const at = { x: x * width, y: y * height, modifiers: 0 };
     if (action === "wheel") return this.#input.push({ type: "wheel", ...at, deltaX, deltaY });
     const name = action === "move" && !(buttons & 1) ? "none" : (BUTTONS[button] ?? "none");
-    this.#input.push({ type: "mouse", action, ...at, button: name, buttons, clicks: rest.clickCount ?? 0 });
+    this.#input.push({ type: "mouse", action, ...at, button: name, buttons, clicks: clickCount });
   }
 
   close(): void {

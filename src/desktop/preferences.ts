@@ -4,7 +4,7 @@ import { readFile, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { Mutex } from "async-mutex";
 import * as z from "zod";
-import { hasCode, PspError } from "../base/errors.js";
+import { ignoreCodes, PspError } from "../base/errors.js";
 import { defined } from "../base/json.js";
 import { type Bookmark, bookmarkSchema, type DesktopSettings, settingsSchema } from "../contract/desktop.js";
 import { writePrivateFile } from "../system/files.js";
@@ -127,9 +127,6 @@ export class Preferences extends EventEmitter<{ change: [] }> {
 }
 
 async function read(file: string): Promise<Saved> {
-  const text = await readFile(file, "utf8").catch((error: unknown) => {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return "{}";
-    throw error;
-  });
-  return savedSchema.parse(JSON.parse(text));
+  const text = await readFile(file, "utf8").catch(ignoreCodes("ENOENT", "ENOTDIR"));
+  return savedSchema.parse(JSON.parse(text ?? "{}"));
 }

@@ -2,8 +2,7 @@ import type { RawData, WebSocket } from "ws";
 import { jsonOrNothing } from "../base/json.js";
 import { desktopCommandSchema } from "../contract/desktop.js";
 import { VIEW_TAKEN } from "../contract/desktop-page.js";
-import type { Relay } from "../viewer/relay.js";
-import { startRelay } from "../viewer/relay.js";
+import { type Relay, startRelay } from "../viewer/relay.js";
 import { senderTo } from "../viewer/share.js";
 import { CommandRunner } from "./commands.js";
 import type { DesktopWindow } from "./window.js";
@@ -25,14 +24,8 @@ const viewers = new WeakMap<DesktopWindow, { socket: WebSocket; relay: Relay }>(
 /** Streams the active tab to a page. A tab has one size and one focus, so the latest page takes over. */
 export function serveView(window: DesktopWindow, socket: WebSocket): void {
   const { browser, windowState, context } = window;
-  if (
-    !browser ||
-    windowState.state.connection.status !== "connected" ||
-    windowState.state.view.kind !== "screencast"
-  ) {
-    socket.close();
-    return;
-  }
+  const { connection, view } = windowState.state;
+  if (!browser || connection.status !== "connected" || view.kind !== "screencast") return void socket.close();
   const earlier = viewers.get(window);
   earlier?.socket.close(VIEW_TAKEN);
   void earlier?.relay.close();

@@ -7,6 +7,7 @@ export const STUB_PATH = "/.psp-stub";
 export const STUB_HTML = '<!doctype html><link rel="icon" href="data:,"><title>PSP</title>';
 
 export type ContextSettings = Partial<PSPBrowserContext>;
+export type Setting = keyof ContextSettings;
 
 export interface BrowserInfo {
   source: PSPSource;
@@ -56,7 +57,7 @@ export interface KeyListing {
 export interface AppliedContext {
   /** `context`: for good. `attached`: on every tab, until the driver closes. `tabs`: likewise, on reopened tabs only. */
   reach: "context" | "attached" | "tabs";
-  applied: (keyof ContextSettings)[];
+  applied: Setting[];
 }
 
 /**

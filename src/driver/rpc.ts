@@ -63,10 +63,8 @@ export class RpcChannel {
         this.#pending.delete(id);
         if (outcome instanceof Error) reject(outcome);
         else if (!outcome.error) resolve(outcome.result);
-        else
-          reject(
-            browserError(method, typeof outcome.error === "string" ? outcome.error : outcome.error.message),
-          );
+        else if (typeof outcome.error === "string") reject(browserError(method, outcome.error));
+        else reject(browserError(method, outcome.error.message));
       };
       this.#pending.set(id, settle);
       Promise.resolve(this.write({ id, method, params })).catch(settle);

@@ -55,12 +55,9 @@ export class ClientTabs implements TargetView {
   shows({ targetId, type }: TargetFacts, nested = false): Promise<boolean> {
     if (nested || !TAB_TYPES.includes(type)) return Promise.resolve(true);
     // A target that cannot be asked about has closed, and need not be shown.
-    if (!this.#verdicts.has(targetId))
-      this.#verdicts.set(
-        targetId,
-        this.#decide(targetId, type).catch(() => false),
-      );
-    return this.#verdicts.get(targetId) as Promise<boolean>;
+    const verdict = this.#verdicts.get(targetId) ?? this.#decide(targetId, type).catch(() => false);
+    this.#verdicts.set(targetId, verdict);
+    return verdict;
   }
 
   async hides(targetId: string): Promise<boolean> {

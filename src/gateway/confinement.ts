@@ -51,9 +51,7 @@ export class Confinement implements TargetView {
     const blocked = ["file:*", ...(ownPort ? [`http://*:${ownPort}/*`] : [])];
     await Promise.all([
       control.send("Target.setDiscoverTargets", { discover: true, filter: [{}] }),
-      control.send("Fetch.enable", {
-        patterns: blocked.map((urlPattern) => ({ urlPattern })),
-      }),
+      control.send("Fetch.enable", { patterns: blocked.map((urlPattern) => ({ urlPattern })) }),
       this.#catchAllDownloads(),
     ]);
   }

@@ -1,5 +1,7 @@
 import { type Awaitable, type Link, refuse, type Stage, type TargetFacts } from "./stage.js";
 
+const NOT_YOURS = "that tab is not this client's to use";
+
 /** Which of the browser's targets a client may have. */
 export interface TargetView {
   /** `nested` targets attach under one that the client has, as frames and prerendered pages do. */
@@ -34,10 +36,8 @@ export function hiding(view: TargetView, link: Link): Stage {
   return {
     async command({ method, params, sessionId = "" }) {
       const named = method.startsWith("Target.") ? params : {};
-      if (hidden.has(sessionId) || hidden.has(String(named.sessionId)))
-        refuse("that tab is not this client's to use");
-      if (typeof named.targetId === "string" && (await view.hides(named.targetId)))
-        refuse("that tab is not this client's to use");
+      if (hidden.has(sessionId) || hidden.has(String(named.sessionId))) refuse(NOT_YOURS);
+      if (typeof named.targetId === "string" && (await view.hides(named.targetId))) refuse(NOT_YOURS);
       if (method !== "Target.getTargets") return undefined;
       return {
         async onReply(reply) {

@@ -73,12 +73,8 @@ export async function attachTo(browser: ProvidedBrowser, onTab?: WatchOptions["o
         await watch.flush();
         return await readFrom(driver, options);
       } catch (error) {
-        if (
-          !browser.reopen ||
-          !browser.quitCleanly ||
-          !hasCode(error, "browser_disconnected", "browser_error")
-        )
-          throw error;
+        if (!hasCode(error, "browser_disconnected", "browser_error")) throw error;
+        if (!browser.reopen || !browser.quitCleanly) throw error;
         // A browser that is on its way out refuses work before it hangs up.
         const quit = await withDeadline(browser.quitCleanly, EXIT_MS, () => error as Error);
         // After a crash, the profile on disk may be older than what was last saved.

@@ -60,7 +60,7 @@ export async function openSessionBrowser(
   const { signal, onProgress, onNotice } = options;
   const browser = await provider({ setup, signal, onProgress, onNotice });
   try {
-    const sized = browser.keepsSize ? withoutViewport(stored) : stored;
+    const sized = browser.keepsSize ? withoutSetting(stored, "viewport") : stored;
     const session = browser.keepsIdentity ? withoutIdentity(sized) : sized;
     return await restoreInto(browser, await attachTo(browser), { session, setup }, options);
   } catch (error) {
@@ -169,17 +169,13 @@ async function dropStaleCookies(driver: Driver, { cookies }: State, scope: Scope
   if (stale.length > 0) await driver.setCookies(stale.map((cookie) => ({ ...cookie, expires: 1 })));
 }
 
-function withoutViewport(session: PSPSession): PSPSession {
-  const placeholders = [...(session.extensions?.placeholders ?? []), "viewport" as const];
+/** Marks a setting as one that was never captured, so that a restore leaves the browser's own. */
+function withoutSetting(session: PSPSession, name: "viewport" | "userAgent"): PSPSession {
+  const placeholders = [...(session.extensions?.placeholders ?? []), name];
   return { ...session, extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders } };
 }
 
 function withoutIdentity(session: PSPSession): PSPSession {
-  const placeholders = [...(session.extensions?.placeholders ?? []), "userAgent" as const];
   const { timezoneId: _, ...browserContext } = session.browserContext;
-  return {
-    ...session,
-    browserContext,
-    extensions: { version: EXTENSIONS_VERSION, ...session.extensions, placeholders },
-  };
+  return withoutSetting({ ...session, browserContext }, "userAgent");
 }

@@ -1,6 +1,6 @@
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
-import { holdsNoLogin, type Reported, withReport } from "../base/report.js";
+import { holdsNoLogin, type Loss, type Reported, withReport } from "../base/report.js";
 import type { LoginSetup, Probe } from "../contract/setup.js";
 import { domainOf, type Trail } from "../health/candidates.js";
 import { isLoginPage } from "../health/judge.js";
@@ -71,13 +71,7 @@ export async function performLogin(
     );
   }
   try {
-    if (!save.force)
-      refuseDoubtful(
-        verified,
-        trail,
-        earlier,
-        report.losses.map(({ code }) => code),
-      );
+    if (!save.force) refuseDoubtful(verified, trail, earlier, report.losses);
     await attempt.approve?.(verified);
     // A login that a probe has proved may replace one whose cookies were named otherwise.
     const force = save.force || (health.status === "authenticated" && sameServices(verified, earlier));
@@ -103,12 +97,12 @@ function refuseDoubtful(
   { health, hasProbe }: Verified,
   { lastPage }: Trail,
   earlier: StoredSession | undefined,
-  losses: string[],
+  losses: Loss[],
 ): void {
   const untouched = earlier ? "the stored session was left as it was" : "nothing was stored";
   if (hasProbe && health.status === "anonymous") {
     const { service, evidence } = health.services.find(({ status }) => status === "anonymous") ?? {};
-    const fix = losses.includes("key_not_extractable")
+    const fix = losses.some(({ code }) => code === "key_not_extractable")
       ? "The site holds a key that cannot leave its browser: try again with --keep-profile."
       : "Try again and finish logging in. If it is the probe that is wrong, give another with --probe URL.";
     throw new PspError(

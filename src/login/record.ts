@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { AppContext } from "../app/context.js";
 import { hasCode, PspError } from "../base/errors.js";
 import { emptyReport, type Reported } from "../base/report.js";
@@ -15,7 +14,7 @@ import { sessionTabs, storedTabs } from "../live/tabs.js";
 import { localProvider } from "../providers/local.js";
 import { withoutQuery } from "../session/items.js";
 import type { PSPSession, PSPTab } from "../session/schema.js";
-import { anySignal, cancelled, unlessAborted } from "../system/deadline.js";
+import { anySignal, cancelled, timerMs, unlessAborted, waitAtMost } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
 import { finishCapture } from "../transfer/capture-session.js";
 import { writeDriver } from "../transfer/restore-session.js";
@@ -85,10 +84,8 @@ function openBrowser(setup: LoginSetup, options: RecordOptions, app: AppContext)
   const { headed, remote, signal } = options;
   const forPerson = !setup.loginScript;
   const headless = forPerson ? remote !== undefined : !headed;
-  return localProvider(
-    { headless, forPerson },
-    app,
-  )({ setup, signal }).catch((error: unknown) => {
+  const provider = localProvider({ headless, forPerson }, app);
+  return provider({ setup, signal }).catch((error: unknown) => {
     if (!hasCode(error, "no_display") || !forPerson) throw error;
     throw new PspError(
       "no_display",
@@ -107,7 +104,7 @@ async function logIn(
 ): Promise<void> {
   const { timeoutMs = TIMEOUT_MS[loginScript ? "script" : "person"], until, remote } = options;
   const over = new AbortController();
-  const timer = setTimeout(() => over.abort("timeout"), Math.min(timeoutMs, 2 ** 31 - 1));
+  const timer = setTimeout(() => over.abort("timeout"), timerMs(timeoutMs));
   const signal = anySignal(over.signal, options.signal);
   const ended = async (): Promise<unknown> => {
     // The gateway ends with the browser.
@@ -165,5 +162,5 @@ function tabsOf(trail: Trail, watched: WatchedTab[]): PSPTab[] {
 async function closeTabs({ connection, watch, windowsClosed }: Attachment): Promise<void> {
   for (const { targetId } of watch.tabs().filter(({ open }) => open))
     await connection.send("Target.closeTarget", { targetId }).catch(ignoreGone);
-  await Promise.race([windowsClosed(), delay(CLOSE_TABS_MS, undefined, { ref: false })]);
+  await waitAtMost(windowsClosed(), CLOSE_TABS_MS);
 }

@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import type { AppContext } from "../app/context.js";
-import { hasCode, PspError } from "../base/errors.js";
+import { ignoreCodes, PspError } from "../base/errors.js";
 import type { RunningBrowser } from "../driver/cdp/running-browser.js";
 import { listenGateway } from "../gateway/listen.js";
 import { runChild } from "../system/child.js";
@@ -44,9 +44,7 @@ async function callExport() {
 
 /** The script's absolute path. */
 export async function findScript(path: string): Promise<string> {
-  const found = await stat(path).catch((error: unknown) => {
-    if (!hasCode(error, "ENOENT", "ENOTDIR", "EACCES")) throw error;
-  });
+  const found = await stat(path).catch(ignoreCodes("ENOENT", "ENOTDIR", "EACCES"));
   if (found?.isFile()) return resolve(path);
   throw new PspError(
     "file_not_found",

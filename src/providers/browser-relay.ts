@@ -1,10 +1,11 @@
-import { hasCode } from "../base/errors.js";
+import { ignoreCodes } from "../base/errors.js";
 import { OwnPages } from "../driver/cdp/pages.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { AddressGuard } from "../http/address-guard.js";
 import { SIGN_IN_URL, startProxyRelay } from "../http/proxy-relay.js";
 
 const REPEAT_MS = 5000;
+const unlessContextClosed = ignoreCodes("browser_error");
 
 export interface BrowserRelay {
   /** For the browser's arguments: it holds no password. */
@@ -77,8 +78,4 @@ async function signIn(browser: BrowserSession, context: string | undefined, rela
   } finally {
     await pages.closeAll();
   }
-}
-
-function unlessContextClosed(error: unknown): void {
-  if (!hasCode(error, "browser_error")) throw error;
 }

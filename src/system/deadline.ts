@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { PspError } from "../base/errors.js";
 
 /** Rejects with `expired()` unless `work` settles within `ms`. The work itself is not stopped. */
@@ -11,6 +12,11 @@ export async function withDeadline<T>(work: Promise<T>, ms: number, expired: () 
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** What `event` gives, or undefined after `ms`. The wait does not keep the process alive. */
+export function waitAtMost<T>(event: Promise<T>, ms: number): Promise<T | undefined> {
+  return Promise.race([event, delay(ms, undefined, { ref: false })]);
 }
 
 export function cancelled(): PspError {

@@ -1,5 +1,5 @@
 import type { Commands, Event } from "webdriver-bidi-protocol";
-import { hasCode } from "../../base/errors.js";
+import { ignoreCodes } from "../../base/errors.js";
 
 /**
  * A WebDriver BiDi session, over any transport. `send` rejects with `browser_error` for a refusal,
@@ -28,8 +28,5 @@ export interface BidiConnection {
 
 /** Undefined when the browser refuses. Any other failure is thrown on. */
 export function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error: unknown) => {
-    if (!hasCode(error, "browser_error")) throw error;
-    return undefined;
-  });
+  return work.catch(ignoreCodes("browser_error"));
 }

@@ -1,8 +1,8 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { BrowsingContext } from "webdriver-bidi-protocol";
 import { webOrigin } from "../../session/storage-key.js";
+import { waitAtMost } from "../../system/deadline.js";
 import { ignoreGone } from "../cdp/session.js";
-import { type ContextSettings, type Driver, STUB_PATH, type StubPage } from "../driver.js";
+import { type ContextSettings, type Driver, type Setting, STUB_PATH, type StubPage } from "../driver.js";
 import type { BidiConnection } from "./connection.js";
 import {
   chooseContainer,
@@ -96,8 +96,7 @@ function driveContainer(connection: BidiConnection, container: UserContext): Dri
     },
 
     async listStorageKeys() {
-      if (folder && !connection.atRest)
-        await Promise.race([delay(FLUSH_MS, undefined, { ref: false }), connection.closed]);
+      if (folder && !connection.atRest) await waitAtMost(connection.closed, FLUSH_MS);
       const stored = await onDisk();
       // Where the container's number is not known, the origins of all but the default one are tried.
       const own = (stored ?? []).filter((item) =>
@@ -131,7 +130,7 @@ function driveContainer(connection: BidiConnection, container: UserContext): Dri
     async applyContext(settings, stayAttached) {
       if (!stayAttached) {
         forNewTabs = settings;
-        return { reach: "tabs", applied: Object.keys(settings) as (keyof ContextSettings)[] };
+        return { reach: "tabs", applied: Object.keys(settings) as Setting[] };
       }
       const emulation = await emulate(connection, settings, { userContext });
       emulations.push(emulation);

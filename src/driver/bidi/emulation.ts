@@ -1,8 +1,7 @@
 import { ignoreGone } from "../cdp/session.js";
-import type { ContextSettings } from "../driver.js";
+import type { ContextSettings, Setting } from "../driver.js";
 import { type BidiConnection, unlessRefused } from "./connection.js";
 
-type Setting = keyof ContextSettings;
 type Reach = { context: string } | { userContext: string };
 
 export interface Emulation {

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { BrowsingContext } from "webdriver-bidi-protocol";
-import { hasCode } from "../../base/errors.js";
+import { ignoreCodes } from "../../base/errors.js";
 import type { StorageKey } from "../../session/schema.js";
 import { siteOf } from "../../session/site.js";
 import { keyLabel, webOrigin } from "../../session/storage-key.js";
@@ -85,10 +85,8 @@ async function whileLoading(
     );
   });
   try {
-    await start().catch((error: unknown) => {
-      // The page may leave before the command has answered.
-      if (!hasCode(error, "browser_error", "timeout")) throw error;
-    });
+    // The page may leave before the command has answered.
+    await start().catch(ignoreCodes("browser_error", "timeout"));
     return await Promise.race([ready, delay(LOAD_WAIT_MS, "no answer in time", { ref: false })]);
   } finally {
     for (const stop of listeners) stop();

@@ -1,7 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import type { Notice } from "../../base/report.js";
 import { webOrigin } from "../../session/storage-key.js";
-import { type BrowserInfo, type ContextSettings, type Driver, STUB_PATH } from "../driver.js";
+import { type ContextSettings, type Driver, type Setting, STUB_PATH } from "../driver.js";
 import { getCookies, setCookies } from "./cookies.js";
 import { deviceBoundSites } from "./device-bound.js";
 import { emulate, onEveryPage, setPermissions } from "./emulation.js";
@@ -49,7 +49,9 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
         (target) => isSiteTab(target) && !inContext(target.browserContextId),
       );
       const notices = contextId === undefined && elsewhere.length > 0 ? [otherContexts(elsewhere)] : [];
-      return { ...identify(version), product: version.product, notices };
+      const { product, userAgent } = version;
+      const type = /\bEdg\//.test(`${product} ${userAgent}`) ? "edge" : "chrome";
+      return { source: { type, captureMethod: "cdp" }, product, notices };
     },
 
     async listTabs() {
@@ -68,11 +70,7 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
 
     async openTab() {
       const page = await pages.open("tab");
-      return newTab(
-        browser,
-        page,
-        async () => void (await emulate(page.session, forNewTabs, version.userAgent)),
-      );
+      return newTab(browser, page, () => emulate(page.session, forNewTabs, version.userAgent));
     },
 
     async applyContext(settings, stayAttached) {
@@ -81,7 +79,7 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
         // Permissions are left out: on detaching, the browser would also drop those that other clients set.
         const { permissions: _, ...rest } = settings;
         forNewTabs = rest;
-        return { reach: "tabs", applied: Object.keys(rest) as (keyof ContextSettings)[] };
+        return { reach: "tabs", applied: Object.keys(rest) as Setting[] };
       }
       const scratch = await pages.open("hidden");
       const applied = await emulate(scratch.session, settings, version.userAgent).finally(scratch.close);
@@ -97,12 +95,6 @@ export async function cdpDriver(browser: BrowserSession, contextId?: string): Pr
       await pages.closeAll();
       await browser.close();
     },
-  };
-}
-
-function identify({ product, userAgent }: Protocol.Browser.GetVersionResponse): Pick<BrowserInfo, "source"> {
-  return {
-    source: { type: /\bEdg\//.test(`${product} ${userAgent}`) ? "edge" : "chrome", captureMethod: "cdp" },
   };
 }
 

@@ -1,10 +1,8 @@
-import { hasCode } from "../../base/errors.js";
-import type { ContextSettings } from "../driver.js";
+import { ignoreCodes } from "../../base/errors.js";
+import type { ContextSettings, Setting } from "../driver.js";
 import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 
 // The browser undoes all of these when the session that set them ends.
-
-export type Setting = keyof ContextSettings;
 
 /** Applies the settings to one page or frame, and returns those that the browser accepted. */
 export async function emulate(
@@ -99,12 +97,6 @@ export async function onEveryPage(
   await Promise.all(starting);
 }
 
-function accepted(work: Promise<unknown>): Promise<boolean> {
-  return work.then(
-    () => true,
-    (error: unknown) => {
-      if (!hasCode(error, "browser_error")) throw error;
-      return false;
-    },
-  );
+async function accepted(work: Promise<unknown>): Promise<boolean> {
+  return (await work.then(() => true, ignoreCodes("browser_error"))) ?? false;
 }

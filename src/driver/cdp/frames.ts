@@ -1,5 +1,5 @@
 import type { Protocol } from "devtools-protocol";
-import { hasCode } from "../../base/errors.js";
+import { ignoreCodes } from "../../base/errors.js";
 import { PAGE_SCRIPT } from "../../page/script.generated.js";
 import type { StorageKey } from "../../session/schema.js";
 import { type Frame, frameOver, PageError } from "../frame.js";
@@ -62,11 +62,8 @@ export async function localFrames(session: CdpSession, timeoutMs?: number): Prom
 export async function storageKeyOf(session: CdpSession, frameId: string): Promise<StorageKey | undefined> {
   // The second name is the older one.
   for (const method of ["Storage.getStorageKey", "Storage.getStorageKeyForFrame"] as const) {
-    try {
-      return parseStorageKey((await session.send(method, { frameId })).storageKey);
-    } catch (error) {
-      if (!hasCode(error, "browser_error")) throw error;
-    }
+    const reply = await session.send(method, { frameId }).catch(ignoreCodes("browser_error"));
+    if (reply) return parseStorageKey(reply.storageKey);
   }
   return undefined;
 }

@@ -1,9 +1,10 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { Protocol } from "devtools-protocol";
-import { hasCode } from "../../base/errors.js";
+import { hasCode, ignoreCodes } from "../../base/errors.js";
+import type { StorageKey } from "../../session/schema.js";
 import { keyLabel, webOrigin } from "../../session/storage-key.js";
+import { waitAtMost } from "../../system/deadline.js";
 import type { NewTab, SiteTab } from "../driver.js";
-import { TAB_CALL_MS } from "../frame.js";
+import { type Frame, TAB_CALL_MS } from "../frame.js";
 import { installFrame, localFrames, storageKeyOf } from "./frames.js";
 import type { OwnPage } from "./pages.js";
 import { type BrowserSession, type CdpSession, ignoreGone, type TargetSession } from "./session.js";
@@ -38,23 +39,20 @@ export function siteTab(browser: BrowserSession, tab: Target, targets: Target[])
   return {
     url: tab.url,
     async frames() {
-      const found = new Map<string, Awaited<ReturnType<SiteTab["frames"]>>[number]>();
+      const found = new Map<string, { key: StorageKey; frame: Frame }>();
       const read = async (targetId: string): Promise<void> => {
         const session = await attach(targetId);
         const frames = await localFrames(session, TAB_CALL_MS);
         for (const { id: frameId } of frames.filter((frame) => webOrigin(frame.url))) {
           const key = await storageKeyOf(session, frameId);
           if (!key || found.has(keyLabel(key))) continue;
-          found.set(keyLabel(key), {
-            key,
-            frame: await installFrame({ session, frameId }, key.origin, TAB_CALL_MS),
-          });
+          const frame = await installFrame({ session, frameId }, key.origin, TAB_CALL_MS);
+          found.set(keyLabel(key), { key, frame });
         }
-        for (const child of targets.filter((target) =>
-          frames.some(({ id }) => id === target.parentFrameId),
-        )) {
+        const children = targets.filter((target) => frames.some(({ id }) => id === target.parentFrameId));
+        for (const child of children) {
           // Adverts come and go: a frame that has gone since the listing has nothing to read.
-          if (child.type === "iframe") await read(child.targetId).catch(unlessRefused);
+          if (child.type === "iframe") await read(child.targetId).catch(ignoreCodes("browser_error"));
         }
       };
       await read(tab.targetId);
@@ -76,7 +74,7 @@ export function siteTab(browser: BrowserSession, tab: Target, targets: Target[])
 export async function newTab(
   browser: BrowserSession,
   page: OwnPage,
-  prepare: () => Promise<void>,
+  prepare: () => Promise<unknown>,
 ): Promise<NewTab> {
   const { session } = page;
   const stubs = await serveStubs(browser, session);
@@ -86,17 +84,14 @@ export async function newTab(
     async handOver(url) {
       await stubs.stop();
       await prepare();
-      const failure = await whileLoading(session, () => session.send("Page.navigate", { url })).then(
-        ({ errorText }) => errorText,
-        (error: unknown) => {
-          if (!hasCode(error, "timeout")) throw error;
-          return "no answer in time";
-        },
-      );
+      const navigating = whileLoading(session, () => session.send("Page.navigate", { url }));
+      const outcome = await navigating.catch(ignoreCodes("timeout"));
       page.keep();
       // Back must not lead to the stub. This is refused if the page is already navigating on.
-      await session.send("Page.resetNavigationHistory", undefined, TAB_CALL_MS).catch(unlessRefused);
-      return failure;
+      await session
+        .send("Page.resetNavigationHistory", undefined, TAB_CALL_MS)
+        .catch(ignoreCodes("browser_error"));
+      return outcome ? outcome.errorText : "no answer in time";
     },
   };
 }
@@ -109,10 +104,6 @@ async function whileLoading<T>(session: CdpSession, start: () => Promise<T>): Pr
     session.on("Page.javascriptDialogOpening", resolve);
   });
   const started = await start();
-  await Promise.race([ready, delay(LOAD_WAIT_MS, undefined, { ref: false })]);
+  await waitAtMost(ready, LOAD_WAIT_MS);
   return started;
-}
-
-function unlessRefused(error: unknown): void {
-  if (!hasCode(error, "browser_error")) throw error;
 }

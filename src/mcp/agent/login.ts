@@ -4,7 +4,7 @@ import { checkPageUrl } from "../../named/site-page.js";
 import { login } from "../../operations/login.js";
 import { openWindow } from "../../operations/open.js";
 import { webOrigin } from "../../session/storage-key.js";
-import { unlessAborted } from "../../system/deadline.js";
+import { unlessAborted, waitAtMost } from "../../system/deadline.js";
 import type { McpContext } from "./context.js";
 import { checkMayWrite } from "./policy.js";
 
@@ -82,7 +82,7 @@ export async function askPerson(request: LoginRequest, mcp: McpContext): Promise
 
   // The agent should hear at once that the window is open, so that it can tell the person.
   const changed = pending.state === "opening" && action !== "cancel" ? pending.opened : pending.over;
-  await unlessAborted(Promise.race([changed, delay(waitMs, undefined, { ref: false })]), signal);
+  await unlessAborted(waitAtMost(changed, waitMs), signal);
   const failed = await Promise.race([pending.over, delay(0, undefined)]);
   pending.reported = failed !== undefined || pending.state === "done" || pending.state === "cancelled";
   if (failed) throw failed.error;
