@@ -42,7 +42,7 @@ export async function attachTo(browser: ProvidedBrowser, onTab?: WatchOptions["o
     browser.connect(),
     browser.connect(),
   ]);
-  const pages = new OwnPages(connection, undefined);
+  const pages = new OwnPages(connection);
   const watch = await watchTabs(watching, { isOwn: (id) => pages.owns(id), onTab });
   let connected = true;
   void watching.closed.then(() => {

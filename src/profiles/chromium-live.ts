@@ -36,7 +36,7 @@ export async function connectLive(
 ): Promise<Driver | Unreachable> {
   const browser = await connect(profile, options);
   if (!browser) return "no_endpoint";
-  const pages = new OwnPages(browser, undefined);
+  const pages = new OwnPages(browser);
   try {
     const served = await unlessAborted(servedProfile(pages), options.signal).finally(() => pages.closeAll());
     // Naming the context keeps the tabs of other profiles and private windows out.

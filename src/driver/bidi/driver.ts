@@ -3,6 +3,7 @@ import { webOrigin } from "../../session/storage-key.js";
 import { waitAtMost } from "../../system/deadline.js";
 import { ignoreGone } from "../cdp/session.js";
 import { type ContextSettings, type Driver, type Setting, STUB_PATH, type StubPage } from "../driver.js";
+import { type OpenedPage, OpenedPages } from "../opened-pages.js";
 import type { BidiConnection } from "./connection.js";
 import {
   chooseContainer,
@@ -13,13 +14,13 @@ import {
 } from "./containers.js";
 import { CookieJar } from "./cookies.js";
 import { type Emulation, emulate } from "./emulation.js";
-import { type OwnTab, OwnTabs } from "./pages.js";
 import { cookiePartitions, storedKeys } from "./profile-folder.js";
 import { partitionsApart, type Stubs, serveStubs } from "./stubs.js";
 import { leaveStub, siteTab } from "./tabs.js";
 
 /** Firefox writes localStorage to disk, where origins are listed from, five seconds after a change. */
 const FLUSH_MS = 6000;
+const CLOSE_TAB_MS = 10_000;
 
 /**
  * Drives one container of a Firefox: the default one, or the one with this user context id, name or
@@ -40,7 +41,9 @@ export async function bidiDriver(
 function driveContainer(connection: BidiConnection, container: UserContext): Driver {
   const { id: userContext } = container;
   const { profileFolder: folder } = connection;
-  const tabs = new OwnTabs(connection, userContext);
+  const tabs = new OpenedPages((context) =>
+    connection.send("browsingContext.close", { context }, CLOSE_TAB_MS),
+  );
   const serving = new Set<Stubs>();
   const emulations: Emulation[] = [];
   let forNewTabs: ContextSettings = {};
@@ -59,9 +62,11 @@ function driveContainer(connection: BidiConnection, container: UserContext): Dri
     ...((await onDisk()) ?? []).map(({ key }) => key.topLevelSite ?? key.origin),
   ]);
 
-  const open = async (background: boolean): Promise<StubPage & { tab: OwnTab; stubs: Stubs }> => {
-    const tab = await tabs.open(background);
-    const stubs = await serveStubs(connection, tab.context);
+  /** Firefox has no hidden pages, so the nearest thing is a tab in the background. */
+  const open = async (background: boolean): Promise<StubPage & { tab: OpenedPage; stubs: Stubs }> => {
+    const params = { type: "tab" as BrowsingContext.CreateType, userContext, background };
+    const tab = await tabs.add(async () => (await connection.send("browsingContext.create", params)).context);
+    const stubs = await serveStubs(connection, tab.id);
     serving.add(stubs);
     return {
       tab,
@@ -119,8 +124,8 @@ function driveContainer(connection: BidiConnection, container: UserContext): Dri
           await stubs.visit({ origin: new URL(url).origin });
           serving.delete(stubs);
           await stubs.stop();
-          emulations.push(await emulate(connection, forNewTabs, { context: tab.context }));
-          const failure = await leaveStub(connection, tab.context, url);
+          emulations.push(await emulate(connection, forNewTabs, { context: tab.id }));
+          const failure = await leaveStub(connection, tab.id, url);
           tab.keep();
           return failure;
         },

@@ -1,73 +1,44 @@
 import { hasCode } from "../../base/errors.js";
-import { disconnected } from "../rpc.js";
-import { type BrowserSession, ignoreGone, type TargetSession } from "./session.js";
+import { type OpenedPage, OpenedPages } from "../opened-pages.js";
+import type { BrowserSession, TargetSession } from "./session.js";
 
 const CLOSE_TIMEOUT_MS = 3000;
 
-export interface OwnPage {
+type PageKind = "hidden" | "background" | "tab";
+
+export interface OwnPage extends Omit<OpenedPage, "id"> {
   session: TargetSession;
-  close(): Promise<void>;
-  /** Gives the page up: it stays open when the driver closes. */
-  keep(): void;
 }
 
-/** The pages that PSP opens in a browser context, tracked so that none is ever left behind. */
-export class OwnPages {
-  readonly #open = new Set<Promise<string>>();
-  readonly #ids = new Set<string>();
-  #closing = false;
-
+/** PSP's own pages in one context of a Chromium. */
+export class OwnPages extends OpenedPages {
   constructor(
     private readonly browser: BrowserSession,
-    private readonly browserContextId: string | undefined,
-  ) {}
-
-  owns(targetId: string): boolean {
-    return this.#ids.has(targetId);
+    private readonly browserContextId?: string,
+  ) {
+    super((targetId) => closeTarget(browser, targetId));
   }
 
   /** A hidden page has no tab, leaves no history, and ends with PSP's connection. */
-  async open(kind: "hidden" | "background" | "tab"): Promise<OwnPage> {
-    if (this.#closing) throw disconnected();
-    const created = this.#create(kind);
-    this.#open.add(created);
-    const targetId = await created;
-    this.#ids.add(targetId);
-    return {
-      session: await this.browser.attach(targetId),
-      close: () => this.#close(created),
-      keep: () => {
-        this.#open.delete(created);
-        this.#ids.delete(targetId);
-      },
-    };
+  async open(kind: PageKind): Promise<OwnPage> {
+    const page = await this.add(() => this.#create(kind));
+    return { ...page, session: await this.browser.attach(page.id) };
   }
 
-  async closeAll(): Promise<void> {
-    this.#closing = true;
-    await Promise.all([...this.#open].map((created) => this.#close(created)));
-  }
-
-  async #create(kind: "hidden" | "background" | "tab"): Promise<string> {
-    const params = {
-      url: "about:blank",
-      browserContextId: this.browserContextId,
-      background: kind !== "tab",
-    };
+  async #create(kind: PageKind): Promise<string> {
     try {
-      return (
-        await this.browser.send("Target.createTarget", { ...params, hidden: kind === "hidden" || undefined })
-      ).targetId;
+      const { targetId } = await this.browser.send("Target.createTarget", {
+        url: "about:blank",
+        browserContextId: this.browserContextId,
+        background: kind !== "tab",
+        hidden: kind === "hidden" || undefined,
+      });
+      return targetId;
     } catch (error) {
       // Some browsers have no hidden pages, or none while they have no window.
       if (kind !== "hidden" || !hasCode(error, "browser_error")) throw error;
       return this.#create("background");
     }
-  }
-
-  async #close(created: Promise<string>): Promise<void> {
-    await created.then((targetId) => closeTarget(this.browser, targetId), ignoreGone);
-    this.#open.delete(created);
   }
 }
 
