@@ -11,7 +11,7 @@ import type { Settings } from "../system/settings.js";
 import { isBrowserName } from "./catalog.js";
 import { browserAt, findBrowser } from "./find.js";
 import { type Launched, type Launcher, launch } from "./launch.js";
-import type { LaunchOptions, Preferences, ProxyOptions } from "./options.js";
+import type { LaunchOptions, Preferences } from "./options.js";
 import { lockHolder } from "./process.js";
 
 const QUIET = [
@@ -102,15 +102,17 @@ function commandLine(profile: string, options: LaunchOptions): string[] {
     ...(options.headless ? ["--headless=new"] : []),
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     ...(passwordStore === "basic" ? ["--password-store=basic", "--use-mock-keychain"] : []),
-    ...(server ? [`--proxy-server=${server.protocol}//${server.host}`] : []),
-    ...(proxy?.bypass ? [`--proxy-bypass-list=${proxy.bypass.join(";")}`] : []),
+    // Not even loopback goes around the proxy, just as with an HTTP probe.
+    ...(server
+      ? [`--proxy-server=${server.protocol}//${server.host}`, "--proxy-bypass-list=<-loopback>"]
+      : []),
     ...args.filter((arg) => !arg.startsWith(DISABLE_FEATURES)),
     // The new-tab page would contact the search engine.
     ...(args.some((arg) => /^(?:[^-]|--app=|--no-startup-window$)/.test(arg)) ? [] : ["about:blank"]),
   ];
 }
 
-function proxyUrl({ server }: ProxyOptions): URL {
+function proxyUrl(server: string): URL {
   const text = server.includes("://") ? server : `http://${server}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.hostname && /^(https?|socks[45]):$/.test(url.protocol) && !url.username && !url.password)

@@ -1,12 +1,5 @@
 export type Preferences = Readonly<Record<string, string | number | boolean>>;
 
-export interface ProxyOptions {
-  /** Such as `http://host:3128` or `socks5://host:1080`, without credentials. */
-  readonly server: string;
-  /** Hosts to reach directly. */
-  readonly bypass?: readonly string[];
-}
-
 export interface LaunchOptions {
   /** chrome, chromium, edge or brave. By default, any of those. */
   readonly browser?: string;
@@ -20,8 +13,8 @@ export interface LaunchOptions {
   readonly args?: readonly string[];
   /** Written to the profile before the start, by dotted name: `session.restore_on_startup`. */
   readonly prefs?: Preferences;
-  /** Chromium only. */
-  readonly proxy?: ProxyOptions;
+  /** Chromium only. Such as `http://host:3128` or `socks5://host:1080`, without credentials. */
+  readonly proxy?: string;
   /**
    * Where Chromium gets the key to its cookies: `system` is the usual keyring, and `basic` never
    * prompts. By default `basic` for a temporary profile and `system` for a given one.

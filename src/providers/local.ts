@@ -4,11 +4,10 @@ import { join } from "node:path";
 import type { AppContext } from "../app/context.js";
 import { PspError } from "../base/errors.js";
 import { type LaunchedBrowser, launchChromium } from "../browsers/launch-chromium.js";
-import type { LaunchOptions, ProxyOptions } from "../browsers/options.js";
+import type { LaunchOptions } from "../browsers/options.js";
 import type { LoginSetup } from "../contract/setup.js";
 import { programEnv } from "../system/program-env.js";
 import type { Settings } from "../system/settings.js";
-import type { BrowserRelay } from "./browser-relay.js";
 import type { BrowserProvider, BrowserRequest } from "./provider.js";
 
 /** Tools start their own browsers this way, and expect a script to be able to open a window. */
@@ -92,7 +91,7 @@ async function start(
         userDataDir: profilePath,
         // A keyring would prompt, or be missing, in an unattended run.
         passwordStore: "basic",
-        proxy: proxyOptions(relay, upstream),
+        proxy: relay?.address ?? (upstream && proxyForChromium(upstream)),
       },
       settings,
     );
@@ -117,11 +116,8 @@ function agreedProxy(setup: LoginSetup | undefined): URL | undefined {
   );
 }
 
-function proxyOptions(relay: BrowserRelay | undefined, upstream: URL | undefined): ProxyOptions | undefined {
-  const server =
-    relay?.address ?? upstream?.href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
-  // Not even loopback goes around the proxy, just as with an HTTP probe.
-  return server ? { server, bypass: ["<-loopback>"] } : undefined;
+function proxyForChromium({ href }: URL): string {
+  return href.replace(/^socks(5h)?:/, "socks5:").replace(/^socks4a/, "socks4");
 }
 
 async function reopen(

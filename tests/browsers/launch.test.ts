@@ -63,7 +63,7 @@ test.each([
       "network.proxy.ssl_port": proxy.port,
     };
     const settingsFor = {
-      chromium: { prefs, proxy: { server: `127.0.0.1:${proxy.port}` } },
+      chromium: { prefs, proxy: `127.0.0.1:${proxy.port}` },
       firefox: { prefs: { ...prefs, ...proxyPrefs } },
     };
     const options = { name, userDataDir: dir.path, ...settingsFor[name] };
@@ -86,7 +86,7 @@ test.each([
 
 test("a proxy's password is refused, and not quoted", async () => {
   const error = await launchChromium(
-    { headless: true, proxy: { server: "http://ada:hunter2@127.0.0.1:1" } },
+    { headless: true, proxy: "http://ada:hunter2@127.0.0.1:1" },
     settings,
   ).catch((e) => e);
   expect(error.code).toBe("bad_usage");
