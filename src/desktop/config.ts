@@ -47,10 +47,8 @@ export async function readConfig(options: DesktopOptions, settings: Settings): P
   const { browserUrl, view, shell, allowExpired } = options;
   const { dataDir = join(settings.pspHome, "desktop") } = options;
   const { downloadsDir = join(settings.userHome, "Downloads") } = options;
-  const { env, foreignKeyFile } = await withEnvFiles(settings.env, process.cwd(), [
-    dataDir,
-    settings.userHome,
-  ]);
+  const ownFolders = [dataDir, settings.userHome];
+  const { env, foreignKeyFile } = await withEnvFiles(settings.env, process.cwd(), ownFolders);
   const text = (name: string): string => env[`BROWSERBASE_${name}`]?.trim() ?? "";
   const wrong = (name: string, fix: string): PspError =>
     badUsage(`BROWSERBASE_${name} has a value that PSP does not understand.`, fix);

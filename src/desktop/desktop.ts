@@ -8,6 +8,7 @@ import { browserbaseClient } from "../providers/browserbase/client.js";
 import { browserbaseProvider } from "../providers/browserbase/provider.js";
 import { localProvider } from "../providers/local.js";
 import type { BrowserProvider } from "../providers/provider.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { cancelled } from "../system/deadline.js";
 import { serveAutomation } from "./automation.js";
 import { type Config, type DesktopOptions, readConfig } from "./config.js";
@@ -85,12 +86,7 @@ export async function startDesktop(options: DesktopOptions, app: AppContext): Pr
     lastUsedId = id;
     const { x, y, ...size } = preferences.placement;
     const placement = { ...size, ...(x !== undefined && y !== undefined && { x: x + shift, y: y + shift }) };
-    try {
-      window.frame = await shell.openWindow(url, placement, window.events);
-    } catch (error) {
-      await window.close();
-      throw error;
-    }
+    window.frame = await closeOnFailure(window, () => shell.openWindow(url, placement, window.events));
     if (!windows.has(id)) await window.frame.close();
     const { windowState } = window;
     const opened = window.open(session).catch((error: unknown) => {

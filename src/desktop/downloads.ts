@@ -31,13 +31,8 @@ export class Downloads {
 
   async follow(browser: BrowserSession, source: DownloadSource): Promise<void> {
     browser.on("Browser.downloadWillBegin", ({ guid: id, suggestedFilename: suggested }) => {
-      const shown = {
-        id,
-        name: safeName(suggested),
-        receivedBytes: 0,
-        totalBytes: 0,
-        state: "running" as const,
-      };
+      const name = safeName(suggested);
+      const shown: Download = { id, name, receivedBytes: 0, totalBytes: 0, state: "running" };
       this.#entries.set(id, { shown, suggested, browser, cancel: new AbortController() });
       this.#publish();
     });

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { hasCode } from "../base/errors.js";
 import { listen } from "../http/listen.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { secretGate } from "./admission.js";
 import { createGateway, type Gateway, type GatewayOptions } from "./gateway.js";
 
@@ -25,10 +26,7 @@ export async function listenGateway(
     for (const server of servers) server.close().closeAllConnections();
   };
   const listening = gate.inAddress ? listenOnBothLoopbacks(...servers) : listen(servers[0], host, wanted);
-  const port = await listening.catch(async (error: unknown) => {
-    await gateway.close();
-    throw error;
-  });
+  const port = await closeOnFailure(gateway, () => listening);
   void gateway.ended.then(stopListening);
   return {
     ...gateway,

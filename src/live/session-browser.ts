@@ -11,6 +11,7 @@ import { EXTENSIONS_VERSION, type PSPSession } from "../session/schema.js";
 import { limitState, type Scope, siteScope } from "../session/scope.js";
 import { emptyState, type State, stateOf } from "../session/state.js";
 import type { Contents } from "../store/store.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { cancelled } from "../system/deadline.js";
 import type { TaskOptions } from "../system/task.js";
 import { writeDriver } from "../transfer/restore-session.js";
@@ -59,14 +60,11 @@ export async function openSessionBrowser(
 ): Promise<SessionBrowser> {
   const { signal, onProgress, onNotice } = options;
   const browser = await provider({ setup, signal, onProgress, onNotice });
-  try {
+  return closeOnFailure(browser, async () => {
     const sized = browser.keepsSize ? withoutSetting(stored, "viewport") : stored;
     const session = browser.keepsIdentity ? withoutIdentity(sized) : sized;
-    return await restoreInto(browser, await attachTo(browser), { session, setup }, options);
-  } catch (error) {
-    await browser.close();
-    throw error;
-  }
+    return restoreInto(browser, await attachTo(browser), { session, setup }, options);
+  });
 }
 
 async function restoreInto(

@@ -6,6 +6,7 @@ import { listenGateway } from "../gateway/listen.js";
 import { connectBridge } from "../providers/bridge.js";
 import { ALLOW_POPUPS, HIDE_AUTOMATION, localProvider } from "../providers/local.js";
 import { profileFolder } from "../providers/profile-folder.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import type { Settings } from "../system/settings.js";
 
 export interface JobBrowserOptions {
@@ -60,12 +61,9 @@ export async function openJobBrowser(
 }
 
 /** Takes over the browser: `close` closes the job's own tabs, and then that. */
-async function behindGateway(
-  kind: JobBrowser["kind"],
-  options: Omit<GatewayOptions, "gate">,
-): Promise<JobBrowser> {
+function behindGateway(kind: JobBrowser["kind"], options: Omit<GatewayOptions, "gate">): Promise<JobBrowser> {
   const { browser } = options;
-  try {
+  return closeOnFailure(browser, async () => {
     const [gateway, control] = await Promise.all([listenGateway(options), browser.connect()]);
     const close = async (): Promise<void> => {
       await gateway.close();
@@ -75,8 +73,5 @@ async function behindGateway(
       await browser.close();
     };
     return { kind, cdpUrl: gateway.cdpUrl, connection: await gateway.connect(), close };
-  } catch (error) {
-    await browser.close();
-    throw error;
-  }
+  });
 }

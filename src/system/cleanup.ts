@@ -21,3 +21,13 @@ export function onExit(clean: () => void): () => void {
   pending.add(clean);
   return () => void pending.delete(clean);
 }
+
+/** For the rest of a start, after `resource` was opened: if `work` fails, nobody else could close it. */
+export async function closeOnFailure<T>(resource: { close(): unknown }, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    await resource.close();
+    throw error;
+  }
+}

@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, PspError } from "../../base/errors.js";
 import { type LaunchedBrowser, launchChromium } from "../../browsers/launch-chromium.js";
 import { type BrowserSession, ignoreGone } from "../../driver/cdp/session.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import type { Settings } from "../../system/settings.js";
 import type { Placement, Shell, WindowEvents } from "../shell.js";
 import { OPENING_PATH } from "../ui-server.js";
@@ -18,12 +19,7 @@ export function appShell(settings: Settings): Shell {
     ...systemFiles(settings),
     async openWindow(url, placement, events) {
       const browser = await launch(new URL(OPENING_PATH, url).href, placement, settings);
-      try {
-        await show(await browser.connect(), url, placement, events);
-      } catch (error) {
-        await browser.close();
-        throw error;
-      }
+      await closeOnFailure(browser, async () => show(await browser.connect(), url, placement, events));
       return { close: browser.close };
     },
   };

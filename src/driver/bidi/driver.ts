@@ -1,5 +1,6 @@
 import type { BrowsingContext } from "webdriver-bidi-protocol";
 import { webOrigin } from "../../session/storage-key.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import { waitAtMost } from "../../system/deadline.js";
 import { ignoreGone } from "../cdp/session.js";
 import { type ContextSettings, type Driver, type Setting, STUB_PATH, type StubPage } from "../driver.js";
@@ -26,16 +27,10 @@ const CLOSE_TAB_MS = 10_000;
  * Drives one container of a Firefox: the default one, or the one with this user context id, name or
  * number. It owns `connection`.
  */
-export async function bidiDriver(
-  connection: BidiConnection,
-  choice: string = DEFAULT_CONTAINER,
-): Promise<Driver> {
-  try {
-    return driveContainer(connection, chooseContainer(await listContainers(connection), choice));
-  } catch (error) {
-    await connection.close();
-    throw error;
-  }
+export function bidiDriver(connection: BidiConnection, choice: string = DEFAULT_CONTAINER): Promise<Driver> {
+  return closeOnFailure(connection, async () =>
+    driveContainer(connection, chooseContainer(await listContainers(connection), choice)),
+  );
 }
 
 function driveContainer(connection: BidiConnection, container: UserContext): Driver {

@@ -1,6 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import type { Notice } from "../../base/report.js";
 import { webOrigin } from "../../session/storage-key.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import { type ContextSettings, type Driver, type Setting, STUB_PATH } from "../driver.js";
 import { getCookies, setCookies } from "./cookies.js";
 import { deviceBoundSites } from "./device-bound.js";
@@ -13,13 +14,9 @@ import { newTab, siteTab, withAddress } from "./tabs.js";
 
 /** Drives one context of a Chromium browser: the default one unless an id is given. It owns `browser`. */
 export async function cdpDriver(browser: BrowserSession, contextId?: string): Promise<Driver> {
-  const [version, { browserContextIds }] = await Promise.all([
-    browser.send("Browser.getVersion"),
-    browser.send("Target.getBrowserContexts"),
-  ]).catch(async (error: unknown) => {
-    await browser.close();
-    throw error;
-  });
+  const [version, { browserContextIds }] = await closeOnFailure(browser, () =>
+    Promise.all([browser.send("Browser.getVersion"), browser.send("Target.getBrowserContexts")]),
+  );
   // Targets report an id for the default context too, but most methods do not accept that id.
   const ownId = contextId !== undefined && browserContextIds.includes(contextId) ? contextId : undefined;
   const inContext = (id = ""): boolean =>

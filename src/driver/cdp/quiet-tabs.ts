@@ -1,9 +1,10 @@
 import { webOrigin } from "../../session/storage-key.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import type { Frame } from "../frame.js";
 import { ANSWER_MS, blockRequests, type RequestBlock } from "./block-requests.js";
 import { installFrame, localFrames } from "./frames.js";
 import { closeTarget } from "./pages.js";
-import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
+import { type BrowserSession, type CdpSession, FLAT_ATTACH, ignoreGone } from "./session.js";
 import { ENDLESS, waitWhile } from "./traffic.js";
 
 const QUIET_MS = 250;
@@ -61,17 +62,9 @@ export async function watchToQuiet(browser: Required<BrowserSession>): Promise<Q
       follow(session, target.tab).catch(ignoreGone);
     });
     const filter = tab ? [{ type: "iframe" }, { type: "worker" }] : [{ type: "page" }];
-    return parent.send("Target.setAutoAttach", {
-      autoAttach: true,
-      waitForDebuggerOnStart: false,
-      flatten: true,
-      filter,
-    });
+    return parent.send("Target.setAutoAttach", { ...FLAT_ATTACH, waitForDebuggerOnStart: false, filter });
   };
-  await follow(browser).catch(async (error: unknown) => {
-    await browser.close();
-    throw error;
-  });
+  await closeOnFailure(browser, () => follow(browser));
 
   const freeze = async (tabs: string[]): Promise<void> => {
     await Promise.all(of(tabs).map(async ({ isTop, blocked }) => isTop && (await blocked)?.freeze()));

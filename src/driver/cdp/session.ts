@@ -27,6 +27,9 @@ export interface BrowserSession extends CdpSession {
   close(): Promise<void>;
 }
 
+/** For `Target.setAutoAttach`: each target gets a session of its own on the same connection. */
+export const FLAT_ATTACH = { autoAttach: true, flatten: true };
+
 export function targetGone(): PspError {
   return new PspError("browser_error", "The page closed or crashed.", "Try again.");
 }

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Protocol } from "devtools-protocol";
-import { hasCode } from "../../base/errors.js";
+import { ignoreCodes } from "../../base/errors.js";
 import type { CdpSession } from "./session.js";
 
 export const MAX_BODY_BYTES = 2 * 1024 * 1024;
@@ -87,13 +87,9 @@ export async function watchTraffic(session: CdpSession): Promise<Traffic> {
       return waiting ? 0 : now - lastAt;
     },
     async body({ id }) {
-      try {
-        const { body, base64Encoded } = await session.send("Network.getResponseBody", { requestId: id });
-        return base64Encoded ? Buffer.from(body, "base64").toString() : body;
-      } catch (error) {
-        if (!hasCode(error, "browser_error")) throw error;
-        return undefined;
-      }
+      const asking = session.send("Network.getResponseBody", { requestId: id });
+      const reply = await asking.catch(ignoreCodes("browser_error"));
+      return reply?.base64Encoded ? Buffer.from(reply.body, "base64").toString() : reply?.body;
     },
   };
 }

@@ -3,7 +3,7 @@ import type { StorageKey } from "../../session/schema.js";
 import { keyLabel, webOrigin } from "../../session/storage-key.js";
 import { STUB_PATH } from "../driver.js";
 import { localFrames } from "./frames.js";
-import { type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
+import { type BrowserSession, type CdpSession, FLAT_ATTACH, ignoreGone } from "./session.js";
 import { parseStorageKey } from "./storage-key.js";
 import { TabStorage } from "./tab-storage.js";
 
@@ -102,12 +102,7 @@ export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: Watch
       starting.add(done);
     });
     const filter = [{ type: owner ? "iframe" : "page" }];
-    return parent.send("Target.setAutoAttach", {
-      autoAttach: true,
-      waitForDebuggerOnStart: true,
-      flatten: true,
-      filter,
-    });
+    return parent.send("Target.setAutoAttach", { ...FLAT_ATTACH, waitForDebuggerOnStart: true, filter });
   };
 
   browser.on("Target.detachedFromTarget", ({ targetId }) => {
