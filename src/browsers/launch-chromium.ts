@@ -91,7 +91,6 @@ const chromiumLauncher: Launcher<Multiplexer> = {
 function commandLine(profile: string, options: LaunchOptions): string[] {
   const { args = [], proxy } = options;
   const passwordStore = options.passwordStore ?? (options.userDataDir ? "system" : "basic");
-  const server = proxy && proxyUrl(proxy);
   return [
     `--user-data-dir=${profile}`,
     // The browser quits when this pipe closes, so it cannot outlive PSP.
@@ -102,21 +101,19 @@ function commandLine(profile: string, options: LaunchOptions): string[] {
     ...(options.headless ? ["--headless=new"] : []),
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     ...(passwordStore === "basic" ? ["--password-store=basic", "--use-mock-keychain"] : []),
-    // Not even loopback goes around the proxy, just as with an HTTP probe.
-    ...(server
-      ? [`--proxy-server=${server.protocol}//${server.host}`, "--proxy-bypass-list=<-loopback>"]
-      : []),
+    ...(proxy ? proxySwitches(proxy) : []),
     ...args.filter((arg) => !arg.startsWith(DISABLE_FEATURES)),
     // The new-tab page would contact the search engine.
     ...(args.some((arg) => /^(?:[^-]|--app=|--no-startup-window$)/.test(arg)) ? [] : ["about:blank"]),
   ];
 }
 
-function proxyUrl(server: string): URL {
+/** Not even loopback goes around the proxy, just as with an HTTP probe. */
+function proxySwitches(server: string): string[] {
   const text = server.includes("://") ? server : `http://${server}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.hostname && /^(https?|socks[45]):$/.test(url.protocol) && !url.username && !url.password)
-    return url;
+    return [`--proxy-server=${url.protocol}//${url.host}`, "--proxy-bypass-list=<-loopback>"];
   // The address is not quoted, since it may hold a password.
   throw badUsage(
     "The proxy address is not one that a browser can be started with.",

@@ -151,10 +151,9 @@ export class WindowBrowser {
     const how = { purpose: "desktop", waitMs: 0, allowLoggedOut: true, allowExpired: config.allowExpired };
     const checkout = await Checkout.start(name, { canProbe: true, open }, { ...how, signal, onNotice }, app);
     checkout.live.onClose = async () => this.link?.close();
-    checkout.signal.addEventListener(
-      "abort",
-      () => this.#checkout === checkout && this.onEnded(leaseLost(name)),
-    );
+    checkout.signal.addEventListener("abort", () => {
+      if (this.#checkout === checkout) this.onEnded(leaseLost(name));
+    });
     this.#checkout = checkout;
     this.publish();
   }

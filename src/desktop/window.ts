@@ -157,9 +157,8 @@ export class DesktopWindow {
   async #showStopped(status: "ended" | "failed", error: unknown): Promise<void> {
     const problem = problemOf(error);
     await this.listSessions().catch(this.windowState.fail);
-    const savedAt = this.windowState.state.profile.sessions.find(
-      ({ name }) => name === this.#session,
-    )?.savedAt;
+    const { sessions } = this.windowState.state.profile;
+    const savedAt = sessions.find(({ name }) => name === this.#session)?.savedAt;
     this.windowState.set({ connection: { status, problem, savedAt } });
   }
 

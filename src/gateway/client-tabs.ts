@@ -1,4 +1,4 @@
-import { type BrowserSession, FLAT_ATTACH } from "../driver/cdp/session.js";
+import { AUTO_ATTACH, type BrowserSession } from "../driver/cdp/session.js";
 import type { TargetView } from "./hiding.js";
 import type { Stage, TargetFacts } from "./stage.js";
 
@@ -81,7 +81,7 @@ export class ClientTabs implements TargetView {
       page ??= targetInfo;
     });
     await tab
-      .send("Target.setAutoAttach", { ...FLAT_ATTACH, waitForDebuggerOnStart: false })
+      .send("Target.setAutoAttach", { ...AUTO_ATTACH, waitForDebuggerOnStart: false })
       .finally(tab.detach);
     if (!page) throw new RangeError("The tab has no page.");
     return page;

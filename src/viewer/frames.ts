@@ -1,5 +1,5 @@
 import { localFrames } from "../driver/cdp/frames.js";
-import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
+import { AUTO_ATTACH, type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { PageEvent } from "../page/live/api.js";
 import { DIALOG_MS, FrameScript, type FrameTarget } from "./frame-script.js";
 
@@ -7,8 +7,6 @@ import type { Questions } from "./questions.js";
 
 /** A connection from `connectCdp` that nothing else uses, since the viewer attaches to every tab on it. */
 export type ViewerConnection = Required<BrowserSession>;
-
-export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true } as const;
 
 /** Keeps the live view's script in every frame of a tab. */
 export class Frames {

@@ -2,9 +2,9 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Protocol } from "devtools-protocol";
 import { PspError } from "../base/errors.js";
 import type { TabCommand, TabList } from "../contract/live-view.js";
-import { ignoreGone } from "../driver/cdp/session.js";
+import { AUTO_ATTACH, ignoreGone } from "../driver/cdp/session.js";
 import { addressToUrl, isWebPage, type TabsOptions } from "./address.js";
-import { AUTO_ATTACH, type ViewerConnection } from "./frames.js";
+import type { ViewerConnection } from "./frames.js";
 import { LiveTab } from "./tab.js";
 
 /** How long a page may take to learn that its tab is no longer in front. */

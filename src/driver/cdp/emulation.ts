@@ -1,6 +1,6 @@
 import { ignoreCodes } from "../../base/errors.js";
 import type { ContextSettings, Setting } from "../driver.js";
-import { type BrowserSession, type CdpSession, FLAT_ATTACH, ignoreGone } from "./session.js";
+import { AUTO_ATTACH, type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 
 // The browser undoes all of these when the session that set them ends.
 
@@ -86,7 +86,7 @@ export async function onEveryPage(
         .finally(() => starting.delete(done));
       starting.add(done);
     });
-    return parent.send("Target.setAutoAttach", { ...FLAT_ATTACH, waitForDebuggerOnStart: true, filter });
+    return parent.send("Target.setAutoAttach", { ...AUTO_ATTACH, filter });
   };
   await watch(browser, [{ type: "page" }]);
   await Promise.all(starting);

@@ -4,7 +4,7 @@ import type { Frame } from "../frame.js";
 import { ANSWER_MS, blockRequests, type RequestBlock } from "./block-requests.js";
 import { installFrame, localFrames } from "./frames.js";
 import { closeTarget } from "./pages.js";
-import { type BrowserSession, type CdpSession, FLAT_ATTACH, ignoreGone } from "./session.js";
+import { AUTO_ATTACH, type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 import { ENDLESS, waitWhile } from "./traffic.js";
 
 const QUIET_MS = 250;
@@ -62,7 +62,7 @@ export async function watchToQuiet(browser: Required<BrowserSession>): Promise<Q
       follow(session, target.tab).catch(ignoreGone);
     });
     const filter = tab ? [{ type: "iframe" }, { type: "worker" }] : [{ type: "page" }];
-    return parent.send("Target.setAutoAttach", { ...FLAT_ATTACH, waitForDebuggerOnStart: false, filter });
+    return parent.send("Target.setAutoAttach", { ...AUTO_ATTACH, waitForDebuggerOnStart: false, filter });
   };
   await closeOnFailure(browser, () => follow(browser));
 

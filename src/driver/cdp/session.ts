@@ -27,8 +27,8 @@ export interface BrowserSession extends CdpSession {
   close(): Promise<void>;
 }
 
-/** For `Target.setAutoAttach`: each target gets a session of its own on the same connection. */
-export const FLAT_ATTACH = { autoAttach: true, flatten: true };
+/** For `Target.setAutoAttach`: each new target gets a session on this connection, and waits to be let run. */
+export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true } as const;
 
 export function targetGone(): PspError {
   return new PspError("browser_error", "The page closed or crashed.", "Try again.");

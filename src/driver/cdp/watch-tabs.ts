@@ -3,7 +3,7 @@ import type { StorageKey } from "../../session/schema.js";
 import { keyLabel, webOrigin } from "../../session/storage-key.js";
 import { STUB_PATH } from "../driver.js";
 import { localFrames } from "./frames.js";
-import { type BrowserSession, type CdpSession, FLAT_ATTACH, ignoreGone } from "./session.js";
+import { AUTO_ATTACH, type BrowserSession, type CdpSession, ignoreGone } from "./session.js";
 import { parseStorageKey } from "./storage-key.js";
 import { TabStorage } from "./tab-storage.js";
 
@@ -64,10 +64,9 @@ export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: Watch
 
   const follow = (tab: WatchedTab, session: CdpSession): Promise<unknown>[] => {
     session.on("Page.frameNavigated", ({ frame }) => void navigated(tab, session, frame).catch(ignoreGone));
-    session.on(
-      "Page.navigatedWithinDocument",
-      ({ frameId, url }) => frameId === tab.targetId && show(tab, url),
-    );
+    session.on("Page.navigatedWithinDocument", ({ frameId, url }) => {
+      if (frameId === tab.targetId) show(tab, url);
+    });
     return [session.send("Page.enable"), tab.storage.follow(session), attachUnder(session, tab)];
   };
 
@@ -102,7 +101,7 @@ export async function watchTabs(browser: BrowserSession, { isOwn, onTab }: Watch
       starting.add(done);
     });
     const filter = [{ type: owner ? "iframe" : "page" }];
-    return parent.send("Target.setAutoAttach", { ...FLAT_ATTACH, waitForDebuggerOnStart: true, filter });
+    return parent.send("Target.setAutoAttach", { ...AUTO_ATTACH, filter });
   };
 
   browser.on("Target.detachedFromTarget", ({ targetId }) => {
