@@ -1,4 +1,4 @@
-// Logs in with one browser, and carries the login to another through a sealed file.
+// Logs in with one browser, and carries the login to another through an encrypted file.
 import { randomBytes } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -16,7 +16,7 @@ const env = { ...process.env, PSP_ENCRYPTION_KEY: randomBytes(32).toString("base
 
 async function psp(...args: string[]) {
   console.log(`\n$ psp ${args.join(" ")}`);
-  const { status } = await runChild(process.execPath, [PSP, ...args], { env, cwd: folder });
+  const status = await runChild(process.execPath, [PSP, ...args], { env, cwd: folder });
   if (status !== 0) throw new Error(`psp ${args[0]} failed.`);
 }
 

@@ -1,4 +1,4 @@
-# Keeps a rotating login across runs. The session lives, sealed, in the Actions cache.
+# Keeps a rotating login across runs. The session lives, encrypted, in the Actions cache.
 #
 # Once, on your own machine, with the same key as the PSP_ENCRYPTION_KEY secret:
 #   psp export work --output seed.psp.enc && psp remove work

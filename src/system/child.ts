@@ -8,6 +8,7 @@ import type { Environment } from "./settings.js";
 
 export interface ChildOptions {
   env: Environment;
+  cwd?: string;
   /** The parent's own streams by default. */
   stdio?: StdioOptions;
   /** Stops the program: with the signal that the reason names, or else SIGTERM, and in the end by force. */
@@ -24,9 +25,9 @@ const KILL_AFTER_MS = 10_000;
  * ended it. Arguments stay text, even through a `.cmd` shim on Windows.
  */
 export function runChild(command: string, args: readonly string[], options: ChildOptions): Promise<number> {
-  const { env, stdio = "inherit", signal, shell } = options;
+  const { env, cwd, stdio = "inherit", signal, shell } = options;
   if (signal?.aborted) return Promise.reject(cancelled());
-  const child = spawn(command, args, { env, stdio, shell });
+  const child = spawn(command, args, { env, cwd, stdio, shell });
   const forget = onExit(() => child.kill("SIGKILL"));
   const timers: NodeJS.Timeout[] = [];
 

@@ -79,7 +79,7 @@ test(`Playwright Test passes with ${WORKERS} workers, two roles and a pool, on a
     RESULTS: world.dir.file("results"),
     VITEST: undefined,
   });
-  const { status } = await runChild(
+  const status = await runChild(
     process.execPath,
     [resolve("node_modules/@playwright/test/cli.js"), "test", `--workers=${WORKERS}`],
     { env, cwd: resolve("tests/use/suite") },

@@ -48,7 +48,7 @@ test("the same jobs, each with a copy of the file, kill the login", async () => 
     const copy = `${file}.${copies++}`;
     copyFileSync(file, copy);
     const env = { ...process.env, ...world.env, PSP_STORAGE_STATE: copy };
-    return (await runChild(IN_FILE[0], IN_FILE.slice(1), { env })).status;
+    return runChild(IN_FILE[0], IN_FILE.slice(1), { env });
   });
   expect(statuses.toSorted()).toEqual([0, ...Array(WORKERS - 1).fill(9)]);
   expect(world.site.logins[0].dead).toBe(true);
