@@ -11,6 +11,7 @@ import {
   type SessionBrowserOptions,
 } from "../live/session-browser.js";
 import type { BrowserProvider } from "../providers/provider.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
 import type { Endpoint } from "./options.js";
 
@@ -39,12 +40,8 @@ export function inBrowser(
     canProbe: true,
     async open(stored) {
       const live = await openSessionBrowser(stored, provider, options);
-      try {
-        return liveBrowser(live, await watchToQuiet(await live.browser.connect()));
-      } catch (error) {
-        await live.close();
-        throw error;
-      }
+      const traffic = await closeOnFailure(live, async () => watchToQuiet(await live.browser.connect()));
+      return liveBrowser(live, traffic);
     },
   };
 }

@@ -4,6 +4,7 @@ import { waitWhile } from "../driver/cdp/traffic.js";
 import { omitPasswords } from "../session/passwords.js";
 import { limitState, siteScope } from "../session/scope.js";
 import { emptyState, type State, stateOf } from "../session/state.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { readDriver } from "../transfer/capture-session.js";
 import { writeDriver } from "../transfer/restore-session.js";
 import type { LiveSession, LiveSessionKind } from "./live-session.js";
@@ -43,12 +44,7 @@ export function inPlaywrightContext(context: PlaywrightContext): LiveSessionKind
       };
       const report = emptyReport();
       // The test's own settings, such as its viewport, win over the session's.
-      await writeDriver(driver, session, { context: false, onStored }, report).catch(
-        async (error: unknown) => {
-          await driver.close();
-          throw error;
-        },
-      );
+      await closeOnFailure(driver, () => writeDriver(driver, session, { context: false, onStored }, report));
       return {
         report,
         read,

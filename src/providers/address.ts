@@ -1,5 +1,6 @@
 import { PspError } from "../base/errors.js";
 import { connectBrowser, type RunningBrowser } from "../driver/cdp/running-browser.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { type BrowserProvider, reconnectable, refuseProxy, USE_LOCAL_PROVIDER } from "./provider.js";
 
 /** Whatever browser answers at a debugging address. A pool gives each connection another, and PSP closes none. */
@@ -37,15 +38,12 @@ export function addressProvider(address: string): BrowserProvider {
 
 /** The id of a browser's default context is new at each start. A browser that cannot tell it is let go. */
 async function identityOf(browser: RunningBrowser): Promise<string | undefined> {
-  try {
+  return closeOnFailure(browser, async () => {
     const session = await browser.connect();
     const { browserContextIds, defaultBrowserContextId } = await session.send("Target.getBrowserContexts");
     const { targetInfos } = await session.send("Target.getTargets");
     await session.close();
     const contexts = targetInfos.flatMap(({ browserContextId }) => browserContextId ?? []);
     return defaultBrowserContextId ?? contexts.find((id) => !browserContextIds.includes(id));
-  } catch (error) {
-    await browser.close();
-    throw error;
-  }
+  });
 }

@@ -6,6 +6,7 @@ import { fileTransfer } from "../gateway/file-transfer.js";
 import { hiding } from "../gateway/hiding.js";
 import { OwnContext } from "../gateway/own-context.js";
 import { withStages } from "../gateway/staged-channel.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import type { Settings } from "../system/settings.js";
 import {
   bridgeUnavailable,
@@ -56,7 +57,7 @@ export async function connectBridge(
   const notABridge = (cause: unknown): never => {
     throw bridgeUnavailable(`What answered at ${url.host} is not PSP's bridge.`, SET_UP_BRIDGE, cause);
   };
-  try {
+  return closeOnFailure(browser, async () => {
     const connection = await browser.connect().catch(notABridge);
     const facts: BridgeFacts = await connection
       .send("PSP.describeBridge" as never, undefined, CONNECT_TIMEOUT_MS)
@@ -67,10 +68,7 @@ export async function connectBridge(
         "Start the bridge with --profile NAME. Or, to let the job use every login in that browser, set:\n  PSP_HOST_BROWSER_BRIDGE_DAILY_CHROME=1",
       );
     return { browser, connection, [Symbol.asyncDispose]: browser.close };
-  } catch (error) {
-    await browser.close();
-    throw error;
-  }
+  });
 }
 
 export const RUN_ON_THE_HOST =

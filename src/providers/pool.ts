@@ -2,6 +2,7 @@ import { hasCode, PspError } from "../base/errors.js";
 import { connectBrowser } from "../driver/cdp/running-browser.js";
 import { type BrowserSession, ignoreGone } from "../driver/cdp/session.js";
 import type { AddressGuard } from "../http/address-guard.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { type BrowserProvider, type ProvidedBrowser, refuseProxy, USE_LOCAL_PROVIDER } from "./provider.js";
 
 const CONNECT_MS = 60_000;
@@ -37,7 +38,7 @@ const inUse = new Set<string>();
 
 /** Readies a remote browser for one of a server's users: it must be empty, and it is emptied afterwards. */
 export async function forOneUser(browser: ProvidedBrowser, guard?: AddressGuard): Promise<ProvidedBrowser> {
-  try {
+  return closeOnFailure(browser, async () => {
     const control = await browser.connect();
     const { cookies } = await control.send("Storage.getCookies", {});
     const { targetInfos } = await control.send("Target.getTargets", {});
@@ -60,10 +61,7 @@ export async function forOneUser(browser: ProvidedBrowser, guard?: AddressGuard)
         await browser.close();
       },
     };
-  } catch (error) {
-    await browser.close();
-    throw error;
-  }
+  });
 }
 
 /**

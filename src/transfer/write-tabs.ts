@@ -3,6 +3,7 @@ import { plural } from "../base/words.js";
 import type { Driver, SiteTab } from "../driver/driver.js";
 import type { PSPTab } from "../session/schema.js";
 import { keyLabel, normalKey, webOrigin } from "../session/storage-key.js";
+import { closeOnFailure } from "../system/cleanup.js";
 import { causeOf, partitionLoss } from "./failures.js";
 import { readTab } from "./read-tabs.js";
 import { writeEntries } from "./write-area.js";
@@ -101,7 +102,7 @@ function holds(tab: PSPTab, part: PSPTab["sessionStorage"][number]): boolean {
 /** Stubs fill the new tab's sessionStorage first, so that the page's first script finds it. */
 async function reopen(driver: Driver, tab: PSPTab, report: Report): Promise<void> {
   const page = await driver.openTab();
-  try {
+  return closeOnFailure(page, async () => {
     for (const part of tab.sessionStorage) {
       const key = normalKey(part);
       const frame = key && (await page.visit(key));
@@ -113,10 +114,7 @@ async function reopen(driver: Driver, tab: PSPTab, report: Report): Promise<void
       const message = `A tab on ${webOrigin(tab.url)} did not load (${failure}). It keeps its sessionStorage, so reload it once the site answers.`;
       report.notices.push({ code: "tab_load_failed", message });
     }
-  } catch (error) {
-    await page.close();
-    throw error;
-  }
+  });
 }
 
 async function refill(open: SiteTab, tab: PSPTab, report: Report): Promise<void> {

@@ -6,6 +6,7 @@ import { ignoreGone } from "../../driver/cdp/session.js";
 import type { Driver } from "../../driver/driver.js";
 import { NEUTRAL_KEY } from "../../driver/stub-route.js";
 import { webOrigin } from "../../session/storage-key.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import { type CdpContextInfo, overCdp } from "../shared/over-cdp.js";
 import { alreadyClosed, watchingClose } from "../shared/shape.js";
 import { asFramework, onWrite } from "../shared/wrap.js";
@@ -64,10 +65,7 @@ async function connect(context: Context, page: Page | undefined, gone: Promise<v
   // A context may close while its browser, and so this session, lives on.
   void gone.then(() => session.detach()).catch(ignoreGone);
   const browser = borrowCdp(session, gone);
-  const place = await contextInfoOf(context, page).catch(async (error: unknown) => {
-    await browser.close();
-    throw error;
-  });
+  const place = await closeOnFailure(browser, () => contextInfoOf(context, page));
   const launchArgs = serverSide(context)?._browser?.options?.browserProcess?.process?.spawnargs;
   return overCdp(browser, { ...place, launchArgs, everyOrigin });
 }

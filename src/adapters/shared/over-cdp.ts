@@ -6,6 +6,7 @@ import type { Driver, NewTab } from "../../driver/driver.js";
 import { TAB_CALL_MS } from "../../driver/frame.js";
 import type { StorageKey } from "../../session/schema.js";
 import { webOrigin } from "../../session/storage-key.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import { withPartitioning } from "./partitioning.js";
 import { isBlank } from "./shape.js";
 import { firstTabIn } from "./wrap.js";
@@ -23,10 +24,7 @@ export interface CdpContextInfo {
 
 /** A driver on a framework's Chromium. It owns `browser`, the session, and never the browser itself. */
 export async function overCdp(browser: BrowserSession, place: CdpContextInfo): Promise<Driver> {
-  const contextId = await contextOf(browser, place).catch(async (error: unknown) => {
-    await browser.close();
-    throw error;
-  });
+  const contextId = await closeOnFailure(browser, () => contextOf(browser, place));
   const { driver: base, isPartitioned } = withPartitioning(
     await cdpDriver(browser, contextId),
     place.launchArgs,

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { closeOnFailure } from "../../system/cleanup.js";
 import type { Settings } from "../../system/settings.js";
 import type { InstalledBrowser } from "../find.js";
 import { type LaunchedBrowser, launchChromium } from "../launch-chromium.js";
@@ -58,7 +59,7 @@ export async function copyChromiumProfile(
 ): Promise<ChromiumCopy> {
   const into = "Default";
   const copy = await copyProfile(browser, { from, into, allow: DATABASES.flatMap(sqliteFiles), signal });
-  try {
+  return closeOnFailure(copy, async () => {
     const profile = join(copy.path, into);
     const quota = await readQuota(join(profile, QUOTA_FILE));
     const databases = namesIn(join(from, "IndexedDB")).map(databaseFolder);
@@ -75,10 +76,7 @@ export async function copyChromiumProfile(
     const buckets = quota && [...quota, ...databases].map(({ storageKey }) => storageKey).filter(wanted);
     const deviceBound = await readDeviceBound(profile);
     return { ...copy, profile, buckets, deviceBound, ...writeSettings(from, profile) };
-  } catch (error) {
-    await copy.close();
-    throw error;
-  }
+  });
 }
 
 /** Opens a copy headless, with extensions, sync and the network off. */

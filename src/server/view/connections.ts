@@ -1,4 +1,5 @@
 import { ignoreGone } from "../../driver/cdp/session.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import type { ViewerConnection } from "../../viewer/frames.js";
 import { SharedBrowser } from "../../viewer/share.js";
 import { trackTabs } from "../../viewer/tabs.js";
@@ -54,15 +55,12 @@ export class BrowserConnections {
 }
 
 async function share(connection: ViewerConnection, onGone: () => void): Connection["ready"] {
-  try {
+  return closeOnFailure(connection, async () => {
     const shared = new SharedBrowser(await trackTabs(connection));
     void connection.closed.then(() => {
       shared.end("The browser has closed.");
       onGone();
     });
     return { shared, close: connection.close };
-  } catch (error) {
-    await connection.close();
-    throw error;
-  }
+  });
 }

@@ -1,6 +1,7 @@
 import pg from "pg";
 import { hasCode } from "../../base/errors.js";
 import { keyIdOf } from "../../session/keys.js";
+import { closeOnFailure } from "../../system/cleanup.js";
 import { clientConfig, databaseError, type Query, queryOn } from "./connection.js";
 import { migrate } from "./migrations.js";
 
@@ -18,13 +19,8 @@ export type StoreEvent =
 export class Database {
   static async open(url: string, key: Buffer): Promise<Database> {
     const database = new Database(url, key);
-    try {
-      await database.transaction((query) => migrate(query, keyIdOf(key)));
-      return database;
-    } catch (error) {
-      await database.close();
-      throw error;
-    }
+    await closeOnFailure(database, () => database.transaction((query) => migrate(query, keyIdOf(key))));
+    return database;
   }
 
   readonly #pool: pg.Pool;

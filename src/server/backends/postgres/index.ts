@@ -4,6 +4,7 @@ import { announce, Listener } from "../../../store/postgres/channel.js";
 import { Database } from "../../../store/postgres/database.js";
 import { clearLapsedLeases } from "../../../store/postgres/leases.js";
 import { PostgresStore } from "../../../store/postgres/store.js";
+import { closeOnFailure } from "../../../system/cleanup.js";
 import type { Settings } from "../../../system/settings.js";
 import type { Backend, BackendHooks } from "../../backend.js";
 import type { ServerEvent } from "../../events.js";
@@ -23,10 +24,7 @@ export async function openPostgresBackend(
   const database = await Database.open(url, key);
   const onResume = (): void => onEvent({ type: "resync" });
   const listener = new Listener<ServerEvent>(url, key, { onEvent, onResume, onError });
-  await listener.start().catch(async (error: unknown) => {
-    await database.close();
-    throw error;
-  });
+  await closeOnFailure(database, () => listener.start());
   const timer = setInterval(() => {
     // Skipped while the database is unreachable, where the queries would only pile up.
     if (listener.listening) clearLapsedLeases(database).catch(onError);
