@@ -45,8 +45,13 @@ export function launchFirefox(
 }
 
 export const firefoxLauncher: Launcher<BidiConnection> = {
-  // A release build ignores services.settings.server without the first.
-  env: { MOZ_REMOTE_SETTINGS_DEVTOOLS: "1", MOZ_CRASHREPORTER_DISABLE: "1" },
+  env: (temporaryProfile) => ({
+    // A release build ignores services.settings.server without this.
+    MOZ_REMOTE_SETTINGS_DEVTOOLS: "1",
+    MOZ_CRASHREPORTER_DISABLE: "1",
+    // A Firefox that is ended early leaves its temporary files, which then go with the profile.
+    ...(temporaryProfile && { TMPDIR: temporaryProfile }),
+  }),
 
   prepare(profile, { prefs, headless, args = [] }) {
     writePreferences(profile, { ...QUIET, ...prefs });

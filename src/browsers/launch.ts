@@ -20,7 +20,7 @@ import {
 /** What differs between the browser families. `Connection` is PSP's way into the running browser. */
 export interface Launcher<Connection> {
   /** Added to the browser's environment. */
-  readonly env?: Readonly<Record<string, string>>;
+  env?(temporaryProfile: string | undefined): Environment;
   /** Writes the preferences into the profile and returns the command line. */
   prepare(profile: string, options: LaunchOptions): string[];
   /** The running process that holds this profile, where its lock says so. */
@@ -96,7 +96,7 @@ async function start<Connection>(
     if (holder) throw profileInUse(browser, profile, holder);
     child = await spawnBrowser(browser.executable, launcher.prepare(profile, options), {
       ...browserEnv(settings.env),
-      ...launcher.env,
+      ...launcher.env?.(temporary),
     });
   } catch (error) {
     destroy();

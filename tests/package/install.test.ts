@@ -20,6 +20,7 @@ import { startBrowser } from "../support/browser.js";
 import { testEnv } from "../support/cli.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
 import { headlessShell } from "../support/shell.js";
+import { sized } from "../support/size.js";
 import { tempDir } from "../support/temp.js";
 
 const INSTALL_MS = 400_000;
@@ -145,6 +146,10 @@ describe("installed from the two tarballs", () => {
   });
 });
 
-test("installed from a git URL, the psp command captures and restores", { timeout: INSTALL_MS }, async () => {
-  await expectCommandToWork(await projectWith("from-git", `git+${pathToFileURL(copy)}`));
-});
+// npm first installs every development dependency to build it, which takes minutes.
+if (sized({ short: false, full: true }))
+  test("installed from a git URL, the psp command captures and restores", {
+    timeout: INSTALL_MS,
+  }, async () => {
+    await expectCommandToWork(await projectWith("from-git", `git+${pathToFileURL(copy)}`));
+  });

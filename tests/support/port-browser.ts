@@ -24,13 +24,14 @@ export function endpointIn(profile: string) {
 }
 
 export async function chromiumWithPort(options: LaunchOptions, settings: Settings) {
-  const args = [ANY_PORT, ...(options.args ?? [])];
+  const fixedPort = /--remote-debugging-port=([1-9]\d*)/.exec(String(options.args))?.[1];
+  const args = [...(fixedPort ? [] : [ANY_PORT]), ...(options.args ?? [])];
   const launched = await launchChromium({ ...options, args }, settings);
   const wsUrl = await waitFor("the debugging port", async () => {
-    // In a kept profile, the file may still be an earlier run's.
-    const { httpUrl } = addressesOf(endpointIn(launched.userDataDir));
-    await fetch(`${httpUrl}/json/version`);
-    return endpointIn(launched.userDataDir);
+    // A fixed port is written to no file. In a kept profile, the file may still be an earlier run's.
+    const port = fixedPort ?? new URL(endpointIn(launched.userDataDir)).port;
+    return (await (await fetch(`http://127.0.0.1:${port}/json/version`)).json())
+      .webSocketDebuggerUrl as string;
   });
   return { ...launched, ...addressesOf(wsUrl) };
 }

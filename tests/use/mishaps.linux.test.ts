@@ -181,7 +181,12 @@ test("a token that one probe's page drops during an outage is still sent by the 
   await world.store("ada");
   world.site.outage.on = true;
   await using prober = new Prober(await world.stored("ada"), {}, world.host);
-  await prober.ask({ kind: "browser", method: "GET", url: `${world.site.url}/forgetful` });
+  await prober.ask({
+    kind: "browser",
+    method: "GET",
+    url: `${world.site.url}/forgetful`,
+    request: `${world.site.url}/me`,
+  });
   world.site.outage.on = false;
   expect(await prober.ask({ kind: "http", method: "GET", url: `${world.site.url}/me` })).toMatchObject({
     status: 200,
