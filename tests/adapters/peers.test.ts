@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { sized } from "../support/size.js";
 import { PEER_NODE, root, run } from "./programs.js";
 
 // These tools need a newer Node than PSP does, so each scenario in tests/peers is a process of its own.
@@ -7,7 +8,8 @@ test.each([
   ["puppeteer", "contexts", "contexts, pages, settings and cookie lists work over a pipe"],
   ["puppeteer", "chromiumOverBidi", "Chromium works when Puppeteer speaks BiDi to it"],
   ["puppeteer", "lagging", "a Puppeteer that lags knows where its page is once a restore has ended"],
-  ["puppeteer", "firefox", "Firefox works through Puppeteer's own session"],
+  // In the short form, Puppeteer's BiDi is tried on Chromium, and Firefox through Selenium.
+  ...sized({ short: [], full: [["puppeteer", "firefox", "Firefox works through Puppeteer's own session"]] }),
   ["selenium", "chromedriver", "a blank driver is logged in everywhere, with no visit first"],
   ["selenium", "refusals", "an incognito window and an ended session are refused"],
   ["selenium", "firefox", "Firefox works through the session's webSocketUrl"],

@@ -5,6 +5,7 @@ import { startBrowser, type TestBrowser, visit } from "../support/browser.js";
 import { LOCKED_KIND, startKindsSite } from "../support/kinds/index.js";
 import { startLightBrowser } from "../support/light-browser.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
+import { sized } from "../support/size.js";
 
 type Name = "chromium" | "firefox";
 type Session = Awaited<ReturnType<typeof capture>>;
@@ -92,16 +93,18 @@ describe.each([
     expect(session.report.moved).toMatchObject({ cookies: 0, localStorage: 1, tabs: 1 });
   });
 
-  test("the kinds and the logins reach a fresh browser, and a second restore adds nothing", async () => {
-    await using target = await startBrowser({ name });
-    const first = await restore(target.httpUrl, captured[name], { tabs: "all" });
-    expect(lossesOf(first)).toEqual(lost());
-    const tabs = await tabUrls(target);
-    const second = await restore(target.httpUrl, captured[name], { tabs: "all" });
-    expect(second.moved).toEqual(first.moved);
-    expect(await tabUrls(target)).toEqual(tabs);
-    expect(await missingKinds(target, name)).toEqual(missing);
-  });
+  // In the short form, transfer/kinds does this for Chromium, and "between the two" restores into Firefox.
+  if (sized({ short: false, full: true }))
+    test("the kinds and the logins reach a fresh browser, and a second restore adds nothing", async () => {
+      await using target = await startBrowser({ name });
+      const first = await restore(target.httpUrl, captured[name], { tabs: "all" });
+      expect(lossesOf(first)).toEqual(lost());
+      const tabs = await tabUrls(target);
+      const second = await restore(target.httpUrl, captured[name], { tabs: "all" });
+      expect(second.moved).toEqual(first.moved);
+      expect(await tabUrls(target)).toEqual(tabs);
+      expect(await missingKinds(target, name)).toEqual(missing);
+    });
 });
 
 describe("between the two", () => {

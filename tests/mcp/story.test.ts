@@ -3,10 +3,13 @@ import { dirname } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
 import manifestSchema from "../../schema/manifest.v1.json" with { type: "json" };
+import { useLightBrowsers } from "../support/light-browser.js";
 import { area, cookie, database, entries } from "../support/sessions.js";
 import { waitFor } from "../support/wait.js";
 import { startCarelessSite } from "./careless-site.js";
 import { type McpWorld, refOf, STATELESS, startMcpWorld } from "./support.js";
+
+useLightBrowsers();
 
 function expectDiscretion({ heard, site }: McpWorld) {
   const all = heard.join("\n");

@@ -4,10 +4,13 @@ import WebSocket from "ws";
 import { saveNamed } from "../../src/named/save.js";
 import { SIGNING_KEY, startBrowserbase } from "../providers/stand-ins.js";
 import { startBrowser } from "../support/browser.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { cookie, sessionOf } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
 import { openSocket } from "../support/socket.js";
 import { attach, startTeam } from "./support.js";
+
+useLightBrowsers();
 
 // Behind a proxy, a server is as exposed as one that listens beyond loopback.
 const EXPOSED = ["--trust-proxy", "127.0.0.1", "--allow-private", "open.localhost"];

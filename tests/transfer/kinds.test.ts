@@ -11,10 +11,11 @@ import { startLightBrowser } from "../support/light-browser.js";
 import { LOGIN_SHAPES, startLoginSite } from "../support/logins/index.js";
 import { codesOf, KEY } from "../support/sessions.js";
 import { page, startSite } from "../support/site.js";
+import { sized } from "../support/size.js";
 import { pageUrls } from "../support/targets.js";
 import { tempDir } from "../support/temp.js";
 
-describe.each([false, true])("the 43 kinds of state (https: %s)", (https) => {
+describe.each(sized({ short: [true], full: [false, true] }))("the 43 kinds of state (https: %s)", (https) => {
   test("42 pass through a sealed file into a fresh browser, and the last is named", async () => {
     await using site = await startKindsSite({ https });
     await using source = await startBrowser({ args: site.browserArgs });

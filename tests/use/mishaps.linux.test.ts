@@ -12,9 +12,12 @@ import { resolveForUse } from "../../src/operations/resolve-session.js";
 import { useSession, withSession } from "../../src/operations/use.js";
 import { localProvider } from "../../src/providers/local.js";
 import { entryName } from "../../src/store/names.js";
+import { useLightBrowsers } from "../support/light-browser.js";
 import { entries } from "../support/sessions.js";
 import { waitFor } from "../support/wait.js";
 import { inBrowser, startWorld } from "./support.js";
+
+useLightBrowsers();
 
 const tabOn = (origin: string) => ({
   url: `${origin}/work`,

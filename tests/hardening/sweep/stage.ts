@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { startMcpWorld } from "../../mcp/support.js";
 import { filesUnder } from "../../profiles/support.js";
 import { type CliOptions, startCli } from "../../support/cli.js";
-import { processesOf } from "../../support/processes.js";
+import { processesOf, watchProcessesOf } from "../../support/processes.js";
 import { deadAddress } from "../../support/targets.js";
 import { waitFor } from "../../support/wait.js";
 import { startXvfb } from "../../support/xvfb.js";
@@ -41,8 +41,7 @@ export async function startStage() {
   const forms = disguises(marker);
   const shows = (data: string | Buffer) => forms.some((form) => Buffer.from(data).includes(form));
 
-  const inArguments = new Set<string>();
-  const watching = setInterval(() => processesOf(marker).map((pid) => inArguments.add(pid)), 50);
+  const { found: inArguments, stop: stopWatching } = watchProcessesOf(marker);
   const outcomes = new Set<string>();
 
   async function expectNothingLeft(what: string) {
@@ -98,7 +97,7 @@ export async function startStage() {
       return [...inArguments, ...files];
     },
     async [Symbol.asyncDispose]() {
-      clearInterval(watching);
+      stopWatching();
       await screen.close();
       await world[Symbol.asyncDispose]();
     },
